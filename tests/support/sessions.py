@@ -84,8 +84,9 @@ class Session:
             return self.send("afterMCPExecution", result_json=result, **call)
         return self.send("PostToolUse", tool_name="mcp__cully__cully_log", tool_input=arguments, tool_response=[])
 
-    def save_failed(self, **arguments):
-        call = {"tool_name": "mcp__cully__cully_log", "tool_input": arguments}
+    def save_failed(self, call_id=None, **arguments):
+        call_id = call_id or f"toolu_{uuid.uuid4().hex}"
+        call = {"tool_name": "mcp__cully__cully_log", "tool_input": arguments, "tool_use_id": call_id}
         return self.send("PostToolUseFailure", error="Unable to connect", **call)
 
     def stop(self, reply="Fixed the bug.", **fields):

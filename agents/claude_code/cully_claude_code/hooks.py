@@ -67,7 +67,7 @@ def _tool_event(name: str, tool: str, arguments: "Payload", payload: "Payload") 
     if name == "PreToolUse":
         return events.CullyCalling(ours, arguments) if ours else None
     if ours == "cully_log" and not payload.get("is_interrupt"):
-        return events.SaveFailed(arguments) if failed else events.NoteSaved(arguments)
+        return events.SaveFailed(arguments, payload.get("tool_use_id")) if failed else events.NoteSaved(arguments)
     if tool == "Bash":
         ran = events.CommandRan(
             field(arguments, "command", str),

@@ -111,15 +111,30 @@ class Api:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def call(self, method: str, path: str, *, expect: str, body: object = None, query: Reply | None = None) -> Reply:
+    def call(
+        self,
+        method: str,
+        path: str,
+        *,
+        expect: str,
+        body: object = None,
+        query: Reply | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
         """The JSON reply. `expect` is a field of it, which tells Cully from another program on that port."""
-        reply = _json_object(self.send(method, path, body=body, query=query))
+        reply = _json_object(self.send(method, path, body=body, query=query, headers=headers))
         if expect not in reply:
             raise self.not_cully()
         return reply
 
     def send(
-        self, method: str, path: str, *, body: object = None, query: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        path: str,
+        *,
+        body: object = None,
+        query: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> "httpx2.Response":
         import httpx2
 
@@ -129,7 +144,7 @@ class Api:
                 f"{self.url}/api/v1{path}",
                 params=query,
                 content=None if body is None else encoded(body),
-                headers=None if body is None else {"Content-Type": "application/json"},
+                headers={**({} if body is None else {"Content-Type": "application/json"}), **(headers or {})},
             )
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             raise Unreachable(

@@ -3,12 +3,28 @@
 import contextlib
 
 from cully.cli import output
-from cully.hooks.offline import Queue
+from cully.cli.api import Api, Reply
+from cully.hooks.http import CALL_ID_HEADER
+from cully.hooks.offline import Queue, usable_call_id
 from cully.shared.credentials import current_sign_in
-from cully.shared.errors import CullyError
+from cully.shared.errors import CullyError, Unreachable
 
 SENT_LATER = "The next agent session, or `cully status`, sends it."
 _SECONDS = 10
+
+
+def save_or_queue(note: Reply, as_json: bool) -> Reply:
+    """The notes that wait go first, so that the server hears all of them in the order in which they were said."""
+    queue, call_id = Queue(current_sign_in()), usable_call_id()
+    try:
+        with Api() as api:
+            deliver_queue()
+            return api.call("POST", "/notes", expect="saved", body=note, headers={CALL_ID_HEADER: call_id})
+    except Unreachable as error:
+        queue.add(note, agent="cully-cli", call_id=call_id)
+        if as_json:
+            output.as_json({"queued": True, "saved": False})
+        raise CullyError(f"{error.message} The note is queued, not saved.", f"{error.hint} {SENT_LATER}") from error
 
 
 def deliver_queue() -> None:

@@ -9,11 +9,10 @@ from cully.cli import output
 from cully.cli.api import Api, Reply, given, note_path
 from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
 from cully.cli.note_view import moment
-from cully.cli.queued import SENT_LATER, deliver_queue
+from cully.cli.queued import save_or_queue
 from cully.hooks.briefs import drop_everywhere
-from cully.hooks.offline import Queue
 from cully.shared.credentials import current_sign_in
-from cully.shared.errors import CullyError, Unreachable
+from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 
 Summary = Annotated[str | None, typer.Option(help="What happened. `-` reads standard input.")]
@@ -118,18 +117,9 @@ def log(
         paths=_filled(paths),
         pinned=pinned,
     )
-    queue = Queue(current_sign_in())
-    try:
-        with Api() as api:
-            saved = api.call("POST", "/notes", expect="saved", body=note)
-    except Unreachable as error:
-        queue.add(note, agent="cully-cli")
-        if as_json:
-            output.as_json({"queued": True, "saved": False})
-        raise CullyError(f"{error.message} The note is queued, not saved.", f"{error.hint} {SENT_LATER}") from error
+    saved = save_or_queue(note, as_json)
     _drop_from_cached_briefs(saved)
     _report(saved, as_json)
-    deliver_queue()
 
 
 def update(

@@ -35,7 +35,7 @@ def before_call(contact: Contact, tool: str, arguments: "dict[str, Any]") -> Ans
     return Answer(arguments=arguments | {"session_ref": contact.ref})
 
 
-def after_failed_save(contact: Contact, arguments: "dict[str, Any]") -> Answer | None:
+def after_failed_save(contact: Contact, arguments: "dict[str, Any]", call_id: str | None) -> Answer | None:
     """Agents word a lost connection in many ways, so the server itself is asked whether it is there."""
     from cully.hooks.offline import QUEUED
 
@@ -47,7 +47,7 @@ def after_failed_save(contact: Contact, arguments: "dict[str, Any]") -> Answer |
         contact.call("/status", None)
     except Unreachable:
         note = arguments | ({"session_ref": contact.ref} if report else {})
-        contact.queue.add(note, agent=contact.agent, session=report)
+        contact.queue.add(note, agent=contact.agent, session=report, call_id=call_id)
         record_handoff(contact.journal, "queued", contact.folder, arguments)
         return Answer(context=QUEUED)
     return None

@@ -103,8 +103,10 @@ class NoteSaved(Event):
 
 
 class SaveFailed(Event):
-    def __init__(self, arguments: "Payload") -> None:
-        self.arguments = arguments
+    """`call_id` is the model's id for the call, by which the server knows it if it did arrive."""
+
+    def __init__(self, arguments: "Payload", call_id: object = None) -> None:
+        self.arguments, self.call_id = arguments, call_id if isinstance(call_id, str) else None
 
 
 class Replied(Event):

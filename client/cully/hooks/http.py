@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from http.client import HTTPConnection
     from typing import Any
 
+CALL_ID_HEADER = "Idempotency-Key"
 _MOST_REPLY_BYTES = 4 * 1024 * 1024
 
 
@@ -64,11 +65,16 @@ class Refused(CullyError):
     """Cully itself refused this input, and would again."""
 
 
-def call(sign_in: SignIn, path: str, body: object, *, agent: str, seconds: float) -> "dict[str, Any]":
-    """A call under `/api/v1`: a POST, or a GET when there is no body."""
+def call(
+    sign_in: SignIn, path: str, body: object, *, agent: str, seconds: float, call_id: str | None = None
+) -> "dict[str, Any]":
+    """A call under `/api/v1`: a POST, or a GET when there is no body. One with a `call_id` takes effect once."""
     method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
     token = sign_in.agent_token or sign_in.token
-    status, content = request(sign_in, token, method, f"/api/v1{path}", data, agent=agent, seconds=seconds)
+    once = {CALL_ID_HEADER: call_id} if call_id else None
+    status, content = request(
+        sign_in, token, method, f"/api/v1{path}", data, agent=agent, seconds=seconds, headers=once
+    )
     try:
         reply = {} if status == 204 else json.loads(content)
     except ValueError:

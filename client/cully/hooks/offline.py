@@ -21,6 +21,20 @@ QUEUED = (
 )
 FORMAT_VERSION = 1
 MOST_NOTES = 200
+_MOST_ID_CHARS = 100
+
+
+def usable_call_id(given: object = None) -> str:
+    """`given` where a header can carry it, the same stand-in each time where none can, and a new id for none."""
+    if not isinstance(given, str) or not given:
+        import uuid
+
+        return str(uuid.uuid4())
+    if len(given) <= _MOST_ID_CHARS and all("!" <= character <= "~" for character in given):
+        return given
+    import hashlib
+
+    return hashlib.sha256(given.encode(errors="replace")).hexdigest()
 
 
 class Queue:
@@ -28,20 +42,28 @@ class Queue:
         self._sign_in = sign_in
         self.folder = sign_in.member_path("queue")
 
-    def add(self, note: "dict[str, Any]", *, agent: str, session: "dict[str, Any] | None" = None) -> None:
-        """`session` is the report that the note should be credited with."""
-        import hashlib
+    def add(
+        self, note: "dict[str, Any]", *, agent: str, session: "dict[str, Any] | None" = None, call_id: str | None = None
+    ) -> None:
+        """`session` is the report that the note should be credited with.
 
-        content = json.dumps(masked := _masked(note), sort_keys=True)
-        if len(content) > limits.BODY_BYTES or len(self.waiting()) >= MOST_NOTES:
-            cause = "is past 1 MB" if len(content) > limits.BODY_BYTES else f"comes after {MOST_NOTES} queued ones"
+        `call_id` is the id under which the note was first tried, since that try may have arrived after all.
+        """
+        import hashlib
+        from datetime import UTC, datetime
+
+        call_id = usable_call_id(call_id)
+        # The name ends in the id's hash, so that one call is queued once.
+        ending = f"{hashlib.sha256(call_id.encode()).hexdigest()[:16]}.json"
+        if any(path.endswith(ending) for path in self.waiting()):
+            return
+        size = len(json.dumps(masked := _masked(note)))
+        if size > limits.BODY_BYTES or len(self.waiting()) >= MOST_NOTES:
+            cause = "is past 1 MB" if size > limits.BODY_BYTES else f"comes after {MOST_NOTES} queued ones"
             raise CullyError(f"The note {cause}, so it is neither saved nor queued.", "Run `cully status`.")
-        # The name ends in the content's hash, so that a retry is queued once.
-        ending = f"{hashlib.sha256(content.encode()).hexdigest()[:16]}.json"
-        if not any(path.endswith(ending) for path in self.waiting()):
-            dated = {"date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())} | masked
-            entry = {"version": FORMAT_VERSION, "agent": agent, "note": dated, "session": session}
-            write_private(os.path.join(self.folder, f"{time.time_ns()}-{ending}"), json.dumps(entry, indent=1))
+        dated = masked | {"date": masked.get("date") or datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
+        entry = {"version": FORMAT_VERSION, "agent": agent, "call_id": call_id, "note": dated, "session": session}
+        write_private(os.path.join(self.folder, f"{time.time_ns()}-{ending}"), json.dumps(entry, indent=1))
 
     def waiting(self) -> list[str]:
         """Their files, oldest first."""
@@ -68,10 +90,13 @@ class Queue:
             os.replace(path, aside)
             return False
         agent = str(entry.get("agent"))
+        call_id = usable_call_id(entry.get("call_id") or os.path.basename(path).removesuffix(".json"))
         try:
             if entry.get("session"):
                 self._report(entry["session"], entry["note"].get("project"), agent, ends)
-            http.call(self._sign_in, "/notes", entry["note"], agent=agent, seconds=ends - time.monotonic())
+            http.call(
+                self._sign_in, "/notes", entry["note"], agent=agent, seconds=ends - time.monotonic(), call_id=call_id
+            )
         except http.Refused as refusal:
             write_private(aside, json.dumps(entry | {"refused": str(refusal)}, indent=1))
             os.unlink(path)

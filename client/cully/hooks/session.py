@@ -35,7 +35,7 @@ def on_server_event(agent: str, ref: str, journal: Journal, event: Event) -> Ans
         case events.SaveFailed():
             from cully.hooks.calls import after_failed_save
 
-            return after_failed_save(contact, event.arguments)
+            return after_failed_save(contact, event.arguments, event.call_id)
         case events.Stopped() | events.SessionEnded():
             _report_unsaved_work(contact)
     return None

@@ -81,7 +81,7 @@ def test_a_failed_save_is_queued_masked_and_arrives_once_with_its_own_date(desk)
     desk.relay.down()
     note = {"project": desk.project, "summary": "Moved to postgres://u:fakepassword@db/x"}
     for _ in range(2):
-        assert "queued, not saved" in session.save_failed(**note)["hookSpecificOutput"]["additionalContext"]
+        assert "queued, not saved" in session.save_failed("toolu_01", **note)["hookSpecificOutput"]["additionalContext"]
     (queued,) = desk.machine.cully_home.glob("servers/*/*/queue/*")
     assert "fakepassword" not in queued.read_text() and queued.stat().st_mode & 0o777 == 0o600
     assert session.stop() is None
