@@ -34,6 +34,10 @@ class Conflict(ServiceError):
     status = 409
 
 
+class Gone(ServiceError):
+    status = 410
+
+
 class TooLarge(ServiceError):
     status = 413
 

@@ -9,6 +9,7 @@ from cully.cli.api import encoded
 from cully.cli.output import counted
 from cully.shared import limits
 from cully.shared.errors import CullyError
+from cully.shared.import_lines import places
 from cully.shared.text import shorten
 
 EXPORT_FORMAT = "cully-export"
@@ -25,9 +26,12 @@ _SPLIT_THE_ARRAY = "Put one note on each line; `jq -c '.[]' FILE` does that."
 class NoteLine:
     number: int
     note: dict[str, Any]
+    repeat: int = 0
+    overridden: bool = False
 
     def as_sent(self) -> dict[str, Any]:
-        return {"line": self.number, "note": self.note}
+        place = {"repeat": self.repeat, "overridden": self.overridden}
+        return {"line": self.number, "note": self.note} | {name: value for name, value in place.items() if value}
 
     def size(self) -> int:
         return len(encoded(self.as_sent())) + len(",")
@@ -79,9 +83,11 @@ def warnings_about(file: NoteFile) -> Iterator[str]:
 
 
 def batches(lines: list[NoteLine]) -> Iterator[list[NoteLine]]:
+    """The server sees a batch at a time, so each line says how it stands to the rest of the file."""
     batch: list[NoteLine] = []
     size = 0
-    for line in lines:
+    for read, place in zip(lines, places([line.note for line in lines]), strict=True):
+        line = NoteLine(read.number, read.note, *place)
         line_size = line.size()
         if len(batch) == limits.IMPORT_BATCH_LINES or size + line_size > BATCH_BYTES:
             yield batch

@@ -9,6 +9,7 @@ from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptR
 from cully_server.api import cards, consolidation, items, projects, sign_in, stats, team, tuning, turns
 from cully_server.api.binding import Call, Uses, body, no_stray_query, query, takes
 from cully_server.api.problems import PROBLEMS
+from cully_server.notes import calls
 from cully_server.notes.inputs import ExportQuery, ImportBatch, NewNote, NoteChanges, NoteRef
 from cully_server.notes.models import Note, NotePage, Revisions, SavedNote
 from cully_server.notes.queries import ListQuery
@@ -27,8 +28,11 @@ def _id(given: str) -> str:
 
 @post("/notes", operation_class=takes(body=NewNote), responses=PROBLEMS | _ALREADY_THERE)
 async def save_note(request: Call, services: Uses) -> Response[SavedNote]:
-    """Save a note. The same note again, or the same `key`, answers 200 and the same id."""
-    note = await services.notes.save(request.user, await body(request, NewNote))
+    """Save a note. Your latest note again, or the same `key`, answers 200 and the same id.
+
+    A call that repeats an `Idempotency-Key` header changes nothing and has the first result, or 410 after an erasure.
+    """
+    note = await services.notes.save(request.user, await body(request, NewNote), request.headers.get(calls.HEADER))
     return Response(note, status_code=201 if note.saved == "created" else 200)
 
 
@@ -47,7 +51,8 @@ async def get_note(request: Call, services: Uses, id: FromPath[str]) -> Note:
 @patch("/notes/{id:str}", operation_class=takes(body=NoteChanges), responses=PROBLEMS)
 async def update_note(request: Call, services: Uses, id: FromPath[str]) -> SavedNote:
     """Change fields or the status. An empty string or list clears a field."""
-    return await services.notes.update(request.user, _id(id), await body(request, NoteChanges))
+    note_id, changes = _id(id), await body(request, NoteChanges)
+    return await services.notes.update(request.user, note_id, changes, request.headers.get(calls.HEADER))
 
 
 @delete("/notes/{id:str}", responses=PROBLEMS)

@@ -14,6 +14,7 @@ from cully_server.identity.access import Caller
 from cully_server.identity.agents import agent_label
 from cully_server.logs import as_service_error, log, request_id
 from cully_server.mcp.tools import INSTRUCTIONS, TOOLS
+from cully_server.notes import calls
 from cully_server.services import Services
 
 
@@ -29,7 +30,7 @@ def mcp_transport(services: Services) -> StreamableHTTPSessionManager:
         try:
             if tool is None:
                 raise NotFound(f"There is no tool {echo(params.name)}.", f"The tools are: {', '.join(TOOLS)}.")
-            text = await tool.answer(services, _caller(context), params.arguments or {})
+            text = await tool.answer(services, _caller(context), params.arguments or {}, _call_id(context, params))
         except Exception as raised:
             error = as_service_error(raised)
             text, outcome = f"{error} (request {request_id()})", "refused" if error.status < 500 else "failed"
@@ -49,6 +50,13 @@ def mcp_transport(services: Services) -> StreamableHTTPSessionManager:
     )
     # The gate has checked the host, the origin, the size and the token already.
     return StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+
+
+def _call_id(context: ServerRequestContext[Any], params: CallToolRequestParams) -> str | None:
+    """Claude Code names each call as its hooks do, which queue it under that name."""
+    assert context.request is not None
+    named = context.request.headers.get(calls.HEADER) or (params.meta or {}).get("claudecode/toolUseId")
+    return str(named) if named else None
 
 
 def _caller(context: ServerRequestContext[Any]) -> Caller:

@@ -35,16 +35,17 @@ _WRITES = ToolAnnotations(destructive_hint=False, idempotent_hint=True, open_wor
 
 @dataclass(frozen=True)
 class CullyTool:
-    run: Callable[[Services, Caller, Any], Awaitable[str]]
+    run: Callable[..., Awaitable[str]]
     input: type[Input]
     annotations: ToolAnnotations
     description: str
     always_loaded: bool = False
+    takes_call_id: bool = False
 
-    async def answer(self, services: Services, caller: Caller, arguments: dict[str, Any]) -> str:
+    async def answer(self, services: Services, caller: Caller, arguments: dict[str, Any], call_id: str | None) -> str:
         """Every reply also brings the session what it has yet to hear of the notes that it was given."""
         given = self.input.model_validate(arguments)
-        text = await self.run(services, caller, given)
+        text = await self.run(services, caller, given, *([call_id] if self.takes_call_id else []))
         written = [given, *getattr(given, "items", ())] if self.annotations is _WRITES else []
         own_doing = [getattr(each, name, None) for each in written for name in ("id", "supersedes", "resolves")]
         try:
@@ -94,12 +95,12 @@ async def cully_get(services: Services, caller: Caller, asked: GetArguments) -> 
     return text
 
 
-async def cully_log(services: Services, caller: Caller, note: NoteFields) -> str:
-    return replies.saved(await services.notes.save(caller, note))
+async def cully_log(services: Services, caller: Caller, note: NoteFields, call_id: str | None) -> str:
+    return replies.saved(await services.notes.save(caller, note, call_id))
 
 
-async def cully_update(services: Services, caller: Caller, changes: UpdateArguments) -> str:
-    return replies.updated(await services.notes.update(caller, changes.id, changes))
+async def cully_update(services: Services, caller: Caller, changes: UpdateArguments, call_id: str | None) -> str:
+    return replies.updated(await services.notes.update(caller, changes.id, changes, call_id))
 
 
 async def cully_list(services: Services, caller: Caller, filters: ListArguments) -> str:
@@ -135,6 +136,7 @@ _TOOLS = (
         "Save a handoff or decision after real work, or a rule or lesson to remember. Write for a reader with none "
         "of your context. Returns the note's id, its project and who can see it; without that, it is not saved.",
         always_loaded=True,
+        takes_call_id=True,
     ),
     CullyTool(
         cully_update,
@@ -142,6 +144,7 @@ _TOOLS = (
         _WRITES,
         "Resolve or reopen any item; correct, retire or retract your user's own note. Send only what changes; "
         "an empty string clears a field. For another's note, use cully_log with supersedes.",
+        takes_call_id=True,
     ),
     CullyTool(
         cully_list,

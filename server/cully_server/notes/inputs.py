@@ -263,10 +263,14 @@ class ImportBatch(Input):
     project: Project | None = Field(None, description="For the lines that name none.")
     dry_run: bool = False
     lines: list[dict[str, Any]] = Field(
-        max_length=limits.IMPORT_BATCH_LINES, description='Each is {"line": its number, "note": its fields}.'
+        max_length=limits.IMPORT_BATCH_LINES,
+        description='Each is {"line": its number, "note": its fields}. In a file of several batches, add `repeat`, the '
+        "number of earlier runs of the same line, and `overridden` if a later line has its key.",
     )
 
 
 class ImportLine(Input):
     line: int = Field(ge=0, le=10**12)
     note: Any = None
+    repeat: int = Field(0, ge=0, le=10**12)
+    overridden: bool = False

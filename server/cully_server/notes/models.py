@@ -28,6 +28,8 @@ LIFE_FIELDS = ("kind", "source", "people", "confidence", "importance", "valid_fr
 CONTENT_FIELDS = (*TEXT_FIELDS, "checks", "tags", "type", "paths", *LIFE_FIELDS)
 REVIEW_FIELDS = ("approved_by", "pinned", "in_review_since", "proposes", "target")
 SESSION_FIELDS = ("session_ref", "agent", "branch", "commit", "files")
+# What a save under a known key leaves as it is.
+KEPT_UNLESS_GIVEN = ("visibility", "date", "supersedes", "status", "reason", "pinned", *SESSION_FIELDS)
 # A superseded note stays in the indexes, so that its words lead to its successor.
 SEARCHABLE = ("active", "resolved", "superseded")
 _SEMANTIC = ("decision", "fact", "requirement", "finding")

@@ -2,7 +2,9 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
+from cully.shared.text import one_line
 from cully_server.activity import delivery_store
 from cully_server.activity.models import Reach
 from cully_server.cards import approval
@@ -10,6 +12,7 @@ from cully_server.db.pool import Database
 from cully_server.errors import Conflict, Forbidden, InvalidInput
 from cully_server.identity.access import Caller
 from cully_server.notes import evidence, projects, store
+from cully_server.notes.calls import Result
 from cully_server.notes.cleaning import clean
 from cully_server.notes.inputs import ChangedFields, NoteFields
 from cully_server.notes.models import Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
@@ -24,46 +27,33 @@ class Notes:
         self._database = database
         self._indexer = indexer
 
-    async def save(self, caller: Caller, given: NoteFields) -> SavedNote:
+    async def save(self, caller: Caller, given: NoteFields, call_id: str | None = None) -> SavedNote:
         cleaned = clean(given)
         async with self._writing(caller) as writer:
-            project = await writer.project(given.project)
-            await writer.lock(project)
-            values = await writer.credited(project, cleaned.values)
-            note, outcome = await writer.save(writer.draft(project, values), set(values))
-            await writer.hand_over(note)
-        writer.notices += evidence.warnings(note.checks)
-        writer.notices += approval.notice(note)
+            # A queue dates a note and may add its session, so only the summary tells one call from another.
+            call = writer.call(call_id, one_line(cleaned.values["summary"]))
+            result = await call.earlier_result() or await call.ended(await _save(writer, given.project, cleaned.values))
+        note = result.note
+        notices = [*cleaned.notices, *result.notices, *evidence.warnings(note.checks), *approval.notice(note)]
         if note.status not in ("active", "candidate"):
-            writer.notices.append(f"It is {note.status}; set its status to active to bring it back.")
-        return _saved(note, outcome, cleaned.notices + writer.notices)
+            notices.append(f"It is {note.status}; set its status to active to bring it back.")
+        return _saved(note, result.outcome, notices)
 
-    async def update(self, caller: Caller, note_id: str, given: ChangedFields) -> SavedNote:
+    async def update(self, caller: Caller, note_id: str, given: ChangedFields, call_id: str | None = None) -> SavedNote:
         cleaned = clean(given)
         changes = {name: value for name, value in cleaned.values.items() if name not in ("id", "session_ref")}
         read = changes.pop("revision", None)
         if not changes:
             raise InvalidInput("There is nothing to change.", "Give a changed field, or `status`.")
         async with self._writing(caller) as writer:
-            moved_to = []
-            if given.project:
-                project = await writer.project(given.project)
-                changes |= {"project": project.name, "project_id": project.id}
-                moved_to.append(project.id)
-            old = await writer.locked_note(note_id, *moved_to)
-            if read not in (None, old.revision):
-                raise Conflict(f"{old.id} has changed since revision {read}.", "Read it again, then make your change.")
-            if "checks" in changes:
-                # An agent must not be able to drop a failure that the hooks added.
-                changes["checks"] = evidence.labelled(
-                    changes["checks"], old.checks, keep_added=caller.token_kind == "agent"
-                )
-            note, outcome = await writer.change(old, changes)
-        if outcome == "updated":
-            writer.notices += approval.notice(note)
-        if outcome == "updated" and note.supersedes and note.status in ("retired", "retracted"):
-            writer.notices.append(f"{note.supersedes} stays superseded; clear `supersedes` to bring it back.")
-        return _saved(note, outcome, cleaned.notices + writer.notices)
+            call = writer.call(call_id, [note_id, changes])
+            result = await call.earlier_result() or await call.ended(await _update(writer, note_id, changes, read))
+        note, notices = result.note, cleaned.notices + result.notices
+        if result.outcome == "updated":
+            notices += approval.notice(note)
+        if result.outcome == "updated" and note.supersedes and note.status in ("retired", "retracted"):
+            notices.append(f"{note.supersedes} stays superseded; clear `supersedes` to bring it back.")
+        return _saved(note, result.outcome, notices)
 
     async def erase(self, caller: Caller, note_id: str) -> None:
         async with self._writing(caller) as writer:
@@ -120,6 +110,31 @@ class Notes:
         async with self._database.transaction() as connection:
             yield Writer(connection, caller, Indexes())
         self._indexer.wake()
+
+
+async def _save(writer: Writer, project_name: str, values: dict[str, Any]) -> Result:
+    project = await writer.project(project_name)
+    await writer.lock(project)
+    values = await writer.credited(project, values)
+    note, outcome = await writer.save(writer.draft(project, values), set(values))
+    await writer.hand_over(note)
+    return Result(note, outcome, writer.notices)
+
+
+async def _update(writer: Writer, note_id: str, changes: dict[str, Any], read: int | None) -> Result:
+    moved_to = []
+    if "project" in changes:
+        project = await writer.project(changes["project"])
+        changes |= {"project": project.name, "project_id": project.id}
+        moved_to.append(project.id)
+    old = await writer.locked_note(note_id, *moved_to)
+    if read not in (None, old.revision):
+        raise Conflict(f"{old.id} has changed since revision {read}.", "Read it again, then make your change.")
+    if "checks" in changes:
+        # An agent must not be able to drop a failure that the hooks added.
+        by_agent = writer.caller.token_kind == "agent"
+        changes["checks"] = evidence.labelled(changes["checks"], old.checks, keep_added=by_agent)
+    return Result(*await writer.change(old, changes), writer.notices)
 
 
 def _saved(note: Note, outcome: Outcome, notices: list[str]) -> SavedNote:

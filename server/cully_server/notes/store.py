@@ -37,7 +37,7 @@ SELECT_NOTES = f"""
     FROM notes n JOIN projects p ON p.id = n.project_id JOIN members m ON m.id = n.author_id
     WHERE {visible("n")}
 """
-_OWN = f"n.project_id = $2 AND n.author_id = {CALLER_ID} AND n.imported_author IS NOT DISTINCT FROM $3"
+OWN = f"n.project_id = $2 AND n.author_id = {CALLER_ID} AND n.imported_author IS NOT DISTINCT FROM $3"
 _CHANGEABLE = (
     *CONTENT_FIELDS,
     *SESSION_FIELDS,
@@ -85,7 +85,7 @@ async def latest_successor(connection: Connection, caller: Caller, note: StoredN
 
 
 async def by_key(connection: Connection, caller: Caller, note: StoredNote) -> StoredNote | None:
-    found = await fetch(connection, caller, f"{_OWN} AND n.key = $4", *_owner(note), note.key)
+    found = await fetch(connection, caller, f"{OWN} AND n.key = $4", *owner(note), note.key)
     return next(iter(found), None)
 
 
@@ -99,23 +99,8 @@ async def items_of(connection: Connection, caller: Caller, conversation: StoredN
 
 
 async def key_is_taken(connection: Connection, note: StoredNote) -> bool:
-    query = f"SELECT EXISTS (SELECT FROM notes n WHERE {_OWN} AND n.key = $4)"
-    return bool(await connection.fetchval(query, owners_sight(note.author_id), *_owner(note), note.key))
-
-
-async def twin_of(
-    connection: Connection, caller: Caller, note: StoredNote, *, within: timedelta | None, or_edited: bool
-) -> StoredNote | None:
-    """The author's note with this content, dated `within` of it; `or_edited` if it only began so."""
-    found = await fetch(
-        connection,
-        caller,
-        f"""{_OWN}
-        AND (n.fingerprint = $4 OR ($5 AND n.first_fingerprint = $4 AND n.first_fingerprint <> n.fingerprint))
-        AND ($7::interval IS NULL OR n.date BETWEEN $6::timestamptz - $7 AND $6::timestamptz + $7) LIMIT 1""",
-        *(*_owner(note), _fingerprint(note), or_edited, note.date, within),
-    )
-    return next(iter(found), None)
+    query = f"SELECT EXISTS (SELECT FROM notes n WHERE {OWN} AND n.key = $4)"
+    return bool(await connection.fetchval(query, owners_sight(note.author_id), *owner(note), note.key))
 
 
 async def insert(connection: Connection, note: StoredNote) -> int | None:
@@ -123,14 +108,14 @@ async def insert(connection: Connection, note: StoredNote) -> int | None:
     columns = _columns(note, note.author_id) | {
         "id": note.id,
         "author_id": note.author_id,
-        "imported_author": _owner(note)[1],
+        "imported_author": owner(note)[1],
         "key": note.key,
         "conversation": note.conversation,
         "written_by": note.written_by,
         "cites": note.cites,
         "sightings": note.sightings,
         "created_at": note.created_at,
-        "first_fingerprint": _fingerprint(note),
+        "first_fingerprint": fingerprint(note),
     }
     places = ", ".join(f"${number}" for number in range(1, len(columns) + 1))
     seq: int | None = await connection.fetchval(
@@ -234,7 +219,7 @@ def _position(cursor: str) -> tuple[datetime, int]:
     return _EPOCH + int(microseconds) * _MICROSECOND, int(seq)
 
 
-def _owner(note: StoredNote) -> tuple[int, str | None]:
+def owner(note: StoredNote) -> tuple[int, str | None]:
     return note.project_id, note.author if note.imported_by else None
 
 
@@ -242,11 +227,11 @@ def _columns(note: StoredNote, changed_by: int) -> dict[str, Any]:
     return {name: getattr(note, name) for name in _CHANGEABLE} | {
         "checks": [check.model_dump() for check in note.checks],
         "updated_by": changed_by,
-        "fingerprint": _fingerprint(note),
+        "fingerprint": fingerprint(note),
     }
 
 
-def _fingerprint(note: StoredNote) -> bytes:
+def fingerprint(note: StoredNote) -> bytes:
     content = note.model_dump(mode="json", include={*CONTENT_FIELDS, "visibility", "supersedes"}, exclude_defaults=True)
     # Notes from before there were kinds must still be known again.
     content.pop("kind", None)

@@ -12,12 +12,13 @@ from functools import partial
 
 from pydantic import BaseModel
 
+from cully.shared.import_lines import places
 from cully_server.cards.approval import CHANGES
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import InvalidInput, NotFound, ServiceError
 from cully_server.identity import audit
 from cully_server.identity.access import Caller
-from cully_server.notes import evidence, projects, store
+from cully_server.notes import evidence, imported, projects, store
 from cully_server.notes.cleaning import Cleaned, clean
 from cully_server.notes.inputs import ExportQuery, ImportBatch, ImportedNote, ImportLine
 from cully_server.notes.models import CONTENT_FIELDS, SEARCHABLE, Outcome, StoredNote
@@ -42,6 +43,8 @@ class _Line:
     cleaned: Cleaned
     project: tuple[str, bool]
     """Its name, and whether that is exact: in an export, `shop` is never short for another project."""
+    repeat: int
+    overridden: bool
 
 
 class Transfer:
@@ -52,7 +55,7 @@ class Transfer:
     async def import_batch(self, caller: Caller, batch: ImportBatch) -> Imported:
         """All of a batch is saved, or none of it. A dry run does the same work and rolls it back."""
         caller.must_write()
-        lines = await asyncio.to_thread(lambda: [_read(entry, batch.project) for entry in batch.lines])
+        lines = await asyncio.to_thread(_read_all, batch)
         async with self._database.transaction(keep=not batch.dry_run) as connection:
             writer = Writer(connection, caller, NoIndexes() if batch.dry_run else Indexes(backlog=True))
             found: dict[tuple[str, bool], projects.Project] = {}
@@ -69,7 +72,7 @@ class Transfer:
                     if "id" in line.cleaned.values:
                         outcome = await _restore(connection, caller, writer, draft, set(line.cleaned.values), notices)
                     else:
-                        _, outcome = await writer.save(draft, set(line.cleaned.values), imported=True)
+                        outcome = await _save(connection, caller, writer, draft, line, notices)
                     outcomes[outcome] += 1
         self._indexer.wake()
         return Imported(
@@ -114,7 +117,12 @@ def _at_line(number: int) -> Iterator[None]:
         raise type(error)(f"Line {number}: {error.message}", error.hint) from None
 
 
-def _read(entry: dict[str, object], default_project: str | None) -> _Line:
+def _read_all(batch: ImportBatch) -> list[_Line]:
+    within = places([entry.get("note") for entry in batch.lines])
+    return [_read(entry, batch.project, *place) for entry, place in zip(batch.lines, within, strict=True)]
+
+
+def _read(entry: dict[str, object], default_project: str | None, repeat: int, overridden: bool) -> _Line:
     line = ImportLine.model_validate(entry)
     with _at_line(line.line):
         fields = line.note
@@ -131,7 +139,8 @@ def _read(entry: dict[str, object], default_project: str | None) -> _Line:
             )
         if note.status == "retracted" and not note.reason:
             raise InvalidInput("`reason` is required for a retracted note.", "Add it, or set `status` to retired.")
-        return _Line(line.line, clean(note), (note.project, note.id is not None))
+        project = (note.project, note.id is not None)
+        return _Line(line.line, clean(note), project, max(line.repeat, repeat), line.overridden or overridden)
 
 
 def _draft(writer: Writer, caller: Caller, project: projects.Project, cleaned: Cleaned) -> StoredNote:
@@ -145,6 +154,32 @@ def _draft(writer: Writer, caller: Caller, project: projects.Project, cleaned: C
     return writer.draft(project, values | {"imported_by": caller.name if foreign else None})
 
 
+async def _save(
+    connection: Connection, caller: Caller, writer: Writer, draft: StoredNote, line: _Line, notices: list[str]
+) -> Outcome:
+    """Save a line that has no id. Only a line that has changed since it was imported changes its note."""
+    given = set(line.cleaned.values)
+    digest = imported.digest(draft, given)
+    if draft.key is None:
+        if await imported.is_here(connection, caller, draft, dated="date" in given, repeat=line.repeat):
+            return "unchanged"
+    elif keyed := await imported.by_key(connection, caller, draft):
+        last = await imported.last_line(connection, keyed)
+        if last == digest:
+            return "unchanged"
+        outcome: Outcome = "unchanged"
+        if (last and not line.overridden) or not await imported.once_said(connection, keyed, draft, given):
+            _, outcome = await writer.overwrite(await writer.locked_note(keyed.id), draft, given)
+        elif line.overridden:
+            return outcome
+        elif store.fingerprint(keyed) != store.fingerprint(draft):
+            notices.append("Where a line says what its note said before an edit, the edit was kept.")
+        await imported.mark(connection, keyed, digest)
+        return outcome
+    await imported.mark(connection, await writer.add(draft), digest)
+    return "created"
+
+
 async def _restore(
     connection: Connection, caller: Caller, writer: Writer, draft: StoredNote, given: set[str], notices: list[str]
 ) -> Outcome:
@@ -152,6 +187,7 @@ async def _restore(
     # Where a note that the importer cannot see has the id, the same other id is used on every run.
     other_id = "n_" + hashlib.sha256(f"{caller.member_id}/{draft.id}".encode()).hexdigest()[:12]
     here = await store.by_id(connection, caller, draft.id) or await store.by_id(connection, caller, other_id)
+    digest = imported.digest(draft, given)
     if draft.supersedes:
         # The older note's own line carries the link, unless that note was here before it was replaced.
         older = await store.by_id(connection, caller, draft.supersedes)
@@ -162,8 +198,9 @@ async def _restore(
             draft = draft.changed(key=None)
             notices.append("Where two notes of one author had the same `key`, the later one was saved without it.")
         create = partial(writer.create, vouched=False)
-        if not (await create(draft) or await create(draft.changed(id=other_id))):
+        if not (made := await create(draft) or await create(draft.changed(id=other_id))):
             raise InvalidInput(f"`id`: {draft.id} cannot be used here.", "Remove `id` from this line.")
+        await imported.mark(connection, made, digest)
         return "created"
     changes = {name: getattr(draft, name) for name in (*CONTENT_FIELDS, *(given & {"status", "reason", "date"}))}
     if draft.kind == here.kind == "working" and "valid_until" not in given:
@@ -174,12 +211,15 @@ async def _restore(
         return "unchanged"
     if "updated_at" in given:
         changed_here = here.updated_at > draft.updated_at
+    elif last := await imported.last_line(connection, here):
+        changed_here = last == digest
     else:
-        changed_here = await store.twin_of(connection, caller, draft, within=None, or_edited=True) == here
+        changed_here = await imported.once_said(connection, here, draft, given)
     if changed_here or not may_change(caller, here):
         notices.append("Notes that changed here since the export, or that are not yours, were kept as they are.")
         return "unchanged"
     _, outcome = await writer.change(
         await writer.locked_note(here.id), changes | {"superseded_by": draft.superseded_by}
     )
+    await imported.mark(connection, here, digest)
     return outcome

@@ -2,7 +2,7 @@
 
 import secrets
 import string
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from cully.shared.evidence import summary_digest
@@ -15,9 +15,11 @@ from cully_server.db.pool import Connection
 from cully_server.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.identity import audit
 from cully_server.identity.access import Caller
-from cully_server.notes import evidence, life_cycle, projects, store
+from cully_server.notes import evidence, life_cycle, projects, repeats, store
+from cully_server.notes.calls import Call
 from cully_server.notes.models import (
     CONTENT_FIELDS,
+    KEPT_UNLESS_GIVEN,
     SEARCHABLE,
     SESSION_FIELDS,
     Outcome,
@@ -28,8 +30,6 @@ from cully_server.notes.models import (
 from cully_server.recall.indexes import Indexes
 from cully_server.rendering import counted, validity
 
-# A note that waited in a client's queue carries that client's idea of the time.
-_SAME_MOMENT = timedelta(minutes=10)
 _INDEXED = (*CONTENT_FIELDS, "branch", "commit", "files", "date", "project_id", "visibility")
 
 
@@ -64,6 +64,13 @@ class Writer:
         self._indexes = indexes
         self.notices: list[str] = []
 
+    @property
+    def caller(self) -> Caller:
+        return self._caller
+
+    def call(self, call_id: str | None, subject: object) -> Call:
+        return Call(self._connection, self._caller, call_id, subject)
+
     async def project(self, name: str, *, exact: bool = False) -> projects.Project:
         project, new = await projects.find_or_make(self._connection, self._caller, name, exact=exact)
         if new:
@@ -96,52 +103,42 @@ class Writer:
         owner = {"project": project.name, "project_id": project.id, "author_id": self._caller.member_id}
         return StoredNote(**(defaults | times | values | owner))
 
-    async def save(self, draft: StoredNote, given: set[str], *, imported: bool = False) -> tuple[StoredNote, Outcome]:
+    async def save(self, draft: StoredNote, given: set[str]) -> tuple[StoredNote, Outcome]:
         """Save a new note, unless its key or its content shows that the author has it already.
 
         The caller holds the project's lock. `given` names the fields that are not defaults.
         """
-        if folding.may_fold(draft) and not imported:
+        if folding.may_fold(draft):
             card, draft = await folding.fold(self._connection, self._caller, draft)
             if card:
                 return await self._sighted(card, draft)
         elif draft.key is None:
-            within = _SAME_MOMENT if "date" in given else None
-            twin = await store.twin_of(self._connection, self._caller, draft, within=within, or_edited=imported)
-            if twin and (imported or twin.status != "active"):
-                return twin, "unchanged"
-            if twin:
-                # Said again later, it is news again: "tests pass" must not stay behind "tests fail".
-                later = (
-                    ("date", "valid_until", *SESSION_FIELDS)
-                    if twin.expired or draft.date - twin.date > _SAME_MOMENT
-                    else ()
-                )
-                relabelled = ("checks",) if later or "evidence" in given else ()
-                names = ("supersedes", *later, *relabelled, *(given & {"valid_until"}))
-                return await self.change(twin, {name: getattr(draft, name) for name in names})
+            if twin := await repeats.repeated(self._connection, self._caller, draft, dated="date" in given):
+                return await self._said_again(twin, draft, given)
         elif keyed := await store.by_key(self._connection, self._caller, draft):
-            kept_unless_given = given & {
-                "visibility",
-                "date",
-                "supersedes",
-                "status",
-                "reason",
-                "pinned",
-                *SESSION_FIELDS,
-            }
-            changes = {name: getattr(draft, name) for name in (*CONTENT_FIELDS, *kept_unless_given)}
-            # Saving a working note again renews it. Importing its file again must change nothing.
-            kept_end = {"valid_until": keyed.valid_until} if draft.kind == "working" and not draft.valid_until else {}
-            if imported and keyed.changed(**changes | kept_end) == keyed:
-                return keyed, "unchanged"
-            return await self.change(keyed, changes)
+            return await self.overwrite(keyed, draft, given)
+        return await self.add(draft), "created"
+
+    async def overwrite(self, keyed: StoredNote, draft: StoredNote, given: set[str]) -> tuple[StoredNote, Outcome]:
+        names = (*CONTENT_FIELDS, *given.intersection(KEPT_UNLESS_GIVEN))
+        return await self.change(keyed, {name: getattr(draft, name) for name in names})
+
+    async def _said_again(self, twin: StoredNote, draft: StoredNote, given: set[str]) -> tuple[StoredNote, Outcome]:
+        if twin.status != "active":
+            return twin, "unchanged"
+        is_news = await repeats.is_news_again(self._connection, self._caller, twin, draft)
+        later = ("date", "valid_until", *SESSION_FIELDS) if is_news else ()
+        relabelled = ("checks",) if later or "evidence" in given else ()
+        names = ("supersedes", *later, *relabelled, *(given & {"valid_until"}))
+        return await self.change(twin, {name: getattr(draft, name) for name in names})
+
+    async def add(self, draft: StoredNote) -> StoredNote:
         note = None
         while note is None:
             note = await self.create(draft.changed(id=new_note_id()))
         if folding.may_fold(draft):
             await folding.sight(self._connection, note, draft)
-        return note, "created"
+        return note
 
     async def create(self, draft: StoredNote, *, vouched: bool = True) -> StoredNote | None:
         """None when the note's id is taken."""

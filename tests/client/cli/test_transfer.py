@@ -155,3 +155,11 @@ def test_an_export_that_is_cut_short_leaves_the_old_file(cully, other_server):
     Path("out.jsonl").write_text("yesterday")
     assert "1 of 2 notes" in cully("export", "-o", "out.jsonl").failure
     assert Path("out.jsonl").read_text() == "yesterday"
+
+
+def test_lines_that_repeat_each_other_across_batches_are_read_as_one_file(load):
+    between = [{"summary": f"Note {number}"} for number in range(BATCH)]
+    green = {"summary": "CI is green"}
+    text = jsonl(green, {"key": "a", "summary": "First"}, *between, green, {"key": "a", "summary": "Second"})
+    assert counts(load(text)) == (BATCH + 3, 1, 0)
+    assert counts(load(text)) == (0, 0, BATCH + 4)

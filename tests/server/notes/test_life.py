@@ -70,7 +70,6 @@ def test_a_retired_note_leaves_recall_until_it_is_restored(server, ana, project)
     ana.change(note, status="retired", reason="Fixed long ago")
     server.wait_indexed()
     assert ana.found(project) == ana.found(project, "invoices") == []
-    assert "It is retired" in ana.save(project, "Invoices are rounded wrongly")["notices"][0]
     assert ana.change(note, status="active")["reason"] is None
     server.wait_indexed()
     assert ana.found(project, "invoice", mode="text") == ana.found(project, "bills", mode="semantic") == [note["id"]]
@@ -147,9 +146,9 @@ def test_secrets_are_masked_in_every_field_and_hashes_stay(server, ana, project)
     assert password not in server.output()
 
 
-def test_a_note_that_is_said_again_later_is_the_newest_again(ana, project):
+def test_a_note_that_is_said_again_later_is_the_newest_again(ana, ben, project):
     passing = ana.save(project, "Tests pass", date="2025-01-01", tags=["a", "b"])
-    failing = ana.save(project, "Tests fail", date="2025-01-02")
+    failing = ben.save(project, "Tests fail", date="2025-01-02")
     ana.save(project, "Tests pass", tags=["b", "a"])
     assert ana.found(project) == [passing["id"], failing["id"]]
 

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def exported(member, project):
     return [json.loads(line) for line in member.http.get("/export", params={"project": project}).text.splitlines()[1:]]
@@ -69,3 +71,51 @@ def test_blank_fields_are_left_out_and_an_agents_name_holds_no_secret(ana, proje
     send(ana, project, {"summary": "Blanks", "id": " ", "superseded_by": " ", "agent": "AKIA" + "IOSFODNN7ABCDEFG"})
     (note,) = exported(ana, project)
     assert (note["id"][:2], note["agent"], note["status"]) == ("n_", "masked", "active")
+
+
+def forget_lines(server, member):
+    """As in a database from before imports marked their notes."""
+    server.sql("UPDATE notes SET imported_line = NULL FROM members m WHERE m.id = author_id AND name = $1", member.name)
+
+
+@pytest.mark.parametrize("marked", [True, False])
+@pytest.mark.parametrize("known_by", ["text", "key", "id"])
+def test_a_file_imported_again_undoes_no_kind_of_edit(server, ana, project, known_by, marked):
+    edits = [{"summary": "Edited"}, {"status": "resolved"}, {"date": "2025-06-01"}, {"project": f"{project}-2"}]
+    edits += [{"visibility": "private"}, {"tags": []}]
+    lines = [
+        {"summary": f"Task {n}", "type": "action", "status": "open", "date": "2025-01-01", "tags": ["a"]}
+        | {"text": {}, "key": {"key": f"k{n}"}, "id": {"id": f"n_{project[-8:]}000{n}"}}[known_by]
+        for n in range(len(edits))
+    ]
+    send(ana, project, *lines)
+    edited = [ana.change(note, **edit) for note, edit in zip(exported(ana, project), edits, strict=True)]
+    if not marked:
+        forget_lines(server, ana)
+    assert [send(ana, project, *lines).json()["unchanged"] for _ in range(2)] == [len(lines)] * 2
+    assert {ana.get(note)["revision"] for note in edited} == {2}
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_changed_line_updates_its_keyed_note_even_back_to_what_it_said(server, ana, project, marked):
+    send(ana, project, {"key": "ci", "summary": "Green"})
+    if not marked:
+        forget_lines(server, ana)
+    for summary in ("Red", "Green"):
+        assert send(ana, project, {"key": "ci", "summary": summary}).json()["updated"] == 1
+        assert [note["summary"] for note in exported(ana, project)] == [summary]
+
+
+def test_two_lines_with_one_key_undo_no_edit_either(ana, project):
+    lines = [{"key": "k", "summary": "First"}, {"key": "k", "summary": "Second"}]
+    send(ana, project, *lines)
+    ana.change(exported(ana, project)[0], summary="Edited")
+    assert send(ana, project, *lines).json()["unchanged"] == 2
+    assert [note["summary"] for note in exported(ana, project)] == ["Edited"]
+
+
+@pytest.mark.parametrize("dates", [[None] * 3, ["2025-01-01"] * 3, [f"2025-01-01T10:0{n}:00Z" for n in range(3)]])
+def test_a_file_that_says_green_red_green_ends_on_green_however_often_it_is_imported(ana, project, dates):
+    lines = [{"summary": summary, "date": date} for summary, date in zip(("Green", "Red", "Green"), dates, strict=True)]
+    assert [send(ana, project, *lines).json()["created"] for _ in range(2)] == [3, 0]
+    assert ana.context(project)["notes"][0]["summary"] == "Green"
