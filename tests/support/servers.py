@@ -177,7 +177,8 @@ class Server:
 
     def add_member(self, role="member", name=None):
         name = name or f"{role}-{secrets.token_hex(3)}"
-        return Member(self, name, self.admin.call("POST", "/members", json={"name": name, "role": role})["token"])
+        added = self.admin.call("POST", "/members", json={"name": name, "role": role, "share": ["*"]})
+        return Member(self, name, added["token"])
 
     @property
     def direct_url(self):

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import sys
 from typing import Annotated
 
 import typer
@@ -13,6 +14,8 @@ from cully.hooks.enablement import EVERYWHERE, Enablement
 from cully.shared.addresses import is_loopback
 from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError
+from cully.shared.projects import GLOBAL
+from cully.shared.sharing import narrow_everywhere
 
 _ROLES = "admin, member or viewer."
 _MOST_PROJECTS_SHOWN = 20
@@ -20,6 +23,13 @@ _MOST_PROJECTS_SHOWN = 20
 NewName = Annotated[str, typer.Argument(metavar="NAME", help="Shown as the author of their notes.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Their name, as listed.")]
 Role = Annotated[str, typer.Option(help=_ROLES)]
+Share = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PROJECT",
+        help="For the first person you let in: a project to share, or `'*'`; may be repeated. The others stay yours.",
+    ),
+]
 
 
 def register(admin: typer.Typer) -> None:
@@ -42,11 +52,13 @@ def invite(
     name: NewName,
     role: Role = "member",
     days: Annotated[int | None, typer.Option(help="How long it can be used, up to 30. Default: 7.")] = None,
+    share: Share = None,
     as_json: Json = False,
 ) -> None:
     """Make a single-use link with which a new member joins."""
     with Api() as api:
-        invited = api.call("POST", "/invitations", expect="url", body=given(name=name, role=role, days=days))
+        body = given(name=name, role=role, days=days, share=share or _ask_what_to_share(api, as_json))
+        invited = api.call("POST", "/invitations", expect="url", body=body)
     if as_json:
         output.as_json(invited)
     else:
@@ -54,6 +66,7 @@ def invite(
         output.say(f"Send them this privately. It works once, until {output.local_time(invited['expires_at'])}:")
         output.say(f"\n  cully login {invited['url']}\n")
         _say_what_they_see(invited["projects"])
+    _say_what_stays_yours(invited)
     _warn_of_sharing(invited["url"])
 
 
@@ -83,10 +96,11 @@ def revoke_invitation(name: Name, as_json: Json = False) -> None:
         output.say(f" the invitation for {name}.", label="Revoked", color="green")
 
 
-def add_member(name: NewName, role: Role = "member", as_json: Json = False) -> None:
+def add_member(name: NewName, role: Role = "member", share: Share = None, as_json: Json = False) -> None:
     """Add a member, such as a bot, and show their token once."""
     with Api() as api:
-        member = api.call("POST", "/members", expect="token", body={"name": name, "role": role})
+        body = given(name=name, role=role, share=share or _ask_what_to_share(api, as_json))
+        member = api.call("POST", "/members", expect="token", body=body)
     if as_json:
         output.as_json(member)
     else:
@@ -94,6 +108,7 @@ def add_member(name: NewName, role: Role = "member", as_json: Json = False) -> N
         output.say(f"Their token, shown this once:\n\n  {member['token']}\n")
         output.say(f"They give it to: cully login {api.url} --token-stdin")
         _say_what_they_see(member["projects"])
+    _say_what_stays_yours(member)
     _warn_of_sharing(api.url)
 
 
@@ -166,6 +181,41 @@ def _row(member: Reply) -> tuple[str, ...]:
     )
 
 
+def _ask_what_to_share(api: Api, as_json: bool) -> list[str] | None:
+    if as_json or not sys.stdin.isatty() or api.call("GET", "/status", expect="caller")["members"] > 1:
+        return None
+    if api.call("GET", "/invitations", expect="invitations")["invitations"]:
+        return None
+    listed = api.call("GET", "/projects", expect="projects")["projects"]
+    names = [project["name"] for project in listed if project["notes"] and project["members"] is None]
+    if not names:
+        return None
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    output.say("You have been alone on this server. Your projects stay yours, except for those that you share:")
+    for number, name in numbered.items():
+        output.say(f"  {number}. {name}")
+    answer = typer.prompt("Share which? Give numbers, * for all, or Enter for none", default="", show_default=False)
+    return [numbered.get(word, word) for word in answer.replace(",", " ").split()]
+
+
+def _say_what_stays_yours(reply: Reply) -> None:
+    if (kept := reply.get("kept")) is None:
+        return
+    if restricted := [name for name in kept if name != GLOBAL]:
+        output.remark(f"Restricted to you: {', '.join(restricted)}. `cully admin project open PROJECT` shares one.")
+    if GLOBAL in kept:
+        output.remark("Your notes in global are private. `cully update ID --visibility team` shares one.")
+    # The secret has been made by now, so a file that cannot be read must not make the command fail.
+    with contextlib.suppress(CullyError, OSError):
+        narrow_everywhere(current_sign_in(), [*reply["projects"], *kept])
+        if not _is_on_everywhere():
+            output.remark("From here on, a new repository takes `cully enable`, unless a pattern of yours covers it.")
+
+
+def _is_on_everywhere() -> bool:
+    return (EVERYWHERE, True) in Enablement(current_sign_in()).rules
+
+
 def _say_what_they_see(projects: list[str]) -> None:
     if not projects:
         output.say("They will see the team notes of every project that is not restricted. There is none yet.")
@@ -186,7 +236,7 @@ def _warn_of_sharing(url: str) -> None:
         )
     # The secret has been made by now, so rules that cannot be read must not make the command fail.
     with contextlib.suppress(CullyError, OSError):
-        if (EVERYWHERE, True) in Enablement(current_sign_in()).rules:
+        if _is_on_everywhere():
             output.remark(
                 "This server is now shared, and Cully is on in every repository on this machine, personal ones too.",
                 "To narrow that, run `cully disable '*'`, then `cully enable` in each repository to share, "

@@ -21,6 +21,7 @@ from cully_server.identity.models import (
     NewMember,
 )
 from cully_server.identity.secrets import digest, new_secret
+from cully_server.notes import sharing
 
 
 class Team:
@@ -30,7 +31,11 @@ class Team:
     async def add(self, caller: Caller, member: NewMember) -> AddedMember:
         caller.must_administer("add a member")
         async with self._changing(caller) as connection:
-            return await _add_with_token(connection, caller.name, member, "first sign-in")
+            if await member_store.named(connection, member.name):
+                raise _name_taken(member.name)
+            kept = await sharing.before_letting_in(connection, member.share)
+            added = await _add_with_token(connection, caller.name, member, "first sign-in")
+        return added.model_copy(update={"kept": kept})
 
     async def members(self, caller: Caller) -> Members:
         caller.must_administer("list the members")
@@ -58,12 +63,14 @@ class Team:
             # Whoever holds an invitation can use it, so one for an existing member would let an admin be them.
             if await member_store.named(connection, wanted.name):
                 raise _name_taken(wanted.name)
+            kept = await sharing.before_letting_in(connection, wanted.share)
             invitation = await member_store.invite(
                 connection, digest(code), wanted.name, wanted.role, caller.member_id, timedelta(days=wanted.days)
             )
             await audit.record(connection, caller.name, "invitation.made", wanted.name, wanted.role)
             projects = await member_store.open_projects(connection)
-        return IssuedInvitation(**dict(invitation), code=code, url=f"{server_url}/join/{code}", projects=projects)
+        url = f"{server_url}/join/{code}"
+        return IssuedInvitation(**dict(invitation), code=code, url=url, projects=projects, kept=kept)
 
     async def invitations(self, caller: Caller) -> Invitations:
         caller.must_administer("list the invitations")
@@ -98,7 +105,11 @@ class Team:
         """The admin that this call made, or None when the database already has members."""
         async with self._database.transaction() as connection:
             await member_store.lock(connection)
-            if (await member_store.deployment(connection))[1]:
+            _, members = await member_store.deployment(connection)
+            # It may have been shared elsewhere, and restored here.
+            if members > 1:
+                await sharing.tell_own_machine(connection)
+            if members:
                 return None
             return await _add_with_token(connection, audit.SHELL, NewMember(name=name, role="admin"), "first sign-in")
 

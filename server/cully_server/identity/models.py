@@ -6,13 +6,17 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 
 from cully.shared import limits
+from cully.shared.errors import CullyError
 from cully.shared.masking import mask_secrets
+from cully.shared.projects import normalise_project
 from cully.shared.text import one_line
 from cully_server.identity.access import Role
-from cully_server.inputs import AnyCase, Input
+from cully_server.inputs import AnyCase, Input, ListOrText
 
 SHOWN_ONCE = "Shown once; the server keeps only its hash."
 _SEES = "The projects whose team notes they will see."
+_KEPT = "If this is the first person let in: the projects that stay the first member's alone."
+ALL_PROJECTS = "*"
 
 
 def _name(text: str) -> str:
@@ -33,12 +37,24 @@ def as_name(text: str, otherwise: str) -> str:
         return otherwise
 
 
+def _shared_project(text: str) -> str:
+    try:
+        return ALL_PROJECTS if text.strip() == ALL_PROJECTS else normalise_project(text)
+    except CullyError as error:
+        raise ValueError(error.message) from None
+
+
 Name = Annotated[str, Field(max_length=limits.NAME_CHARS), AfterValidator(_name)]
 
 
 class NewMember(Input):
     name: Name
     role: Annotated[Role, AnyCase] = "member"
+    share: Annotated[list[Annotated[str, AfterValidator(_shared_project)]], Field(max_length=1_000), ListOrText] = (
+        Field(
+            [], description="For the first person let in: the projects to share, or `*`. The others stay yours alone."
+        )
+    )
 
 
 class MemberRef(Input):
@@ -71,6 +87,7 @@ class AddedMember(BaseModel):
     role: Role
     token: str = Field(description=SHOWN_ONCE)
     projects: list[str] = Field([], description=_SEES)
+    kept: list[str] | None = Field(None, description=_KEPT)
 
 
 class NewInvitation(NewMember):
@@ -88,6 +105,7 @@ class IssuedInvitation(Invitation):
     code: str = Field(description=SHOWN_ONCE)
     url: str = Field(description="For `cully login`, or a browser.")
     projects: list[str] = Field(description=_SEES)
+    kept: list[str] | None = Field(None, description=_KEPT)
 
 
 class Invitations(BaseModel):

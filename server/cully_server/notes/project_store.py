@@ -4,7 +4,7 @@ from cully_server.db.pool import Connection
 from cully_server.identity.access import Caller, reachable, visible
 from cully_server.notes.filters import OPEN_ITEM, VALID
 from cully_server.notes.project_models import ProjectView, Standing, StandingsQuery
-from cully_server.notes.projects import VISIBLE, Project, listed_for
+from cully_server.notes.projects import KNOWN_TO_ADMINS, NAMES, VISIBLE, Project, listed_for
 
 _NAMES_AND_MEMBERS = """name, ARRAY(SELECT name FROM project_aliases WHERE project_id = p.id ORDER BY name) AS aliases,
     CASE WHEN restricted THEN ARRAY(
@@ -49,6 +49,20 @@ async def standings(
         *(caller.sight, query.q, query.project, limit, query.offset),
     )
     return [Standing(**row) for row in rows]
+
+
+async def open_with_team_notes(connection: Connection) -> list[Project]:
+    rows = await connection.fetch(
+        """SELECT id, name FROM projects p WHERE NOT restricted
+               AND EXISTS (SELECT FROM notes WHERE project_id = p.id AND private_to IS NULL) ORDER BY name"""
+    )
+    return [Project(**row) for row in rows]
+
+
+async def names_known_to_admins(connection: Connection) -> list[str]:
+    """Aliases too."""
+    query = f"SELECT a.name FROM {NAMES} a JOIN projects p ON p.id = a.project_id WHERE {KNOWN_TO_ADMINS} ORDER BY 1"
+    return [row["name"] for row in await connection.fetch(query)]
 
 
 async def holder_of(connection: Connection, name: str) -> Project | None:

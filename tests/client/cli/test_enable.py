@@ -82,7 +82,7 @@ def test_rules_need_a_sign_in_and_stay_with_their_server(cully):
     assert "enabled nowhere" in cully("enable", "--list").err
 
 
-def test_adding_a_member_says_how_to_narrow_a_cully_that_is_on_everywhere(cully, server, sign_in, project):
+def test_adding_a_member_says_how_to_narrow_a_cully_that_is_on_everywhere(cully, server, sign_in, project, ana):
     name = project.rpartition("/")[2]
     sign_in(server, server.admin)
     cully("enable", "*")

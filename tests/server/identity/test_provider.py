@@ -17,6 +17,9 @@ from cully_server.identity import member_store, tokens
 from cully_server.identity.provider.rules import GOOGLE, Rules
 from cully_server.identity.provider.service import Provider
 from cully_server.identity.service import Identity
+from cully_server.notes import projects
+from cully_server.notes.writer import Writer
+from cully_server.recall.indexes import NoIndexes
 from cully_server.settings import Settings, load_settings
 from tests.support.browsing import Browser
 from tests.support.faulty_provider import DISCOVERY, HANG_UP, SILENCE, FaultyProvider, new_key
@@ -386,3 +389,21 @@ def test_settings_are_read_as_people_paste_them(monkeypatch):
     settings = load_settings(oidc_client_id="cully", oidc_admin_groups=["CN=Leads,DC=example"])
     assert settings.oidc_issuer == "https://id.example.com/realms/Acme"
     assert (settings.oidc_member_groups, settings.oidc_admin_groups) == (("Web Team", "ops"), ("CN=Leads,DC=example",))
+
+
+async def test_the_first_to_join_does_not_get_what_the_only_member_saved(company):
+    owner = await company.add("owner", "admin")
+    caller = await Identity(company.database, company.settings).authenticate(await company.token(owner))
+    async with company.database.transaction() as connection:
+        writer = Writer(connection, caller, NoIndexes())
+        await writer.create(writer.draft(await writer.project("diary"), {"summary": "Mine"}))
+    try:
+        joined = await company.sign_in()
+        newcomer = await Identity(company.database, company.settings).authenticate(
+            await company.token(joined.member_id)
+        )
+        async with company.database.connection() as connection:
+            assert await projects.names(connection, newcomer) == ["global"]
+            assert await projects.names(connection, caller) == ["diary", "global"]
+    finally:
+        await company.sql("TRUNCATE notes, project_members CASCADE")

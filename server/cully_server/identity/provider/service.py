@@ -15,6 +15,7 @@ from cully_server.identity.models import Member, as_name
 from cully_server.identity.provider import store
 from cully_server.identity.provider.client import Attempt, Client
 from cully_server.identity.provider.rules import Claims, Rules, text, verified_address
+from cully_server.notes import sharing
 from cully_server.settings import Settings
 
 _PURPOSE = "provider"
@@ -128,6 +129,7 @@ async def _join(connection: Connection, claims: Claims, role: Role) -> Member:
     offered = text(claims, "name") or (text(claims, "preferred_username") or text(claims, "email")).partition("@")[0]
     wanted = name = as_name(offered, "member")
     invited = {invitation.name.lower() for invitation in await member_store.invitations(connection)}
+    await sharing.before_letting_in(connection, share=[])
     numbers = count(2)
     while name.lower() in invited or await member_store.add(connection, name, role) is None:
         name = f"{wanted}-{next(numbers)}"
