@@ -11,6 +11,7 @@ class Relay:
         self.target = server
         self.received = bytearray()
         self.hanging = False
+        self.connect_seconds = 0
         self._port = 0
         self._closing = threading.Event()
         self.up()
@@ -24,6 +25,7 @@ class Relay:
                 if relay.hanging:
                     relay._closing.wait(30)
                     return
+                relay._closing.wait(relay.connect_seconds)
                 with socket.create_connection(("127.0.0.1", relay.target.port)) as upstream:
                     threading.Thread(target=_pump, args=(upstream, self.request, bytearray()), daemon=True).start()
                     _pump(self.request, upstream, relay.received)

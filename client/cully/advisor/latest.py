@@ -5,6 +5,7 @@ import os
 
 from cully.advisor.session import roots_of
 from cully.hooks.files import read_lines
+from cully.hooks.off_marks import was_off_everywhere
 from cully.shared.checkout import find_root, folder_project
 from cully.shared.errors import CullyError
 from cully.shared.home import home_path
@@ -16,10 +17,13 @@ def latest_session(folder: str) -> str | None:
     others: set[str] = set()
     for _, path in sorted(_journals(), reverse=True):
         with contextlib.suppress(OSError, LookupError, TypeError, CullyError):
+            ref = os.path.basename(path).removesuffix(".jsonl")
+            if was_off_everywhere(ref):
+                continue
             for root in set(roots_of(read_lines(path))) - others:
                 others.add(root)
                 if root == own or (os.path.isdir(root) and folder_project(root) == folder_project(own)):
-                    return os.path.basename(path).removesuffix(".jsonl")
+                    return ref
     return None
 
 

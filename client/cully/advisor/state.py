@@ -5,6 +5,7 @@ import os
 from cully.advisor.rules import advise
 from cully.advisor.session import Advice, Session, roots_of
 from cully.advisor.usage import kept_usage
+from cully.hooks.gaps import last_gap
 from cully.hooks.journal import Journal, check_key, tally
 from cully.hooks.transcript_place import transcript_of
 from cully.hooks.unsaved import last, not_handed_off
@@ -88,6 +89,8 @@ def _fill(state: SessionState, entries: "list[Entry]", usage: "dict[str, Any]") 
     state.active_at = entries[-1]["at"]
     state.tools, state.searches = tally(entries)
     state.checks = _checks(session)
+    if state.checks == "passed" and last_gap(state.ref) > last(entries, "check")["at"]:
+        state.checks = "unknown"
     unsaved = not_handed_off(entries)
     state.unsaved_files = len({entry["path"] for entry in unsaved if session.is_edit(entry)})
     state.unsaved = bool(state.unsaved_files) or (state.checks == "failed" and bool(last(unsaved, "check")))

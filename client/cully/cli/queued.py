@@ -5,9 +5,9 @@ import contextlib
 from cully.cli import output
 from cully.cli.api import Api, Reply
 from cully.hooks.http import CALL_ID_HEADER
-from cully.hooks.offline import Queue, usable_call_id
+from cully.hooks.offline import COMMAND_LINE, Queue, usable_call_id
 from cully.shared.credentials import current_sign_in
-from cully.shared.errors import CullyError, Unreachable
+from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 SENT_LATER = "The next agent session, or `cully status`, sends it."
 _SECONDS = 10
@@ -18,10 +18,11 @@ def save_or_queue(note: Reply, as_json: bool) -> Reply:
     queue, call_id = Queue(current_sign_in()), usable_call_id()
     try:
         with Api() as api:
-            deliver_queue()
+            with contextlib.suppress(TokenRefused):  # the agents' token, which is not this command's
+                _deliver(queue)
             return api.call("POST", "/notes", expect="saved", body=note, headers={CALL_ID_HEADER: call_id})
     except Unreachable as error:
-        queue.add(note, agent="cully-cli", call_id=call_id)
+        queue.add(note, agent=COMMAND_LINE, call_id=call_id)
         if as_json:
             output.as_json({"queued": True, "saved": False})
         raise CullyError(f"{error.message} The note is queued, not saved.", f"{error.hint} {SENT_LATER}") from error
@@ -30,5 +31,15 @@ def save_or_queue(note: Reply, as_json: bool) -> Reply:
 def deliver_queue() -> None:
     # The command's own call reports a server that is still away.
     with contextlib.suppress(CullyError):
-        if sent := Queue(current_sign_in()).deliver(_SECONDS):
+        _deliver(Queue(current_sign_in()))
+
+
+def _deliver(queue: Queue) -> None:
+    waiting, known = len(queue.waiting()), queue.refused()
+    try:
+        queue.deliver(_SECONDS)
+    finally:
+        refused = [each for each in queue.refused() if each not in known]
+        if (sent := waiting - len(queue.waiting()) - len(refused)) > 0:
             output.remark(f"Saved {output.counted(sent, 'queued note')}.")
+        output.remark(*(f"A queued note was not saved, and is kept in {file}. {why}" for file, why in refused))

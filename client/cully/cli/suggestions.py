@@ -53,9 +53,15 @@ def suggestions(
 
 def _ask_model(state: "SessionState") -> "DeepAdvice | CullyError":
     from cully.advisor import deep
+    from cully.hooks.off_marks import was_off
     from cully.llm.model import client_model
 
     try:
+        if was_off(state.ref, os.getcwd()):
+            raise CullyError(
+                "Cully was off here while this session ran, so nothing of it goes to the model.",
+                "Run `cully enable`, then start a new session.",
+            )
         model = client_model()
         destination, counters = model.destination, deep.counters(state)
         lessons, notices = _lessons()

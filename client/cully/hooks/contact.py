@@ -9,7 +9,7 @@ from cully.hooks.enablement import Enablement
 from cully.hooks.journal import Journal, compactions
 from cully.hooks.offline import Queue
 from cully.hooks.patience import Patience
-from cully.hooks.places import Place, member_key
+from cully.hooks.places import Place, member_key, note_where_off
 from cully.hooks.unsaved import last, note_whereabouts, owned, unsaved_work
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
@@ -40,6 +40,7 @@ class Contact:
     def arrive(self, place: Place | None) -> None:
         if not self.is_probe:
             with contextlib.suppress(OSError):
+                note_where_off(self.journal, self.enablement(), self.folder, place)
                 note_whereabouts(self.journal, member_key(self.sign_in), self.agent, place)
 
     def report(self, place: Place) -> "dict[str, Any]":
@@ -93,12 +94,16 @@ class Contact:
             self._note_missed()
         self._settled = []
 
-    def deliver_queue(self) -> None:
+    def deliver_queue(self, seconds: float = _QUEUE_SECONDS) -> None:
+        """What does not go in `seconds` goes in the background."""
+        if self.is_probe:
+            return
         try:
-            if self.queue.waiting() and not self.is_probe:
-                self.queue.deliver(min(_QUEUE_SECONDS, self._ends - time.monotonic()))
+            with contextlib.suppress(http.TooSlow):
+                self.queue.deliver(min(seconds, self._ends - time.monotonic()))
+            self.queue.deliver_in_background()
         except (Unreachable, TokenRefused):
-            pass  # `cully status` shows what is still queued, and why
+            pass  # the brief and `cully status` show what is still queued
         except OSError as error:
             records.fault(self.agent, "queue", error)
 

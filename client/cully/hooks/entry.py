@@ -8,6 +8,7 @@ import time
 
 from cully.hooks import records
 from cully.hooks.events import BadPayload
+from cully.hooks.gaps import UNKNOWN_SESSION, open_gap
 from cully.shared.config import hooks_disabled
 
 # The agent is promised 1.5 s, of which starting Python takes some.
@@ -15,6 +16,7 @@ DEADLINE_SECONDS = 1.25
 _MOST_PAYLOAD_BYTES = 32 * 1024 * 1024
 
 _finishing = _thread.allocate_lock()
+_understood = _thread.allocate_lock()
 
 
 def main() -> None:
@@ -27,14 +29,12 @@ def main() -> None:
     try:
         _finish(_headers(url) if action == "headers" else _hook(agent))
     except BaseException as error:
-        records.fault(agent, action, error)
+        _failed(agent, action, error)
         _finish(None)
 
 
 def _hook(agent: str) -> object:
     data = sys.stdin.buffer.read(_MOST_PAYLOAD_BYTES)
-    if hooks_disabled():
-        return None
     payload = json.loads(data.decode("utf-8-sig"))
     if not isinstance(payload, dict):
         raise BadPayload("it is not a JSON object")
@@ -42,14 +42,35 @@ def _hook(agent: str) -> object:
     translator = __import__(f"cully_{agent.replace('-', '_')}.hooks", fromlist=["hooks"])
     if not translator.is_own(payload):
         return None
+    if hooks_disabled():
+        if event := translator.read(payload):
+            _mark_disabled(agent, event.session)
+        return None
     records.ran(agent)
     event = translator.read(payload)
     if event is None:
         return None
     from cully.hooks.handlers import handle
 
+    _understood.acquire()
     answer = handle(agent, event)
     return answer and translator.write(payload, answer)
+
+
+def _mark_disabled(agent: str, session: str) -> None:
+    from cully.hooks.journal import session_ref
+    from cully.hooks.off_marks import EVERYWHERE, mark_off
+
+    ref = session_ref(agent, session)
+    mark_off(ref, EVERYWHERE)
+    open_gap(ref, "disabled")
+
+
+def _failed(agent: str, action: str, error: BaseException) -> None:
+    # A tool call that could not be read may have been any session's check.
+    if action.lower().startswith("posttooluse") and not _understood.locked():
+        open_gap(UNKNOWN_SESSION, "unread")
+    records.fault(agent, action, error)
 
 
 def _headers(url: str) -> dict[str, str]:
@@ -62,7 +83,7 @@ def _headers(url: str) -> dict[str, str]:
 def _watch(agent: str, action: str) -> None:
     time.sleep(DEADLINE_SECONDS)
     # On a thread of its own, because a hanging disk may be the very reason for being late.
-    _thread.start_new_thread(records.fault, (agent, action, TimeoutError()))
+    _thread.start_new_thread(_failed, (agent, action, TimeoutError()))
     time.sleep(0.05)
     _finish(None)
 

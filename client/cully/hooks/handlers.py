@@ -5,6 +5,7 @@ import time
 
 from cully.hooks import events, records
 from cully.hooks.events import Answer, Event
+from cully.hooks.gaps import close_gap, open_gap
 from cully.hooks.held_answer import HeldAnswer
 from cully.hooks.journal import Journal, compactions, masked, session_ref
 from cully.shared import limits
@@ -25,7 +26,9 @@ def handle(agent: str, event: Event) -> Answer | None:
 def _respond(agent: str, ref: str, journal: Journal, event: Event) -> Answer | None:
     signature = ""
     try:
+        gap = open_gap(ref) if isinstance(event, events.CommandRan) else None
         signature = _record(journal, agent, event)
+        close_gap(gap)
         if isinstance(event, events.SessionStarted | events.PromptSent) and not os.environ.get("CULLY_PROBE"):
             from cully.hooks.terminal_mark import leave_mark
 

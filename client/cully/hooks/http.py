@@ -66,11 +66,18 @@ class Refused(CullyError):
 
 
 def call(
-    sign_in: SignIn, path: str, body: object, *, agent: str, seconds: float, call_id: str | None = None
+    sign_in: SignIn,
+    path: str,
+    body: object,
+    *,
+    agent: str,
+    seconds: float,
+    call_id: str | None = None,
+    as_person: bool = False,
 ) -> "dict[str, Any]":
     """A call under `/api/v1`: a POST, or a GET when there is no body. One with a `call_id` takes effect once."""
     method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
-    token = sign_in.agent_token or sign_in.token
+    token = sign_in.token if as_person else sign_in.agent_token or sign_in.token
     once = {CALL_ID_HEADER: call_id} if call_id else None
     status, content = request(
         sign_in, token, method, f"/api/v1{path}", data, agent=agent, seconds=seconds, headers=once
@@ -87,6 +94,10 @@ def call(
         return reply
     if isinstance(reply, dict) and status in (400, 403, 404, 409, 413) and "hint" in reply:
         raise Refused(str(reply.get("detail")), str(reply["hint"]))
+    if status == 413:
+        raise Refused(
+            f"A proxy in front of {sign_in.url} takes no request of this size.", "Ask its admin to allow 1 MB."
+        )
     raise Unreachable(f"The server at {sign_in.url} answered {status}.", "Run `cully status`.")
 
 

@@ -55,7 +55,7 @@ def masked(text: str, limit: int) -> str:
 
 
 def prune_journals() -> None:
-    for folder in ("sessions", "usage", "transcripts", "watches"):
+    for folder in ("sessions", "usage", "transcripts", "watches", "gaps"):
         prune(home_path(folder), time.time() - _KEPT_SECONDS, _MOST_JOURNALS)
 
 
@@ -63,6 +63,7 @@ class Journal:
     """Use `with journal:` around a read and the write that depends on it."""
 
     def __init__(self, ref: str) -> None:
+        self.ref = ref
         self._path = home_path("sessions", f"{ref}.jsonl")
         self._held: Lines | None = None
 

@@ -5,9 +5,10 @@ import sys
 import time
 
 from cully.hooks import records
+from cully.hooks.detached import start_alone
 from cully.shared.config import client_setting, config_path
 from cully.shared.errors import CullyError
-from cully.shared.home import cully_home, home_path, make_private_folder, write_private
+from cully.shared.home import home_path, write_private
 
 IDLE_SECONDS = 5 * 60
 # An agent writes its last lines after its last hook.
@@ -25,39 +26,15 @@ def on_pause(agent: str, ref: str, *, ended: bool) -> None:
 
 def _start(ref: str, due_at: float) -> None:
     write_private(due_path(ref), str(due_at), durable=False)
-    if (lock := take_lock()) is None:
-        return
-    import subprocess
-
-    # The worker inherits the lock, so there is no moment at which another hook could start a second one.
-    subprocess.Popen(
-        [sys.executable, "-E", "-P", "-m", "cully.learning.worker", str(lock)],
-        cwd=cully_home(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        pass_fds=[lock],
-        start_new_session=True,
-    )
-    os.close(lock)
+    start_alone("cully.learning.worker", lock_path())
 
 
 def due_path(*ref: str) -> str:
     return home_path("learning", "due", *ref)
 
 
-def take_lock() -> int | None:
-    """A descriptor that holds the worker's place until it is closed, or None if the place is taken."""
-    import fcntl
-
-    make_private_folder(home_path("learning"))
-    lock = os.open(home_path("learning", "worker.lock"), os.O_CREAT | os.O_WRONLY, 0o600)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(lock)
-        return None
-    return lock
+def lock_path() -> str:
+    return home_path("learning", "worker.lock")
 
 
 def _may_be_on() -> bool:

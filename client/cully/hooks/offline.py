@@ -6,7 +6,9 @@ import os
 import time
 
 from cully.hooks import http
+from cully.hooks.enablement import Enablement
 from cully.shared import limits
+from cully.shared.checkout import find_checkout, local_name
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError
 from cully.shared.home import write_private
@@ -19,6 +21,7 @@ QUEUED = (
     "Cully's server cannot be reached, so the note is queued, not saved. It will be sent once the server is back: "
     "do not retry, and tell the user that it is queued, not saved."
 )
+COMMAND_LINE = "cully-cli"
 FORMAT_VERSION = 1
 MOST_NOTES = 200
 _MOST_ID_CHARS = 100
@@ -43,9 +46,15 @@ class Queue:
         self.folder = sign_in.member_path("queue")
 
     def add(
-        self, note: "dict[str, Any]", *, agent: str, session: "dict[str, Any] | None" = None, call_id: str | None = None
+        self,
+        note: "dict[str, Any]",
+        *,
+        agent: str,
+        session: "dict[str, Any] | None" = None,
+        call_id: str | None = None,
+        folder: str = ".",
     ) -> None:
-        """`session` is the report that the note should be credited with.
+        """`session` is the report that the note should be credited with, and `folder` where it was written.
 
         `call_id` is the id under which the note was first tried, since that try may have arrived after all.
         """
@@ -62,7 +71,14 @@ class Queue:
             cause = "is past 1 MB" if size > limits.BODY_BYTES else f"comes after {MOST_NOTES} queued ones"
             raise CullyError(f"The note {cause}, so it is neither saved nor queued.", "Run `cully status`.")
         dated = masked | {"date": masked.get("date") or datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
-        entry = {"version": FORMAT_VERSION, "agent": agent, "call_id": call_id, "note": dated, "session": session}
+        entry: dict[str, Any] = {
+            "version": FORMAT_VERSION,
+            "agent": agent,
+            "call_id": call_id,
+            "note": dated,
+            "session": session,
+        }
+        entry["origins"] = self._origins(str(masked.get("project")), folder)
         write_private(os.path.join(self.folder, f"{time.time_ns()}-{ending}"), json.dumps(entry, indent=1))
 
     def waiting(self) -> list[str]:
@@ -73,15 +89,41 @@ class Queue:
         """The files of notes that the server refused, each with the reason. They are kept for their author."""
         return [(path, str(_read(path).get("refused", "It cannot be read."))) for path in self._files(".refused")]
 
-    def deliver(self, seconds: float) -> int:
-        """How many were saved. Two processes may send the same note: the server makes it one."""
+    def summaries(self, project: str, most: int) -> list[str]:
+        """Of the latest notes that wait for `project`, oldest first."""
+        found: list[str] = []
+        for path in reversed(self.waiting()):
+            with contextlib.suppress(OSError, LookupError, TypeError):
+                if len(found) < most and (note := _read(path)["note"])["project"] == project:
+                    found.insert(0, str(note["summary"]))
+        return found
+
+    def deliver(self, seconds: float, most: int | None = None) -> int:
+        """How many were saved. Two processes may send the same note: the server knows it by its call's id."""
         ends, sent = time.monotonic() + seconds, 0
-        for path in self.waiting():
+        for path in self.waiting()[:most]:
             if time.monotonic() >= ends:
                 break
             with contextlib.suppress(FileNotFoundError):
                 sent += self._send(path, ends)
         return sent
+
+    def deliver_in_background(self) -> None:
+        if self.waiting():
+            from cully.hooks.detached import start_alone
+
+            start_alone("cully.hooks.sender", self._sign_in.member_path("sender.lock"))
+
+    def _origins(self, project: str, folder: str) -> list[str]:
+        """The names under which `cully disable` would hold the note back. A person may log where it is off already."""
+        names = [project]
+        with contextlib.suppress(CullyError, OSError):
+            checkout = find_checkout(folder)
+            names += [*checkout.remotes, checkout.local_name] if checkout else [local_name(os.path.realpath(folder))]
+        with contextlib.suppress(CullyError):
+            enablement = Enablement(self._sign_in)
+            names = [name for name in names if not enablement.is_switched_off(name)]
+        return list(dict.fromkeys(names))
 
     def _send(self, path: str, ends: float) -> bool:
         entry = _read(path)
@@ -92,10 +134,21 @@ class Queue:
         agent = str(entry.get("agent"))
         call_id = usable_call_id(entry.get("call_id") or os.path.basename(path).removesuffix(".json"))
         try:
+            self._must_be_enabled(entry.get("origins", [] if agent == COMMAND_LINE else [entry["note"].get("project")]))
             if entry.get("session"):
-                self._report(entry["session"], entry["note"].get("project"), agent, ends)
+                with contextlib.suppress(http.Refused):
+                    http.call(
+                        self._sign_in, "/sessions", entry["session"], agent=agent, seconds=ends - time.monotonic()
+                    )
+            # An agent's token would turn a person's rule into a candidate.
             http.call(
-                self._sign_in, "/notes", entry["note"], agent=agent, seconds=ends - time.monotonic(), call_id=call_id
+                self._sign_in,
+                "/notes",
+                entry["note"],
+                agent=agent,
+                seconds=ends - time.monotonic(),
+                call_id=call_id,
+                as_person=agent == COMMAND_LINE,
             )
         except http.Refused as refusal:
             write_private(aside, json.dumps(entry | {"refused": str(refusal)}, indent=1))
@@ -104,13 +157,9 @@ class Queue:
         os.unlink(path)
         return True
 
-    def _report(self, session: "dict[str, Any]", project: object, agent: str, ends: float) -> None:
-        from cully.hooks.enablement import Enablement
-
-        if Enablement(self._sign_in).is_switched_off(str(project)):
-            raise http.Refused(f"Cully was disabled for {project} after this note was queued.")
-        with contextlib.suppress(http.Refused):
-            http.call(self._sign_in, "/sessions", session, agent=agent, seconds=ends - time.monotonic())
+    def _must_be_enabled(self, origins: list[object]) -> None:
+        if name := next(filter(Enablement(self._sign_in).is_switched_off, map(str, origins)), None):
+            raise http.Refused(f"Cully was disabled for {name} after this note was queued.")
 
     def _files(self, suffix: str) -> list[str]:
         try:

@@ -4,8 +4,11 @@ import hashlib
 import os
 
 from cully.hooks.enablement import Enablement
+from cully.hooks.journal import Journal
+from cully.hooks.off_marks import mark_off, root_of
+from cully.hooks.unsaved import last_switch
 from cully.shared import limits
-from cully.shared.checkout import Checkout, find_checkout
+from cully.shared.checkout import Checkout, find_checkout, find_root
 from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.home import cully_home
@@ -74,6 +77,28 @@ def edited_places(enablement: Enablement, edited: list[str]) -> list[Place]:
         if checkout and (project := enablement.project_of(checkout)):
             places.setdefault(checkout.root, Place(project, checkout.root, checkout))
     return list(places.values())
+
+
+def note_where_off(journal: Journal, enablement: Enablement | None, folder: str, place: Place | None) -> None:
+    """Marks the folders of this session in which Cully is off: enabling one later must not open up its past."""
+    entries, own = journal.entries(), place.root if place else None
+    inside = (os.path.join(place.root, ""),) if place and place.checkout else ()
+    edited = (entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
+    elsewhere = dict.fromkeys(os.path.dirname(path) for path in edited if not path.startswith(inside))
+    roots = {root_of(folder), *filter(None, map(find_root, list(elsewhere)[:_MOST_FOLDERS_LOOKED_AT]))}
+    for root in roots | ({own} if own else set()):
+        off = root != own and not _is_enabled(enablement, root)
+        if off:
+            mark_off(journal.ref, root)
+        if off != (last_switch(entries, root).get("kind") == "off"):
+            journal.add("off" if off else "on", root=root)
+
+
+def _is_enabled(enablement: Enablement | None, root: str) -> bool:
+    try:
+        return enablement is not None and enablement.project(root) is not None
+    except CullyError:
+        return False
 
 
 def working_place(enablement: Enablement, folder: str, edited: list[str]) -> Place | None:

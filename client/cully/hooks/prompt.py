@@ -7,6 +7,7 @@ from cully.hooks import records
 from cully.hooks.briefs import BriefCache
 from cully.hooks.contact import Contact
 from cully.hooks.events import Answer
+from cully.hooks.http import TooSlow
 from cully.hooks.journal import Journal
 from cully.hooks.places import Place, place_of, working_place
 from cully.hooks.unsaved import last
@@ -45,10 +46,12 @@ def on_prompt(contact: Contact, prompt: str) -> Answer | None:
         text = _ask(contact, place, watch, cue)
     except CullyError as error:
         records.fault(contact.agent, "prompt", error)
+        if isinstance(error, TooSlow):
+            contact.deliver_queue(0)
         return None
     if text:
+        contact.deliver_queue(0)  # sending it here could use up the time in which the answer has to be given
         return Answer(context=text)
-    # Only now: the queue could use up the time in which an answer has to be given.
     contact.deliver_queue()
     return None
 

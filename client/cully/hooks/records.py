@@ -6,7 +6,7 @@ import time
 from cully.hooks.events import BadPayload
 from cully.hooks.files import Lines, read_lines
 from cully.shared.errors import CullyError
-from cully.shared.home import home_path, make_private_folder
+from cully.shared.home import home_path, touch_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,11 +22,8 @@ def faults_path() -> str:
 def ran(agent: str) -> None:
     if os.environ.get("CULLY_PROBE"):
         return
-    path = home_path("hooks", f"{agent}.ran")
     try:
-        make_private_folder(os.path.dirname(path))
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-        os.utime(path)
+        touch_private(home_path("hooks", f"{agent}.ran"))
     except OSError as error:
         fault(agent, "record", error)
 

@@ -1,10 +1,12 @@
 """The events that may call the server. From a repository that is not enabled they send nothing."""
 
+import contextlib
+
 from cully.hooks import events
 from cully.hooks.contact import Contact
 from cully.hooks.events import Answer, Event
 from cully.hooks.journal import Journal
-from cully.hooks.places import working_place
+from cully.hooks.places import note_where_off, working_place
 from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError
 
@@ -18,6 +20,8 @@ def on_server_event(agent: str, ref: str, journal: Journal, event: Event) -> Ans
         # A running agent may still hold a token, and without a sign-in nothing is enabled.
         if isinstance(event, events.CullyCalling):
             return Answer(refusal=f"Nothing was sent to Cully. {error}")
+        with contextlib.suppress(OSError):
+            note_where_off(journal, None, event.folder, None)
         raise
     match event:
         case events.SessionStarted():

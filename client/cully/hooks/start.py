@@ -9,6 +9,7 @@ from cully.hooks.events import Answer
 from cully.hooks.journal import prune_journals
 from cully.hooks.loaded import loaded_digests
 from cully.hooks.places import Place, place_of
+from cully.hooks.queue_notice import queue_notice
 from cully.hooks.unfinished import Unfinished
 from cully.hooks.unsaved import last
 from cully.hooks.watch import Watch
@@ -18,6 +19,7 @@ from cully.shared.limits import BRIEF_TOKENS
 from cully.shared.text import estimated_tokens
 
 _MOST_READ_OFFLINE = 50
+_QUEUE_TOKENS = 250
 
 
 def on_start(contact: Contact) -> Answer | None:
@@ -42,7 +44,9 @@ def on_start(contact: Contact) -> Answer | None:
             unfinished.remember([])
             if not contact.is_probe:
                 watch.keep()
-        return Answer(context=_without_the_server(contact, place, cache, unfinished.text(), error))
+        waiting = queue_notice(contact.queue, place.project, _QUEUE_TOKENS)
+        room = BRIEF_TOKENS - estimated_tokens(waiting)
+        return Answer(context=_without_the_server(contact, place, cache, unfinished.text(), error, room) + waiting)
     brief, notes = bounded(reply["text"]), reply.get("notes", [])
     try:
         cache.keep(reply.get("lasting_text", brief), notes)
@@ -55,14 +59,17 @@ def on_start(contact: Contact) -> Answer | None:
             contact.journal.add("alias", project=place.project, of=reply["project"])
     except OSError as error:
         records.fault(contact.agent, "brief", error)
-    return Answer(context=_reminder(reply.get("sign_in_by")) + contact.with_freshness(brief, notes, place))
+    text = _reminder(reply.get("sign_in_by")) + contact.with_freshness(brief, notes, place)
+    return Answer(context=text + queue_notice(contact.queue, place.project, BRIEF_TOKENS - estimated_tokens(text)))
 
 
-def _without_the_server(contact: Contact, place: Place, cache: BriefCache, work: str, error: CullyError) -> str:
+def _without_the_server(
+    contact: Contact, place: Place, cache: BriefCache, work: str, error: CullyError, room: int
+) -> str:
     work = work and f"{work.rstrip()}\n\n"
     if isinstance(error, TokenRefused | http.Refused):
         return work + bounded(f"Cully has no brief: {error.message} Tell the user: {error.hint}")
-    text, notes = cache.instead_of_the_server(BRIEF_TOKENS - estimated_tokens(work))
+    text, notes = cache.instead_of_the_server(room - estimated_tokens(work))
     with contextlib.suppress(OSError):
         if not isinstance(error, http.TooSlow):
             contact.journal.add("away")

@@ -62,9 +62,20 @@ def owned(entries: "list[Entry]") -> "list[Entry]":
     return [entry for entry in entries if entry["at"] >= start] if start else entries
 
 
+def last_switch(entries: "list[Entry]", root: str) -> "Entry":
+    """When the session last found Cully off in `root`, or on again. Empty if it never found it off."""
+    return last([entry for entry in entries if entry.get("root") == root], "off", "on")
+
+
+def _while_on(entries: "list[Entry]", root: str) -> "list[Entry]":
+    if switch := last_switch(entries, root):
+        return entries[entries.index(switch) :] if switch["kind"] == "on" else []
+    return entries
+
+
 def unsaved_work(entries: "list[Entry]", place: "Place") -> "dict[str, Any] | None":
     """Edits in `place`, or a failing check, since its last handoff."""
-    recent = not_handed_off(owned(entries))
+    recent = not_handed_off(_while_on(owned(entries), place.root))
     edits = [entry for entry in recent if entry["kind"] == "edit"]
     files = place.own_paths(list(dict.fromkeys(entry["path"] for entry in reversed(edits))))
     checks = _checks([entry for entry in recent if entry["kind"] == "check" and entry["root"] == place.root])

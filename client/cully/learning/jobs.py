@@ -70,6 +70,12 @@ class Jobs:
                 [(*astuple(excerpt), time.time()) for excerpt in excerpts],
             ).rowcount
 
+    def bar(self, excerpts: Sequence[Excerpt]) -> None:
+        """Keeps their ids alone, so that a copy in a forked session is not mined either."""
+        with self._database as database:
+            rows = [(excerpt.id, time.time()) for excerpt in excerpts]
+            database.executemany("REPLACE INTO excerpts (id, found_at, mined, styled) VALUES (?, ?, 1, 1)", rows)
+
     def prune(self) -> None:
         """An excerpt's id outlives its text, so that it is never paid for again."""
         with self._database as database:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from cully.cards.shelf import Shelf
 from cully.cli.api import Api
 from cully.hooks.enablement import Enablement
+from cully.hooks.off_marks import was_off
 from cully.learning import questions
 from cully.learning.candidates import notes_for
 from cully.learning.entries import Record
@@ -56,14 +57,15 @@ class Mine:
     def batches(self, busy_sessions: Collection[str] = ()) -> list[list[Excerpt]]:
         """Each is one question."""
         scope = self._scope()
-        waiting = self.jobs.style_batches(questions.STYLE_EXCERPTS) if self._style else self.jobs.batches()
+        # A session may have gone on with Cully off after these were found.
+        self.jobs.bar([each for batch in self._waiting() for each in batch if was_off(each.session_ref, each.folder)])
         ready = (
             [
                 excerpt
                 for excerpt in batch
                 if excerpt.session_ref not in busy_sessions and scope.still_allows(excerpt.project, excerpt.folder)
             ]
-            for batch in waiting
+            for batch in self._waiting()
         )
         return [batch for batch in ready if batch]
 
@@ -94,6 +96,9 @@ class Mine:
             except _ENDS_THE_RUN as error:
                 outcome.stopped_by = error
         return outcome
+
+    def _waiting(self) -> list[list[Excerpt]]:
+        return self.jobs.style_batches(questions.STYLE_EXCERPTS) if self._style else self.jobs.batches()
 
     def _scope(self) -> Scope:
         return Scope(Enablement(self._sign_in))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cully.hooks.off_marks import was_off
 from cully.install.agents import load_agents
 from cully.learning.cursors import Cursor, new_records, resumed
 from cully.learning.entries import Entry, Record, Transcripts
@@ -45,6 +46,7 @@ def scan(jobs: Jobs, scope: Scope, *, from_start: bool) -> Scan:
             continue
         if cursor.offset != began:
             result.transcripts += 1
+            jobs.bar([excerpt for excerpt in excerpts if was_off(excerpt.session_ref, excerpt.folder)])
             result.excerpts += jobs.advance(os.fsencode(path), cursor, excerpts)
     return result
 

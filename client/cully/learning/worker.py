@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from cully.hooks import records
-from cully.hooks.learn_trigger import IDLE_SECONDS, due_path, take_lock
+from cully.hooks.detached import take_lock
+from cully.hooks.learn_trigger import IDLE_SECONDS, due_path, lock_path
 from cully.shared.config import client_setting
 
 _LOOK_SECONDS = 2
@@ -27,7 +28,7 @@ def main(lock: int | None) -> None:
                 time.sleep(_LOOK_SECONDS)
         os.close(lock)
         # A hook that came just now found the place taken, and started nobody.
-        lock = take_lock() if _marks() else None
+        lock = take_lock(lock_path()) if _marks() else None
 
 
 def _marks() -> dict[str, float]:

@@ -18,6 +18,12 @@ def make_private_folder(path: str) -> None:
         os.makedirs(path, mode=0o700, exist_ok=True)
 
 
+def touch_private(path: str) -> None:
+    make_private_folder(os.path.dirname(path))
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    os.utime(path)
+
+
 def write_private(path: str, text: str, mode: int = 0o600, *, durable: bool = True) -> None:
     """Replace a file in one step, so that a reader or a crash never meets half of it."""
     make_private_folder(os.path.dirname(os.path.abspath(path)))

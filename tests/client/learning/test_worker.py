@@ -47,6 +47,6 @@ def test_an_ended_session_is_mined_at_once_and_an_open_one_when_it_is_idle(desk,
     monkeypatch.setattr(worker, "time", Clock)
     model.script(lambda request: asked.append((request.text.split()[-1], sum(waited) // 60)) or {"findings": []})
 
-    worker.main(learn_trigger.take_lock())
+    worker.main(take_lock(learn_trigger.lock_path()))
 
     assert asked == [("ENDED", 0), ("OPEN", 5)]

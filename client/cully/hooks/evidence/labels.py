@@ -6,6 +6,7 @@ import os
 import shlex
 
 from cully.hooks.evidence import coverage
+from cully.hooks.gaps import last_gap
 from cully.hooks.journal import check_key
 from cully.hooks.unsaved import is_handoff
 from cully.shared import limits
@@ -32,7 +33,7 @@ def for_note(journal: "Journal", place: "Place", arguments: "dict[str, Any]") ->
     claims, summary = _claims(arguments.get("checks")), arguments.get("summary")
     if claims is None or not isinstance(summary, str):
         return None
-    seen = _Seen(journal.entries(), place.root)
+    seen = _Seen(journal.entries(), place.root, last_gap(journal.ref))
     checks = [claim | {"evidence": seen.label(claim, claims), "added": False} for claim in claims]
     if is_handoff(arguments):
         checks += seen.failures_left_out(claims)[: min(limits.ADDED_CHECKS, limits.CHECKS - len(claims))]
@@ -84,11 +85,11 @@ def _shown(run: "Entry") -> str:
 class _Seen:
     """What a session's hooks saw in one repository."""
 
-    def __init__(self, entries: "list[Entry]", root: str) -> None:
+    def __init__(self, entries: "list[Entry]", root: str, gap: float) -> None:
         self._root = root
         recorded = {entry["began"] for entry in entries if entry["kind"] == "check"}
         lost = [entry["at"] for entry in entries if entry["kind"] == "checking" and entry["began"] not in recorded]
-        since = max(lost, default=0)
+        since = max([gap, *lost])
         self._runs = [run for run in entries if run["kind"] == "check" and run["root"] == root and run["at"] > since]
         edits = (entry for entry in entries if entry["kind"] == "edit")
         self._edited = max((edit["at"] for edit in edits if edit["path"].startswith(os.path.join(root, ""))), default=0)
