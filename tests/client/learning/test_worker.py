@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from cully.hooks import events, learn_trigger
+from cully.hooks.detached import take_lock
 from cully.hooks.handlers import handle
 from cully.hooks.journal import session_ref
 from cully.learning import worker
