@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from cully_server.activity.history import History
 from cully_server.activity.service import Sessions
 from cully_server.activity.stats import Statistics
+from cully_server.cards.importing import CardImport
 from cully_server.cards.push import Push
 from cully_server.cards.review import Review
 from cully_server.consolidation.service import Consolidation
@@ -61,6 +62,7 @@ class Services:
     tuning: Tuning
     push: Push
     review: Review
+    card_import: CardImport
     stats: Statistics
     health: Health
     metrics: Metrics
@@ -121,6 +123,7 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
             tuning=Tuning(database),
             push=push,
             review=review,
+            card_import=CardImport(database, indexer),
             stats=Statistics(database, settings.activity_days),
             metrics=Metrics(database, semantic),
             health=Health(database, semantic, consolidation, settings),

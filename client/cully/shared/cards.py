@@ -12,6 +12,11 @@ def text_digest(text: str) -> str:
     return hashlib.sha256("".join(filter(str.isalnum, text.casefold())).encode()).hexdigest()[:16]
 
 
+def left_reason(file: str) -> str:
+    """Why an import retired a card. Only a card with this reason returns with its section."""
+    return f"Its section left {file}."
+
+
 def stored_text(text: str) -> str:
     """The text as the server keeps it."""
     from cully.shared.masking import mask_secrets

@@ -1,12 +1,24 @@
-"""Cards: the review queue, votes, and why a prompt gets what it gets."""
+"""Cards: the review queue, imports, votes, and why a prompt gets what it gets."""
 
 from litestar import get, post
 from litestar.params import FromPath
 
 from cully_server.api.binding import Call, Uses, body, query, takes
 from cully_server.api.problems import PROBLEMS
-from cully_server.cards.models import Decided, Decision, ExplainQuery, Pack, ReviewQuery, ReviewQueue, Vote, Votes
+from cully_server.cards.models import (
+    CardChange,
+    Decided,
+    Decision,
+    ExplainQuery,
+    NewCard,
+    Pack,
+    ReviewQuery,
+    ReviewQueue,
+    Vote,
+    Votes,
+)
 from cully_server.notes.inputs import NoteRef
+from cully_server.notes.models import SavedNote
 
 
 @get("/review", operation_class=takes(query=ReviewQuery), responses=PROBLEMS)
@@ -19,6 +31,18 @@ async def list_review(request: Call, services: Uses) -> ReviewQueue:
 async def decide_review(request: Call, services: Uses, id: FromPath[str]) -> Decided:
     """Approve, replace, fold, keep or reject a note in review, or undo that. Takes a person's token."""
     return await services.review.decide(request.user, NoteRef(id=id).id, await body(request, Decision))
+
+
+@post("/cards/import", status_code=200, operation_class=takes(body=NewCard), responses=PROBLEMS)
+async def import_card(request: Call, services: Uses) -> SavedNote:
+    """Save a file's card as approved, unless another import just did. Takes a person's token."""
+    return await services.card_import.add(request.user, await body(request, NewCard))
+
+
+@post("/cards/import/{id:str}", status_code=200, operation_class=takes(body=CardChange), responses=PROBLEMS)
+async def import_card_again(request: Call, services: Uses, id: FromPath[str]) -> SavedNote:
+    """Bring a card in line with its file: approve and edit it, or retire it, all or nothing. Takes a person's token."""
+    return await services.card_import.change(request.user, NoteRef(id=id).id, await body(request, CardChange))
 
 
 @post("/notes/{id:str}/vote", status_code=200, operation_class=takes(body=Vote), responses=PROBLEMS)
@@ -34,4 +58,4 @@ async def explain_push(request: Call, services: Uses) -> Pack:
     return await services.push.choose(request.user, asked.project, asked, asked.session_ref, explain=True)
 
 
-ROUTES = [list_review, decide_review, vote_on_card, explain_push]
+ROUTES = [list_review, decide_review, import_card, import_card_again, vote_on_card, explain_push]

@@ -4,8 +4,20 @@ from pydantic import BaseModel, Field
 
 from cully.shared import limits
 from cully_server.inputs import AnyCase, Input
-from cully_server.notes.inputs import PROJECT, AnyCaseType, Files, NoteId, Paths, Project, SessionRef, Summary, Text
-from cully_server.notes.models import Note
+from cully_server.notes.inputs import (
+    PROJECT,
+    AnyCaseType,
+    Files,
+    NewNote,
+    NoteChanges,
+    NoteId,
+    Paths,
+    Project,
+    SessionRef,
+    Summary,
+    Text,
+)
+from cully_server.notes.models import Note, Origin
 
 Verdict = Literal["approve", "replace", "fold", "keep", "reject", "undo"]
 Digests = Annotated[list[Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]], Field(max_length=limits.LOADED_SECTIONS)]
@@ -48,6 +60,18 @@ class Decision(Input):
 class Decided(BaseModel):
     note: Note
     text: str = Field(description="What happened, in a sentence.")
+
+
+class NewCard(Input):
+    card: NewNote
+    origin: Origin | None = None
+    seen: list[NoteId] = Field([], description="The cards with this source, key or summary that the plan knew of.")
+
+
+class CardChange(Input):
+    revision: int = Field(description="The revision that the plan was made for.")
+    changes: NoteChanges = Field(default_factory=lambda: NoteChanges.model_validate({}))
+    origin: Origin | None = Field(None, description="With the state `left`, it retires the card.")
 
 
 class Vote(Input):

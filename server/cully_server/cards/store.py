@@ -10,7 +10,7 @@ from cully_server.db.pool import Connection
 from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.notes import store as notes
 from cully_server.notes.filters import VALID
-from cully_server.notes.models import Proposal, StoredNote
+from cully_server.notes.models import Origin, Proposal, StoredNote
 from cully_server.notes.projects import GLOBAL_ID
 
 GUIDANCE = f"n.approved_by IS NOT NULL AND n.status = 'active' AND {VALID}"
@@ -60,6 +60,26 @@ async def summaries(connection: Connection, caller: Caller, draft: StoredNote, c
         *(draft.visibility, chars, CHANGES),
     )
     return {row[0]: row[1] for row in rows}
+
+
+async def rivals(connection: Connection, caller: Caller, draft: StoredNote, seen: list[str]) -> list[StoredNote]:
+    """The cards in force for the same section or card file, other than those `seen`."""
+    return await notes.fetch(
+        connection,
+        caller,
+        """n.project_id = $2 AND n.approved_by IS NOT NULL AND n.status = 'active' AND n.visibility = 'team'
+            AND n.id <> ALL($3) AND (n.key = $4 OR ($4 IS NULL AND (
+                n.source = $5 OR (n.summary = $6 AND n.approach IS NOT DISTINCT FROM $7 AND n.paths = $8)
+            ))) ORDER BY n.seq""",
+        *(draft.project_id, seen, draft.key, draft.source, draft.summary, draft.approach, draft.paths),
+    )
+
+
+async def set_origin(connection: Connection, card: StoredNote, origin: Origin | None) -> StoredNote:
+    """No revision: what the card says is the same."""
+    stored = origin and origin.model_dump(mode="json")
+    await connection.execute("UPDATE notes SET origin = $2 WHERE seq = $1", card.seq, stored)
+    return card.changed(origin=origin)
 
 
 async def mark_sighting(connection: Connection, seq: int, mark: bytes) -> bool:

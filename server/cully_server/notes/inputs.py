@@ -24,6 +24,7 @@ from cully_server.notes.models import (
     GivenCheck,
     Kind,
     NoteType,
+    Origin,
     Proposal,
     Status,
     Visibility,
@@ -206,6 +207,7 @@ class ImportedNote(NewNote):
     conversation: NoteId | None = None
     expired: bool = Field(False, description="Ignored: it follows from `valid_until`.")
     overdue: bool = Field(False, description="Ignored: it follows from `due`.")
+    origin: Origin | None = None
     approved_by: Name | None = None
     sightings: int = Field(1, ge=1, le=1_000_000)
     in_review_since: Date | None = None

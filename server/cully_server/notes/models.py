@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 from datetime import date as Day
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, computed_field
 
 from cully.shared import limits
-from cully.shared.cards import CARD_TYPES
+from cully.shared.cards import CARD_TYPES, stored_text
 from cully_server.inputs import AnyCase
 
 NoteType = Literal[
@@ -56,6 +56,29 @@ class Check(GivenCheck):
     )
 
 
+_Place = Annotated[str, Field(max_length=limits.PATH_CHARS), AfterValidator(stored_text)]
+_Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{16,64}$")]
+
+
+class Origin(BaseModel):
+    """The instruction file that a card came from, as the last import saw it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    state: Literal["follows", "asks", "left", "moved"] = Field(
+        description="When its section goes, an import retires a card that `follows`, which has then `left`; "
+        "leaves one that `asks` to a person; and passes over one that was `moved` into Cully."
+    )
+    repository: _Place
+    file: _Place
+    text: _Hash = Field(description="A digest of the section.")
+    checkout: _Hash = Field(description="A digest that tells one working tree and branch from another.")
+    commit: _Hash | None = Field(None, description="The last commit that had changed the file.")
+    committed_at: AwareDatetime | None = None
+    committed: bool = Field(False, description="Whether that commit agrees with the working tree about the section.")
+    trunk: bool = Field(True, description="False for an import from a work branch.")
+
+
 class Note(BaseModel):
     id: str
     project: str
@@ -71,6 +94,7 @@ class Note(BaseModel):
     checks: list[Check] = []
     tags: list[str] = []
     source: str | None = Field(None, description="Where it came from.")
+    origin: Origin | None = Field(None, exclude_if=lambda origin: origin is None)
     kind: Kind = "episodic"
     people: list[str] = Field([], description="Whose it is, or who took part.")
     confidence: float | None = None

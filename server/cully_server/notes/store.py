@@ -18,7 +18,7 @@ SELECT_NOTES = f"""
     SELECT n.seq, n.id, n.project_id, p.name AS project, n.author_id, n.agent, n.session_ref, n.visibility,
         n.type, n.status, n.reason, n.summary, n.task, n.approach, n.outcome, n.blocker, n.next_step,
         n.checks, n.tags, n.branch, n.commit, n.files, n.key, n.date, n.created_at, n.updated_at, n.revision,
-        n.source, n.paths, n.pinned, n.approved_by, n.sightings, n.in_review_since, n.proposes, n.target,
+        n.origin, n.source, n.paths, n.pinned, n.approved_by, n.sightings, n.in_review_since, n.proposes, n.target,
         n.kind, n.people, n.confidence, n.importance, n.valid_from, n.valid_until, n.due,
         CASE WHEN n.conversation IS NOT NULL THEN
             (SELECT talk.id FROM notes talk WHERE talk.id = n.conversation AND {visible("talk")})
@@ -113,6 +113,7 @@ async def insert(connection: Connection, note: StoredNote) -> int | None:
         "conversation": note.conversation,
         "written_by": note.written_by,
         "cites": note.cites,
+        "origin": note.origin and note.origin.model_dump(mode="json"),
         "sightings": note.sightings,
         "created_at": note.created_at,
         "first_fingerprint": fingerprint(note),

@@ -13,6 +13,7 @@ from functools import partial
 from pydantic import BaseModel
 
 from cully.shared.import_lines import places
+from cully_server.cards import store as cards
 from cully_server.cards.approval import CHANGES
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import InvalidInput, NotFound, ServiceError
@@ -207,6 +208,11 @@ async def _restore(
         del changes["valid_until"]
     if "pinned" in given and here.approved_by and caller.token_kind == "person":
         changes["pinned"] = draft.pinned
+    if draft.origin and caller.token_kind == "person" and may_change(caller, here):
+        # A move changes no revision, so an export's age cannot tell whether it came before one.
+        is_newer = draft.updated_at > here.updated_at and not (here.origin and here.origin.state == "moved")
+        if is_newer or draft.origin.state == "moved":
+            here = await cards.set_origin(connection, here, draft.origin)
     if here.changed(**changes) == here:
         return "unchanged"
     if "updated_at" in given:

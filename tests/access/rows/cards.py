@@ -1,4 +1,4 @@
-"""Review, votes, the explanation of a push, and statistics."""
+"""Review, imports, votes, the explanation of a push, and statistics."""
 
 from tests.access.callers import MEMBERS, NOTES, PEOPLE, TEAM_NOTES, WRITERS
 from tests.access.row import api
@@ -7,6 +7,8 @@ REVIEWERS = WRITERS & PEOPLE
 FINDS = {"on": NOTES, "hidden": 200, "shows": "{word}"}
 DECIDE = {"on": NOTES, "at": "/api/v1/review/{candidate_id}"}
 VOTE = {"on": NOTES, "at": "/api/v1/notes/{card_id}/vote", "send": {"helpful": True}}
+NEW_CARD = {"card": {"project": "{project}", "summary": "Imported {unique}"}}
+IMPORT_AGAIN = {"on": NOTES, "at": "/api/v1/cards/import/{candidate_id}", "send": {"revision": 1}}
 PROJECT_STATS = {"at": "/api/v1/stats?project={project_with_cards}", "shows": "{word}"}
 
 ROWS = [
@@ -19,6 +21,8 @@ ROWS = [
     ),
     api("POST /api/v1/review/{id}", REVIEWERS, send={"verdict": "approve"}, shows="Approved", **DECIDE),
     api("POST /api/v1/notes/{id}/vote", REVIEWERS, shows="unhelpful", **VOTE),
+    api("POST /api/v1/cards/import", REVIEWERS, on=TEAM_NOTES, send=NEW_CARD, shows="Imported"),
+    api("POST /api/v1/cards/import/{id}", REVIEWERS, shows="updated", **IMPORT_AGAIN),
     api("POST /api/v1/explain", MEMBERS, send={"project": "{project_with_cards}", "paths": ["src/a.py"]}, **FINDS),
     api("GET /api/v1/stats", MEMBERS, at="/api/v1/stats?limit={limit_with_cards}", **FINDS),
     api("GET /api/v1/stats", MEMBERS, on=(*TEAM_NOTES, "secluded", "missing"), **PROJECT_STATS),
