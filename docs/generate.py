@@ -20,6 +20,7 @@ CLIENT_VARIABLES = {
     "CULLY_HOME": "The folder of the sign-in, `config.toml` and the server's data. `~/.cully` unless set.",
     "CULLY_URL": "The server to call. A server other than the saved one needs `CULLY_TOKEN` too.",
     "CULLY_TOKEN": "The token to send, in place of the saved one.",
+    "CULLY_ALLOW_HTTP": "`1` lets a token or a key travel by plain HTTP to another machine. The server reads it too.",
     "CULLY_CA_FILE": "A certificate authority (PEM), in place of the saved one. `cully login` and `setup` keep a copy.",
     "CULLY_LLM_KEY": "The API key for the model's endpoint, in place of `llm_key_file`.",
     "CULLY_DEBUG": "`1` shows a failure's traceback.",

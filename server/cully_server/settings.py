@@ -19,6 +19,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from cully.llm.options import ModelOptions, ProviderName
+from cully.shared.addresses import is_exposed, plain_http_allowed
 from cully.shared.config import CLIENT_SETTINGS, config_path, read_config
 from cully.shared.errors import CullyError
 from cully.shared.home import home_path
@@ -84,7 +85,9 @@ class Settings(BaseSettings):
     )
     most_calls: int = Field(200, ge=1, description="Calls in flight on one server. Further ones get 503 at once.")
     calls_per_minute: int = Field(30_000, ge=1, description="The rate limit for each token, on each server.")
-    failed_sign_ins_per_minute: int = Field(120, ge=1, description="The same for each address, on wrong tokens.")
+    failed_sign_ins_per_minute: int = Field(
+        120, ge=1, description="Wrong tokens, links, invitations and codes from one address, over all replicas."
+    )
     sign_in_calls_per_minute: int = Field(1_200, ge=1, description="The same for each address, on sign-in routes.")
     sign_in_days: float = Field(
         30, gt=0, le=3_650, description="A provider's member must sign in this often, or all their tokens stop."
@@ -164,6 +167,13 @@ class Settings(BaseSettings):
         if (value := setting.read(str(given).strip())) is None:
             raise ValueError(f"give {setting.takes}")
         return value or None
+
+    @field_validator("embedder_key")
+    @classmethod
+    def _is_not_exposed(cls, key: SecretStr | None, others: ValidationInfo) -> SecretStr | None:
+        if key and is_exposed(others.data.get("embedder_url") or "") and not plain_http_allowed():
+            raise ValueError("embedder_url is plain HTTP to another machine; use https://, or set CULLY_ALLOW_HTTP=1")
+        return key
 
     @field_validator("oidc_client_id")
     @classmethod

@@ -137,10 +137,23 @@ def test_the_server_refuses_a_key_that_does_not_match_or_has_no_certificate(term
     assert list(tmp_path.iterdir()) == []
 
 
-def test_plain_http_to_another_machine_is_warned_of_once_wherever_it_is_chosen(machine, new_server):
+def test_plain_http_to_another_machine_takes_a_flag_and_is_warned_of_once_wherever_it_is_chosen(machine, new_server):
     # The system reads 127.1 as 127.0.0.1, and Cully does not.
     server = new_server(host="127.1").launch().wait_serving()
-    assert login(machine, server).stderr.count(WARNING) == 1
+    refused = login(machine, server, check=False)
+    assert refused.returncode == 1 and "--allow-http" in refused.stderr
+    invited = machine.cully("login", f"{server.url}/join/cully_{'a' * 43}", check=False)
+    assert "--allow-http" in invited.stderr and not (machine.cully_home / "credentials.json").exists()
+    machine.environment |= {"CULLY_URL": server.url, "CULLY_TOKEN": server.admin.token}
+    assert "CULLY_ALLOW_HTTP=1" in machine.cully("admin", "member", "list", check=False).stderr
+    machine.environment["CULLY_ALLOW_HTTP"] = "1"
+    assert server.admin.name in machine.cully("admin", "member", "list").stdout
+    for name in ("CULLY_URL", "CULLY_TOKEN", "CULLY_ALLOW_HTTP"):
+        del machine.environment[name]
+    assert "--allow-http" in machine.cully("gateway", "--upstream", server.url, "--port=0", check=False).stderr
+
+    assert login(machine, server, "--allow-http").stderr.count(WARNING) == 1
+    assert login(machine, server).stderr.count(WARNING) == 1, "a saved sign-in is renewed without the flag"
     assert machine.setup("cursor").stderr.count(WARNING) == 1
     assert machine.cully("status", check=False).stdout.count(WARNING) == 1
     assert machine.cully("admin", "member", "list").stderr == ""

@@ -1,10 +1,13 @@
-"""Keeps the saved sign-in's two tokens, the person's and the agents', in step with the server."""
+"""Keeps the saved sign-in's tokens, the person's, the agents' and the gateway's, in step with the server."""
 
 import contextlib
+import os
 
 from cully.cli import output
 from cully.cli.api import Api, Reply, TokenUnknown
 from cully.cli.new_token import machine_label
+from cully.hooks import token_rules
+from cully.hooks.enablement import Enablement
 from cully.shared.credentials import SignIn, current_sign_in, save_sign_in, saved_sign_in
 from cully.shared.errors import CullyError, TokenRefused
 
@@ -24,10 +27,43 @@ def agent_sign_in() -> SignIn:
     caller = identify(sign_in)
     if saved and (saved.server_id, saved.member) == (sign_in.server_id, sign_in.member):
         sign_in.data_dir, sign_in.agent_token = saved.data_dir, saved.agent_token
+        sign_in.gateway_token = saved.gateway_token
     ensure_agent_token(sign_in, caller)
     if saved is None or vars(saved) != vars(sign_in):
         save_sign_in(sign_in)
+    send_rules(sign_in)
     return sign_in
+
+
+def send_rules(sign_in: SignIn) -> None:
+    """Tells the server where this machine's agents may work. If it cannot be told, the user is."""
+    saved = readable_sign_in()
+    if saved and saved.server_path() == sign_in.server_path():
+        sign_in = saved  # agents do not see this shell's CULLY_TOKEN
+    if not token_rules.has_own_agent_token(sign_in):
+        return
+    # This folder may go by a name that no rule holds.
+    with contextlib.suppress(CullyError):
+        Enablement(sign_in, REVOKE_SECONDS).project(os.getcwd())
+    try:
+        rules = token_rules.TokenRules(sign_in)
+        rules.forget()
+        with Api(sign_in, seconds=REVOKE_SECONDS) as api:
+            api.send("POST", token_rules.PATH, body=rules.body)
+    except CullyError as error:
+        output.remark(f"The server has not heard where Cully is on, and is told at the next contact. {error}")
+    else:
+        rules.answered(accepted=True)
+
+
+def ensure_gateway_token(sign_in: SignIn, caller: Reply) -> None:
+    """Enablement does not govern the gateway, so it cannot share the agents' token."""
+    saved = readable_sign_in()
+    if saved and saved.token == sign_in.token and caller["token_kind"] == "person":
+        sign_in.gateway_token = _working_token(sign_in, caller, saved.gateway_token, "cully gateway")
+        if sign_in.gateway_token != saved.gateway_token:
+            saved.gateway_token = sign_in.gateway_token
+            save_sign_in(saved)
 
 
 def drop_agent_token() -> None:
@@ -66,16 +102,20 @@ def identify(sign_in: SignIn) -> Reply:
 def ensure_agent_token(sign_in: SignIn, caller: Reply) -> None:
     if caller["token_kind"] == "agent":
         sign_in.agent_token = sign_in.token
-        return
-    if sign_in.agent_token:
+    else:
+        sign_in.agent_token = _working_token(sign_in, caller, sign_in.agent_token, "cully setup")
+
+
+def _working_token(sign_in: SignIn, caller: Reply, held: str | None, maker: str) -> str:
+    if held:
         with contextlib.suppress(TokenRefused):
-            agent = identify(_holding(sign_in, sign_in.agent_token))
+            agent = identify(_holding(sign_in, held))
             # One that an earlier sign-in made has that sign-in's limits.
             if all(agent.get(limit) == caller.get(limit) for limit in ("read_only", "expires_at")):
-                return
+                return held
     with Api(sign_in) as api:
-        wanted = {"kind": "agent", "label": machine_label("cully setup")}
-        sign_in.agent_token = api.call("POST", "/tokens", expect="token", body=wanted)["token"]
+        wanted = {"kind": "agent", "label": machine_label(maker)}
+        return str(api.call("POST", "/tokens", expect="token", body=wanted)["token"])
 
 
 def readable_sign_in() -> SignIn | None:

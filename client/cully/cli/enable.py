@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from cully.cli import output
+from cully.cli.credentials import send_rules
 from cully.cli.inputs import Json
-from cully.hooks.enablement import EVERYWHERE, Enablement, matches, normalise_pattern
-from cully.shared.checkout import find_checkout, local_name
+from cully.hooks.enablement import Enablement, names_in, normalise_pattern
 from cully.shared.credentials import current_sign_in
+from cully.shared.rules import EVERYWHERE, is_disabled, matches
 
 Pattern = Annotated[
     str | None,
@@ -39,7 +40,7 @@ def enable(pattern: Pattern = None, listing: Listing = False, as_json: Json = Fa
 def disable(pattern: Pattern = None, listing: Listing = False, as_json: Json = False) -> None:
     """Switch Cully off for this repository, or for a pattern of remotes.
 
-    Hooks then send nothing from there. Saved notes stay.
+    Hooks and agents then send nothing from there. Saved notes stay.
     """
     _switch(pattern, on=False, listing=listing, as_json=as_json)
 
@@ -49,7 +50,7 @@ def _switch(spelling: str | None, *, on: bool, listing: bool, as_json: bool) -> 
         raise typer.BadParameter("It changes nothing, so it takes no pattern.", param_hint="--list")
     sign_in = current_sign_in()
     enablement = Enablement(sign_in)
-    patterns = [] if listing else _names_here(on) if spelling is None else [normalise_pattern(spelling)]
+    patterns = [] if listing else _names_here(enablement, on) if spelling is None else [normalise_pattern(spelling)]
     for pattern in patterns:
         enablement.set(pattern, on)
     if as_json:
@@ -60,17 +61,18 @@ def _switch(spelling: str | None, *, on: bool, listing: bool, as_json: bool) -> 
     else:
         places = "everywhere" if patterns == [EVERYWHERE] else f"for {', '.join(patterns)}"
         output.say(f" {places}, with {sign_in.url}.", label="Enabled" if on else "Disabled", color="green")
+    if patterns:
+        send_rules(sign_in)
     if spelling is not None:
         _remark_on_reach(patterns[0], enablement, on)
 
 
-def _names_here(on: bool) -> list[str]:
-    """Any one enabled remote switches a repository on, so switching it off takes them all."""
-    checkout = find_checkout(os.getcwd())
-    if checkout is None:
-        return [local_name(os.path.realpath(os.getcwd()))]
-    names = checkout.remotes or [checkout.local_name]
-    return names[:1] if on else names
+def _names_here(enablement: Enablement, on: bool) -> list[str]:
+    """Off takes every remote, since an agent may name any. On takes the first, and each name that would keep it off."""
+    names = names_in(os.getcwd())
+    if not on:
+        return names.own
+    return [name for name in names.all if name == names.own[0] or is_disabled(enablement.rules, name)]
 
 
 def _show_rules(enablement: Enablement, url: str) -> None:

@@ -9,9 +9,9 @@ import typer
 
 from cully.cli import output
 from cully.cli.api import Api, server_url
-from cully.cli.credentials import agent_sign_in
-from cully.cli.inputs import Project, chosen_project
-from cully.shared.addresses import is_loopback
+from cully.cli.credentials import ensure_gateway_token
+from cully.cli.inputs import AllowHttp, Project, chosen_project
+from cully.shared.addresses import is_exposed, plain_http_allowed
 from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError, Unreachable
 from cully.shared.limits import PUSH_QUERY_CHARS
@@ -31,6 +31,7 @@ def gateway(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="On 127.0.0.1. 0 picks a free one.")] = 8766,
     project: Project = None,
     no_capture: Annotated[bool, typer.Option("--no-capture", help="Recall only: keep no turn.")] = False,
+    allow_http: AllowHttp = False,
 ) -> None:
     """Give any OpenAI-compatible client Cully's memory.
 
@@ -47,13 +48,18 @@ def gateway(
     from cully.gateway.upstream import upstream_base
 
     base, name = upstream_base(upstream), normalise_project(chosen_project(project))
+    if is_exposed(base) and not (allow_http or plain_http_allowed()):
+        raise CullyError(
+            f"{base} is plain HTTP to another machine, where your key, chats and notes could be read.",
+            "Start the address with https://. On a network that you trust, add --allow-http.",
+        )
     with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         port, provider = listener.getsockname()[1], urlsplit(base)
         if provider.hostname in (HOST, "localhost") and provider.port == port:
             raise CullyError("`--upstream` is the gateway's own address.", "Give the gateway another `--port`.")
         sign_in = _checked_sign_in()
         proxy = Proxy(base, Memory(sign_in, name, output.remark, captures=not no_capture), output.remark)
-        if provider.scheme == "http" and not is_loopback(base):
+        if is_exposed(base):
             output.remark(f"Warning: {base} is plain HTTP, so your key, chats and notes travel unencrypted.")
         turns = "No turn is kept." if no_capture else "Each finished turn, masked, is kept as your private note."
         output.say(
@@ -74,9 +80,8 @@ def _checked_sign_in() -> SignIn:
     sign_in = current_sign_in()
     try:
         with Api(seconds=_CHECK_SECONDS) as api:
-            api.call("GET", "/status", expect="caller")
-        if not sign_in.agent_token:
-            sign_in = agent_sign_in()
+            caller = api.call("GET", "/status", expect="caller")["caller"]
+        ensure_gateway_token(sign_in, caller)
     except Unreachable as error:
         output.remark(f"Warning: {error}", "Chats go on without memory until it answers.")
     sign_in.url = server_url(sign_in.url)

@@ -6,10 +6,13 @@ from typing import Annotated
 
 import typer
 
-from cully.shared.checkout import folder_project
+from cully.hooks.enablement import persons_project
 from cully.shared.errors import CullyError
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+AllowHttp = Annotated[
+    bool, typer.Option("--allow-http", help="Accept plain HTTP to another machine, on a network that you trust.")
+]
 NoteId = Annotated[str, typer.Argument(metavar="ID", help="The note's id, such as n_4f7k2m9q1xzc.")]
 Project = Annotated[
     str | None,
@@ -18,7 +21,7 @@ Project = Annotated[
 
 
 def chosen_project(project: str | None) -> str:
-    return folder_project(os.getcwd()) if project is None else project
+    return persons_project(os.getcwd()) if project is None else project
 
 
 def decoded(data: bytes, source: str) -> str:

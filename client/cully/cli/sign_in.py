@@ -10,10 +10,11 @@ import typer
 from cully.cli import new_token, output
 from cully.cli.api import Api, Reply, warn_of_plain_http
 from cully.cli.browser import open_page
-from cully.cli.credentials import REVOKE_SECONDS, ensure_agent_token, identify, readable_sign_in, revoke
-from cully.cli.inputs import Json
+from cully.cli.credentials import REVOKE_SECONDS, ensure_agent_token, identify, readable_sign_in, revoke, send_rules
+from cully.cli.inputs import AllowHttp, Json
 from cully.hooks.offline import Queue
 from cully.install.launcher import launcher_path
+from cully.shared.addresses import is_exposed, plain_http_allowed
 from cully.shared.credentials import SignIn, forget_sign_in, named_authority, save_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.git_config import read_text
@@ -41,6 +42,7 @@ def login(
         str | None,
         typer.Option(metavar="PEM", help="A certificate authority to trust too. A copy is kept with the sign-in."),
     ] = None,
+    allow_http: AllowHttp = False,
     as_json: Json = False,
 ) -> None:
     """Sign this machine in to a server.
@@ -53,6 +55,11 @@ def login(
         raise typer.BadParameter("An invitation needs no token.", param_hint="--token-stdin")
     if ca_file and url.startswith("http://"):
         raise CullyError(f"{url} is plain HTTP, where --ca-file has no effect.", "Start the address with https://.")
+    if is_exposed(url) and not (allow_http or plain_http_allowed() or (previous and previous.url == url)):
+        raise CullyError(
+            f"{url} is plain HTTP to another machine, where your token and notes could be read. Nothing was sent.",
+            "Start the address with https://. On a network that you trust, add --allow-http.",
+        )
     warn_of_plain_http(url)
     authority = named_authority(url, ca_file) or (previous.authority if previous and previous.url == url else None)
     sign_in = SignIn(url, "", authority=authority)
@@ -91,7 +98,9 @@ def logout(
     if previous:
         if not keep_token and sys.stdin.isatty():
             _confirm_if_last_way_in(previous)
-        agents = [previous.agent_token] if previous.agent_token and previous.agent_token != previous.token else []
+        agents = [
+            token for token in (previous.agent_token, previous.gateway_token) if token and token != previous.token
+        ]
         revoked = revoke(previous, agents if keep_token else [*agents, previous.token]) and not keep_token
     forget_sign_in()
     if as_json:
@@ -149,11 +158,13 @@ def _settle(sign_in: SignIn, previous: SignIn | None) -> Reply:
     sign_in.data_dir = read_text(sign_in.server_path("data_dir")) or None
     if previous and (previous.url, previous.server_id) == (sign_in.url, sign_in.server_id):
         sign_in.data_dir = previous.data_dir
-        if previous.agent_token and previous.member == sign_in.member and _bound_to(previous) == _bound_to(sign_in):
-            sign_in.agent_token = previous.agent_token
+        has_made_tokens = previous.agent_token or previous.gateway_token
+        if has_made_tokens and previous.member == sign_in.member and _bound_to(previous) == _bound_to(sign_in):
+            sign_in.agent_token, sign_in.gateway_token = previous.agent_token, previous.gateway_token
     if os.path.exists(launcher_path()):
         ensure_agent_token(sign_in, caller)
     save_sign_in(sign_in)
+    send_rules(sign_in)
     return caller
 
 

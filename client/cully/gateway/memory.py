@@ -28,14 +28,14 @@ _MOST_HELD = 256
 class Memory:
     def __init__(self, sign_in: SignIn, project: str, tell: Callable[[str], None], *, captures: bool = True) -> None:
         self.captures = captures
-        self.tokens = [token for token in (sign_in.token, sign_in.agent_token) if token]
+        self.tokens = [token for token in (sign_in.token, sign_in.agent_token, sign_in.gateway_token) if token]
         self._url, self._project, self._tell = sign_in.url, project, tell
         self._client = open_async_client(
             sign_in.url,
             sign_in.authority,
             timeout=httpx2.Timeout(None),
             headers={
-                "Authorization": f"Bearer {sign_in.agent_token or sign_in.token}",
+                "Authorization": f"Bearer {sign_in.gateway_token or sign_in.token}",
                 "Content-Type": "application/json",
                 "User-Agent": "cully-gateway",
             },

@@ -1,16 +1,22 @@
 """Where Cully is on. The rules belong to one server, and nothing inside a repository can change them."""
 
-import json
+import contextlib
 import os
+import time
 
-from cully.shared.checkout import Checkout, find_checkout, folder_project, local_name, project_of
-from cully.shared.credentials import SignIn
+from cully.hooks import http
+from cully.hooks.rule_files import Names, read_rules, write_rules
+from cully.shared.checkout import Checkout, declared_project, find_checkout, local_name
+from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError
-from cully.shared.home import write_private
 from cully.shared.projects import is_remote, normalise_project
+from cully.shared.rules import EVERYWHERE as EVERYWHERE
+from cully.shared.rules import is_enabled, matches, rule_for
 
-EVERYWHERE = "*"
-FORMAT_VERSION = 1
+_ASK_SECONDS = 0.6
+_CONNECT_SECONDS = 0.7
+_PERSONS_SECONDS = 10
+_ANSWER_HOLDS_SECONDS = 60
 _STAR = "anyname0star"
 
 
@@ -27,80 +33,123 @@ def owner_pattern(remote: str) -> str:
     return f"{host}/{path[0]}/*" if len(path) > 1 else remote
 
 
-def matches(pattern: str, name: str) -> bool:
-    first, *pieces = pattern.split("*")
-    if not pieces:
-        return name == pattern
-    position = len(first)
-    for piece in pieces[:-1]:
-        found = name.find(piece, position)
-        if found < 0:
-            return False
-        position = found + len(piece)
-    return name.startswith(first) and name[position:].endswith(pieces[-1])
+def names_in(folder: str) -> Names:
+    if checkout := find_checkout(folder):
+        return _names_of(checkout)
+    return Names([local_name(os.path.realpath(folder))], declared_project(folder))
+
+
+def _names_of(checkout: Checkout) -> Names:
+    return Names(checkout.remotes or [checkout.local_name], checkout.declared)
 
 
 class Enablement:
-    def __init__(self, sign_in: SignIn) -> None:
-        self._path = sign_in.server_path("enabled.json")
-        self.rules = self._read()
+    """`seconds` is how long the server has to say which of a repository's several names is restricted."""
+
+    def __init__(self, sign_in: SignIn, seconds: float = _ASK_SECONDS) -> None:
+        self._sign_in, self._seconds = sign_in, seconds
+        self.rules = read_rules(sign_in)
 
     def set(self, pattern: str, on: bool) -> None:
         """The last rule that matches decides. Switching on never undoes a narrower rule that is off."""
         covered = [rule for rule in self.rules if matches(pattern, rule[0])]
         exceptions = [rule for rule in covered if on and not rule[1] and rule[0] != pattern]
         self.rules = [*(rule for rule in self.rules if rule not in covered), (pattern, on), *exceptions]
-        write_private(self._path, json.dumps({"version": FORMAT_VERSION, "rules": self.rules}) + "\n")
+        write_rules(self._sign_in, self.rules)
 
     def allows(self, name: str) -> bool:
-        return self._rule_for(name) is True
+        return is_enabled(self.rules, name)
 
     def is_switched_off(self, name: str) -> bool:
         """By a rule, and not only for the lack of one."""
-        return self._rule_for(name) is False
-
-    def _rule_for(self, name: str) -> bool | None:
-        return next((on for pattern, on in reversed(self.rules) if matches(pattern, name)), None)
+        rule = rule_for(self.rules, name)
+        return rule is not None and not rule[1]
 
     def project(self, folder: str) -> str | None:
         """The folder's project, or None where Cully is off."""
-        if checkout := find_checkout(folder):
-            return self.project_of(checkout)
-        return folder_project(folder) if self.allows(local_name(os.path.realpath(folder))) else None
+        return self._where_on(names_in(folder), _ANSWER_HOLDS_SECONDS).project(self.rules)
 
     def project_of(self, checkout: Checkout) -> str | None:
-        enabled = any(map(self.allows, checkout.remotes or [checkout.local_name]))
-        return project_of(checkout, self.allows) if enabled else None
+        return self._where_on(_names_of(checkout), _ANSWER_HOLDS_SECONDS).project(self.rules)
+
+    def deciding_name(self, folder: str) -> str:
+        """Where Cully is off too."""
+        names = self._asked(names_in(folder), 0)
+        return names.restricted or names.disabled(self.rules) or names.all[0]
 
     def refusal(self, project: object, folder: str | None = None) -> str | None:
         """Why a call that names `project` must not reach the server, if it must not."""
         try:
             name = normalise_project(str(project))
         except CullyError:
-            name = None  # the server words a bad name best
-        if name and is_remote(name) and self.allows(name):
+            name = ""  # the server words a bad name best
+        if not folder:
+            return _not_enabled(name) if is_remote(name) and not self.allows(name) else None
+        names = self._where_on(names_in(folder), 0)
+        here = names.project(self.rules)
+        means_here = any(f"/{each}".endswith(f"/{name}") for each in names.all)
+        if here and means_here:
+            if len(names.all) > 1 and not names.answered:
+                return (
+                    "Cully's server has not yet said whether one of this repository's remotes is restricted, "
+                    "so nothing was sent or queued. Tell the user; `cully status` names the fix."
+                )
+            if names.restricted and name != here and [each for each in names.all if each.endswith(name)] != [here]:
+                return f"This repository's project is {here}, which is restricted, so nothing was sent. Use that name."
+        if name == here or (is_remote(name) and self.allows(name) and (here or not means_here)):
             return None
-        checkout = find_checkout(folder) if folder else None
-        here = self.project_of(checkout) if checkout else None
-        if name and name == here:
-            return None
-        if name and is_remote(name):
-            refused: str | None = name
-        elif checkout and here is None:
-            # Under any plain name, the call would still carry this repository's work.
-            refused = (checkout.remotes or [checkout.local_name])[0]
-        else:
-            refused = None
-        return refused and (
-            f"Cully is not enabled for {refused}, so nothing was sent. "
-            f"Do not retry under another name; the user can switch it on with `cully enable {refused}`."
-        )
+        if is_remote(name) and not self.allows(name):
+            return _not_enabled(name)
+        if here is None and find_checkout(folder):
+            # Under any other of its names, the call would still carry this repository's work.
+            return _not_enabled(names.disabled(self.rules) or names.own[0])
+        return None
 
-    def _read(self) -> list[tuple[str, bool]]:
-        try:
-            with open(self._path, encoding="utf-8-sig") as file:
-                return [(str(pattern), on is True) for pattern, on in json.load(file)["rules"]]
-        except FileNotFoundError:
-            return []
-        except (ValueError, LookupError, TypeError) as error:
-            raise CullyError(f"{self._path} cannot be read.", "Delete it, then run `cully enable`.") from error
+    def _where_on(self, names: Names, holds_seconds: float) -> Names:
+        """The names of a repository where Cully is off stay on this machine."""
+        return self._asked(names, holds_seconds) if names.project(self.rules) else names
+
+    def _asked(self, names: Names, holds_seconds: float) -> Names:
+        """While the server is away, its last answer holds."""
+        if len(names.all) < 2:
+            return names
+        names = names.recalled(self._sign_in)
+        if 0 <= time.time() - names.asked_at < holds_seconds:
+            return names
+        body = {"names": names.all}
+        with contextlib.suppress(CullyError):
+            reply = http.call(self._sign_in, "/projects/choose", body, agent="cully", seconds=self._seconds)
+            if reply.get("restricted", "") in (None, *names.all):
+                names.restricted, names.answered = reply["restricted"], True
+        names.asked_at = time.time()
+        names.keep(self._sign_in)
+        return names
+
+
+def persons_project(folder: str) -> str:
+    """For a person's own command, which enablement never holds back."""
+    if len(names := names_in(folder).all) == 1:
+        return names[0]
+    try:
+        sign_in = current_sign_in()
+    except CullyError:
+        return names[0]  # with no server, nothing can be saved
+    return Enablement(sign_in, _PERSONS_SECONDS).deciding_name(folder)
+
+
+def before_connecting() -> None:
+    """An agent is about to call the server directly, perhaps with no hook running."""
+    ends = time.monotonic() + _CONNECT_SECONDS
+    with contextlib.suppress(CullyError, OSError):
+        sign_in = current_sign_in()
+        http.send_rules(sign_in, _CONNECT_SECONDS)
+        # This folder may go by a name that the server has not been told.
+        Enablement(sign_in, ends - time.monotonic()).project(os.getcwd())
+        http.send_rules(sign_in, ends - time.monotonic())
+
+
+def _not_enabled(name: str) -> str:
+    return (
+        f"Cully is not enabled for {name}, so nothing was sent. "
+        f"Do not retry under another name; the user can switch it on with `cully enable {name}`."
+    )

@@ -74,9 +74,11 @@ def _failed(agent: str, action: str, error: BaseException) -> None:
 
 
 def _headers(url: str) -> dict[str, str]:
+    from cully.hooks.enablement import before_connecting
     from cully.shared.credentials import agent_token
 
-    token = agent_token(url)
+    if token := agent_token(url):
+        before_connecting()
     return {"Authorization": f"Bearer {token}"} if token else {}
 
 

@@ -3,7 +3,9 @@
 import _thread
 import json
 import os
+import time
 
+from cully.hooks import token_rules
 from cully.shared.addresses import is_loopback
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError, TokenRefused
@@ -22,7 +24,38 @@ class TooSlow(Unreachable):
     pass
 
 
+def send_rules(sign_in: SignIn, seconds: float) -> None:
+    """Gives the agents' token this machine's rules, unless it has them. That takes the person's token."""
+    if not token_rules.has_own_agent_token(sign_in):
+        return
+    rules = token_rules.TokenRules(sign_in)
+    if rules.are_due():
+        rules.forget()
+        path, body = f"/api/v1{token_rules.PATH}", json.dumps(rules.body).encode()
+        status, _ = _exchange(sign_in, sign_in.token, "POST", path, body, agent="cully", seconds=seconds)
+        if status in (502, 503, 504):
+            raise Unreachable(f"The server at {sign_in.url} answered {status}.", "Run `cully status`.")
+        rules.answered(accepted=status == 204)
+
+
 def request(
+    sign_in: SignIn,
+    token: str,
+    method: str,
+    path: str,
+    body: bytes | None,
+    *,
+    agent: str,
+    seconds: float,
+    headers: dict[str, str] | None = None,
+) -> tuple[int, bytes]:
+    """Changed rules go first, or the server would judge this call by the old ones."""
+    ends = time.monotonic() + seconds
+    send_rules(sign_in, seconds)
+    return _exchange(sign_in, token, method, path, body, agent=agent, seconds=ends - time.monotonic(), headers=headers)
+
+
+def _exchange(
     sign_in: SignIn,
     token: str,
     method: str,

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 
 from cully.llm.errors import Halted
 from cully.llm.options import ModelOptions
+from cully.shared.addresses import is_exposed, plain_http_allowed
 
 _MOST_KEY_BYTES = 8_192
 
@@ -64,6 +65,16 @@ def own_key(options: ModelOptions) -> SecretStr | None:
 
 def key_for(vendor: Vendor, url: str, options: ModelOptions) -> SecretStr | None:
     """None for an endpoint of the user's own that has been given no key."""
+    key = _key_meant_for(vendor, url, options)
+    if key and is_exposed(url) and not plain_http_allowed():
+        raise Halted(
+            "The model's endpoint is plain HTTP to another machine, so its key was not sent.",
+            "Start llm_url with https://. On a network that you trust, set CULLY_ALLOW_HTTP=1.",
+        )
+    return key
+
+
+def _key_meant_for(vendor: Vendor, url: str, options: ModelOptions) -> SecretStr | None:
     if key := own_key(options):
         if vendor.serves(url) and not vendor.issued(key):
             raise Halted(

@@ -5,7 +5,6 @@ import contextlib
 import os
 import re
 import unicodedata
-from collections.abc import Callable
 
 from cully.shared.errors import CullyError
 from cully.shared.git_config import Settings, read_settings, read_text, run_git
@@ -77,18 +76,19 @@ def check_patterns(root: str) -> list[str]:
     return _read_project_file(os.path.join(root, PROJECT_FILE))[1]
 
 
-def project_of(checkout: Checkout, enabled: Callable[[str], bool] = lambda remote: True) -> str:
-    """The declared name, else the first enabled remote, else the first remote, else the local name."""
-    return checkout.declared or next(
-        filter(enabled, checkout.remotes), checkout.remotes[0] if checkout.remotes else checkout.local_name
-    )
+def project_of(checkout: Checkout) -> str:
+    """By the checkout alone: the declared name, else the first remote, else the local name."""
+    return checkout.declared or (checkout.remotes or [checkout.local_name])[0]
 
 
 def folder_project(folder: str) -> str:
     if checkout := find_checkout(folder):
         return project_of(checkout)
-    folder = os.path.realpath(folder)
-    return _declared_project(os.path.join(folder, PROJECT_FILE)) or local_name(folder)
+    return declared_project(folder) or local_name(os.path.realpath(folder))
+
+
+def declared_project(folder: str) -> str | None:
+    return _declared_project(os.path.join(os.path.realpath(folder), PROJECT_FILE))
 
 
 def _git_dir(folder: str) -> str | None:

@@ -1,14 +1,15 @@
-"""This machine's sign-in: one server and one token, in a file that only its owner can read."""
+"""This machine's sign-in: one server and its tokens, in a file that only its owner can read."""
 
 import contextlib
 import json
 import os
 
-from cully.shared.addresses import is_loopback
+from cully.shared.addresses import is_exposed, is_loopback, plain_http_allowed
 from cully.shared.errors import CullyError
 from cully.shared.home import home_path, write_private
 
 FORMAT_VERSION = 1
+_OPTIONAL = ("data_dir", "server_id", "member", "agent_token", "gateway_token", "authority")
 
 
 class SignIn:
@@ -26,6 +27,7 @@ class SignIn:
         server_id: str | None = None,
         member: str | None = None,
         agent_token: str | None = None,
+        gateway_token: str | None = None,
         authority: str | None = None,
     ) -> None:
         self.url = url.rstrip("/")
@@ -34,6 +36,7 @@ class SignIn:
         self.server_id = server_id
         self.member = member
         self.agent_token = agent_token
+        self.gateway_token = gateway_token
         self.authority = authority
 
     def server_path(self, *parts: str) -> str:
@@ -60,7 +63,7 @@ def saved_sign_in() -> SignIn | None:
     try:
         with open(path, encoding="utf-8-sig") as file:
             saved = json.load(file)
-        optional = {name: saved.get(name) for name in ("data_dir", "server_id", "member", "agent_token", "authority")}
+        optional = {name: saved.get(name) for name in _OPTIONAL}
         return SignIn(saved["url"], saved["token"], **optional)
     except FileNotFoundError:
         return None
@@ -93,6 +96,11 @@ def _chosen_sign_in() -> SignIn:
         with contextlib.suppress(CullyError):
             if (saved := saved_sign_in()) and saved.url == url:
                 return _with_token(saved, token)
+        if is_exposed(url) and not plain_http_allowed():
+            raise CullyError(
+                f"CULLY_URL names {url}, which is plain HTTP to another machine, so the token was not sent.",
+                "Use https://. On a network that you trust, set CULLY_ALLOW_HTTP=1.",
+            )
         return SignIn(url, token, agent_token=token)
     saved = saved_sign_in()
     if saved is None:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from cully.shared.addresses import is_loopback
+from cully.shared.addresses import is_exposed
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def plain_http_warning(url: str) -> str | None:
-    if url.lower().startswith("http://") and not is_loopback(url):
+    if is_exposed(url):
         return f"{url} is plain HTTP, so the token and notes travel unencrypted."
     return None
 

@@ -5,7 +5,7 @@ Litestar's own binding would word its faults differently from the tools', and ig
 
 import json
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from litestar import Request
 from litestar.connection import ASGIConnection
@@ -22,11 +22,17 @@ from cully_server.services import Services
 Call = Request[Caller, Any, Any]
 Uses = NamedDependency[SkipValidation[Services]]
 M = TypeVar("M", bound=Input)
+WRONG_CREDENTIAL = "cully.wrong_credential"
 
 
 def server_url(request: ASGIConnection[Any, Any, Any, Any]) -> str:
     """For links: the public address, else the one that this call came to."""
     return str(request.scope["state"]["server_url"])
+
+
+def mark_wrong_credential(request: ASGIConnection[Any, Any, Any, Any]) -> None:
+    """For the gate to count, where the answer is not a 401."""
+    cast("dict[str, Any]", request.scope)[WRONG_CREDENTIAL] = True
 
 
 async def body(request: Call, model: type[M]) -> M:

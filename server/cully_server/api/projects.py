@@ -12,6 +12,8 @@ from cully_server.notes.project_models import (
     ProjectList,
     ProjectRef,
     ProjectView,
+    RepositoryNames,
+    Restricted,
     Restriction,
 )
 
@@ -26,6 +28,12 @@ async def list_projects(request: Call, services: Uses) -> ProjectList:
 async def add_project(request: Call, services: Uses) -> ProjectView:
     """Add a project before its first note. For admins."""
     return await services.projects.add(request.user, await body(request, NewProject))
+
+
+@post("/projects/choose", status_code=200, operation_class=takes(body=RepositoryNames), responses=PROBLEMS)
+async def choose_project(request: Call, services: Uses) -> Restricted:
+    """Say which of one repository's names is a restricted project, and so takes its notes. Stores nothing."""
+    return await services.projects.most_restricted(request.user, await body(request, RepositoryNames))
 
 
 @post("/projects/restrict", status_code=200, operation_class=takes(body=Restriction), responses=PROBLEMS)
@@ -65,6 +73,6 @@ async def merge_projects(request: Call, services: Uses) -> Merged:
 
 
 ROUTES = [
-    *(list_projects, add_project, restrict_project, open_project),
+    *(list_projects, add_project, choose_project, restrict_project, open_project),
     *(rename_project, alias_project, unalias_project, merge_projects),
 ]

@@ -3,7 +3,7 @@
 from litestar import get, post
 from pydantic import BaseModel, Field
 
-from cully_server.api.binding import Call, Uses, body, server_url, takes
+from cully_server.api.binding import Call, Uses, body, mark_wrong_credential, server_url, takes
 from cully_server.api.problems import PROBLEMS
 from cully_server.identity.browser import BrowserLink
 from cully_server.identity.devices import DeviceCodes, DevicePoll, DeviceState, NewDevice
@@ -33,7 +33,10 @@ async def begin_device_sign_in(request: Call, services: Uses) -> DeviceCodes:
 )
 async def poll_device_sign_in(request: Call, services: Uses) -> DeviceState:
     """Ask how that sign-in stands. `approved`, with the token, is answered once. Takes no token."""
-    return await services.devices.poll(await body(request, DevicePoll))
+    polled = await services.devices.poll(await body(request, DevicePoll))
+    if polled.state == "expired":
+        mark_wrong_credential(request)
+    return polled
 
 
 @post("/browser-links", responses=PROBLEMS)

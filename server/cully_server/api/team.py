@@ -19,7 +19,7 @@ from cully_server.identity.models import (
     NewInvitation,
     NewMember,
 )
-from cully_server.identity.token_models import IssuedToken, NewToken, TokenQuery, Tokens
+from cully_server.identity.token_models import IssuedToken, NewToken, TokenEnablement, TokenQuery, Tokens
 
 
 @post("/members", operation_class=takes(body=NewMember), responses=PROBLEMS)
@@ -70,6 +70,12 @@ async def make_token(request: Call, services: Uses) -> IssuedToken:
     return await services.tokens.make(request.user, await body(request, NewToken))
 
 
+@post("/tokens/enablement", status_code=204, operation_class=takes(body=TokenEnablement), responses=PROBLEMS)
+async def set_token_enablement(request: Call, services: Uses) -> None:
+    """Tell an agent token of yours where its machine has enabled Cully. Takes a person's token."""
+    await services.tokens.set_enablement(request.user, await body(request, TokenEnablement))
+
+
 @get("/tokens", operation_class=takes(query=TokenQuery), responses=PROBLEMS)
 async def list_tokens(request: Call, services: Uses) -> Tokens:
     """List your tokens, browser sessions and MCP clients, with their last use. Takes a person's token."""
@@ -93,5 +99,5 @@ async def read_audit(request: Call, services: Uses) -> AuditPage:
 ROUTES = [
     *(add_member, list_members, change_member),
     *(invite, list_invitations, withdraw_invitation, join),
-    *(make_token, list_tokens, revoke_token, read_audit),
+    *(make_token, set_token_enablement, list_tokens, revoke_token, read_audit),
 ]

@@ -10,7 +10,7 @@ from litestar import MediaType, Response
 from litestar.exceptions import HTTPException
 from markupsafe import Markup
 
-from cully_server.api.binding import server_url
+from cully_server.api.binding import mark_wrong_credential, server_url
 from cully_server.console import cookies
 from cully_server.console.cookies import Visit
 from cully_server.console.templating import templates
@@ -95,6 +95,8 @@ async def visitor(request: Visit, services: Services) -> Caller | None:
 async def signed_in(request: Visit, services: Services) -> Caller:
     if caller := await visitor(request, services):
         return caller
+    if cookies.read(request, cookies.SESSION):
+        mark_wrong_credential(request)
     raise SignInFirst("This browser is not signed in.", "Sign in first.")
 
 

@@ -11,6 +11,7 @@ import structlog
 from litestar.types import ASGIApp
 
 from cully.shared.limits import BODY_BYTES
+from cully_server.api.binding import WRONG_CREDENTIAL
 from cully_server.api.problems import PROBLEM_TYPE, problem
 from cully_server.errors import InvalidInput, NotSignedIn, TooLarge, TooSlow, Unavailable
 from cully_server.gate.hosts import Hosts
@@ -76,7 +77,26 @@ class Gate:
         async def replay() -> Any:
             return unread.pop() if unread else await receive()
 
+        if _checks_its_own_credentials(scope):
+            send = self._counting_guesses(scope, send)
         return await self._app(scope, replay, send)
+
+    def _counting_guesses(self, scope: Any, send: Any) -> Any:
+        """Past the limit, a refusal takes the place of the door's answer to a wrong credential."""
+        refused = False
+
+        async def send_or_refuse(message: Any) -> None:
+            nonlocal refused
+            if message["type"] == "http.response.start" and _was_wrong_guess(scope, message["status"]):
+                try:
+                    await self._services.identity.count_wrong_credential(_address(scope))
+                except Exception as raised:
+                    refused = True
+                    await self._refuse(raised, scope, send)
+            if not refused:
+                await send(message)
+
+        return send_or_refuse
 
     async def _admit(self, scope: Any, receive: Any) -> bytes:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
@@ -88,7 +108,7 @@ class Gate:
             return b""
         server_url = self._hosts.server_url(scope["scheme"], headers.get("host", ""))
         scope["state"] = scope.get("state", {}) | {"server_url": server_url}
-        if _SIGN_IN.fullmatch(scope["path"]) or _PAGES.fullmatch(scope["path"]):
+        if _checks_its_own_credentials(scope):
             self._rates.count_sign_in_call(_address(scope))
         else:
             caller = await self._authenticate(scope)
@@ -109,7 +129,7 @@ class Gate:
         except NotSignedIn:
             # A client's first call often has no token, only to learn how to sign in.
             if token:
-                self._rates.count_failed_sign_in(_address(scope))
+                await identity.count_wrong_credential(_address(scope))
             raise
         self._rates.count_call(token)
         return caller
@@ -140,6 +160,15 @@ class Gate:
         member = scope["user"].member_id if "user" in scope else None
         write = log.debug if scope["path"] in _MONITORS and status < 400 else log.info
         write("request", route=route, status=status, ms=round(seconds * 1000, 1), member=member)
+
+
+def _checks_its_own_credentials(scope: Any) -> bool:
+    return bool(_SIGN_IN.fullmatch(scope["path"]) or _PAGES.fullmatch(scope["path"]))
+
+
+def _was_wrong_guess(scope: Any, status: int) -> bool:
+    """OAuth answers a wrong code or refresh token with 400 (RFC 6749, 5.2)."""
+    return status == 401 or (status == 400 and scope["path"].rstrip("/") == "/token") or WRONG_CREDENTIAL in scope
 
 
 def _is_mcp(scope: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Rate limits. Each replica counts for itself, so that a call costs no write."""
+"""Limits on the rate of calls. Each replica counts for itself, so that a call costs no write."""
 
 import hashlib
 import math
@@ -16,7 +16,6 @@ class Rates:
     def __init__(self, settings: Settings) -> None:
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._calls = RateLimitItemPerMinute(settings.calls_per_minute, namespace="calls")
-        self._failures = RateLimitItemPerMinute(settings.failed_sign_ins_per_minute, namespace="failures")
         self._sign_ins = RateLimitItemPerMinute(settings.sign_in_calls_per_minute, namespace="sign-ins")
 
     def count_call(self, token: str) -> None:
@@ -24,10 +23,6 @@ class Rates:
 
     def count_sign_in_call(self, address: str) -> None:
         self._count(self._sign_ins, address, "sign-in calls from this address")
-
-    def count_failed_sign_in(self, address: str) -> None:
-        """Valid tokens still pass: one stale token behind an office's address must not lock the office out."""
-        self._count(self._failures, address, "failed sign-ins from this address")
 
     def _count(self, limit: RateLimitItem, key: str, what: str) -> None:
         if not self._limiter.hit(limit, key):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, Self
 
+from cully.shared.rules import Rule
 from cully_server.errors import Forbidden
 
 Role = Literal["admin", "member", "viewer"]
@@ -57,6 +58,8 @@ class Caller:
     sign_in_by: datetime | None = None
     """When a provider's member must have signed in again."""
     agent: str | None = None
+    enablement: tuple[Rule, ...] | None = None
+    """The rules of the machine whose agents hold this token. None for any other token."""
 
     @property
     def sight(self) -> list[int]:

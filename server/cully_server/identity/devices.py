@@ -1,21 +1,16 @@
 """`cully login`: a terminal shows a short code, and a signed-in browser approves it (after RFC 8628)."""
 
-import math
 import re
 import secrets
-import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 from pydantic import BaseModel, Field
 
 from cully_server.db.pool import Connection, Database
-from cully_server.errors import NotFound, NotSignedIn, TooManyCalls
-from cully_server.identity import audit, tickets, tokens
+from cully_server.errors import NotFound, NotSignedIn
+from cully_server.identity import audit, guesses, tickets, tokens
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import SHOWN_ONCE, as_name
 from cully_server.identity.secrets import new_secret
@@ -27,7 +22,7 @@ from cully_server.settings import Settings
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
 _LIFETIME = timedelta(minutes=15)
 _POLL_SECONDS = 2
-_WRONG_CODES = RateLimitItemPerMinute(10, 5)
+_MOST_WRONG_CODES, _WRONG_CODES_PERIOD = 10, timedelta(minutes=5)
 _RECENT_SIGN_IN = timedelta(minutes=10)
 _LABEL = "cully login"
 # One ticket for the terminal, one for the person, and one for the answer that joins them.
@@ -70,7 +65,6 @@ class Devices:
         self._database = database
         self._identity = identity
         self._period = timedelta(days=settings.sign_in_days)
-        self._limiter = FixedWindowRateLimiter(MemoryStorage())
 
     async def begin(self, device: NewDevice, server_url: str, address: str) -> DeviceCodes:
         user_code = _spelled("".join(secrets.choice(_LETTERS) for _ in range(8)))
@@ -94,13 +88,13 @@ class Devices:
         return datetime.now(UTC) - (caller.sign_in_by - self._period) > _RECENT_SIGN_IN
 
     async def asking(self, caller: Caller, typed: str) -> Asking:
-        async with self._database.connection() as connection:
-            ticket = self._found(caller, await tickets.peek(connection, _SHORT_CODE, _spelled(typed)))
+        ticket = await self._guessed(caller, typed)
         return Asking(_spelled(typed), ticket["label"], ticket["address"])
 
     async def answer(self, caller: Caller, typed: str, *, approve: bool) -> None:
+        await self._guessed(caller, typed)
         async with self._database.transaction() as connection:
-            ticket = self._found(caller, await tickets.take(connection, _SHORT_CODE, _spelled(typed)))
+            ticket = _found(await tickets.take(connection, _SHORT_CODE, _spelled(typed)))
             answer = {"approved_by": caller.token_id if approve else None}
             await tickets.issue(connection, _ANSWER, answer, _LIFETIME, secret=ticket["answer"])
             if not approve:
@@ -131,18 +125,23 @@ class Devices:
         await audit.record(connection, caller.name, "sign_in", detail=_described(ticket))
         return DeviceState(state="approved", token=token, name=caller.name, role=caller.role)
 
-    def _found(self, caller: Caller, ticket: tickets.Ticket | None) -> tickets.Ticket:
+    async def _guessed(self, caller: Caller, typed: str) -> tickets.Ticket:
         """Past the limit a right code is refused too, or guessing would go on working."""
-        member = str(caller.member_id)
-        if not self._limiter.test(_WRONG_CODES, member):
-            seconds = max(1, math.ceil(self._limiter.get_window_stats(_WRONG_CODES, member).reset_time - time.time()))
-            error = TooManyCalls("That was too many wrong codes.", f"Try again in {math.ceil(seconds / 60)} min.")
-            error.retry_after = seconds
-            raise error
-        if ticket is None:
-            self._limiter.hit(_WRONG_CODES, member)
-            raise NotFound("That code is wrong, used, or has expired.", "Check it, or run `cully login` again.")
-        return ticket
+        guesser = f"member {caller.member_id}"
+        async with self._database.transaction() as connection:
+            wrong, seconds = await guesses.count(connection, guesser, _WRONG_CODES_PERIOD, 0)
+            if wrong >= _MOST_WRONG_CODES:
+                raise guesses.too_many("That was too many wrong codes.", seconds)
+            ticket = await tickets.peek(connection, _SHORT_CODE, _spelled(typed))
+            if ticket is None:
+                await guesses.count(connection, guesser, _WRONG_CODES_PERIOD, 1)
+        return _found(ticket)
+
+
+def _found(ticket: tickets.Ticket | None) -> tickets.Ticket:
+    if ticket is None:
+        raise NotFound("That code is wrong, used, or has expired.", "Check it, or run `cully login` again.")
+    return ticket
 
 
 def _spelled(typed: str) -> str:

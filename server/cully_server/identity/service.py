@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from cully_server.background import keep_working
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import NotSignedIn
-from cully_server.identity import audit, member_store, tickets, token_store
+from cully_server.identity import audit, guesses, member_store, tickets, token_store
 from cully_server.identity.access import Caller
 from cully_server.identity.secrets import digest
 from cully_server.settings import Settings
@@ -35,6 +35,9 @@ class Identity:
     async def authenticate_browser(self, cookie: str) -> Caller:
         return await self._holder_of(cookie, (BROWSER,))
 
+    async def count_wrong_credential(self, address: str) -> None:
+        await guesses.count_from_address(self._database, address, self._settings.failed_sign_ins_per_minute)
+
     async def holder_of_id(self, connection: Connection, token_id: int, *, lapsed: bool = False) -> Caller:
         """For a sign-in that this token approved earlier. With `lapsed`, only its own short lifetime may be over."""
         return _accepted(await token_store.by_id(connection, token_id, self._period), lapsed=lapsed)
@@ -52,6 +55,7 @@ class Identity:
         async def prune_sign_ins() -> bool:
             async with self._database.connection() as connection:
                 await tickets.prune(connection)
+                await guesses.prune(connection)
                 await token_store.prune(connection)
                 await audit.prune(connection, self._settings.audit_days)
             return False

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from cully.shared.limits import PROJECT_CHARS
 from cully_server.identity.access import TokenKind
 from cully_server.identity.models import SHOWN_ONCE, Name
 from cully_server.inputs import AnyCase, Input, ListOrText
@@ -20,6 +21,18 @@ class NewToken(Input):
     )
     days: float | None = Field(None, gt=0, le=3_650, description="It expires after this many days.")
     tied: bool = Field(False, description="Whether it ends when the calling token is revoked.")
+
+
+class EnablementRule(Input):
+    pattern: str = Field(
+        max_length=2 * PROJECT_CHARS, pattern=r"^[^\x00-\x1f]+$", description="A project, where `*` is any text."
+    )
+    enabled: bool
+
+
+class TokenEnablement(Input):
+    token_sha256: str = Field(pattern="^[0-9a-f]{64}$", description="The SHA-256 of one of your agent tokens.")
+    rules: list[EnablementRule] = Field(max_length=2_000, description="The last that matches a name decides.")
 
 
 class TokenQuery(Input):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from cully.shared.rules import Rule
 from cully_server.db.pool import Connection
 from cully_server.identity.access import Caller, Limits, Role, TokenKind
 from cully_server.identity.token_models import Origin, Token
@@ -11,7 +12,7 @@ from cully_server.notes.projects import KNOWN_TO_ADMINS
 
 _HOLDER = """
     SELECT m.id AS member_id, m.name, m.role, t.kind AS token_kind, t.id AS token_id,
-        t.read_only, t.project_ids, t.expires_at, t.audience,
+        t.read_only, t.project_ids, t.expires_at, t.audience, t.enablement,
         CASE WHEN m.issuer IS NOT NULL THEN m.signed_in_at + $2 END AS sign_in_by,
         coalesce(least(t.expires_at, t.lapses_at) <= now(), false) AS expired,
         coalesce(t.last_used_at < now() - interval '1 minute', true) AS use_is_news,
@@ -45,6 +46,7 @@ def _holder(row: Any) -> Holder | None:
         **{name: row[name] for name in ("member_id", "name", "role", "token_kind", "token_id", "sign_in_by")},
         limits=Limits(row["read_only"], bound, row["expires_at"]),
         closed_projects=tuple(row["closed_projects"]),
+        enablement=None if row["enablement"] is None else tuple(map(tuple, row["enablement"])),
     )
     return Holder(caller, row["audience"], row["expired"], row["use_is_news"])
 
@@ -88,6 +90,15 @@ async def add(
         *(audience, lifetime, tied_to),
     )
     return token_id
+
+
+async def set_enablement(connection: Connection, member_id: int, digest: bytes, rules: list[Rule]) -> bool:
+    """Whether the member has such an agent token."""
+    done = await connection.execute(
+        "UPDATE tokens SET enablement = $3 WHERE member_id = $1 AND digest = $2 AND kind = 'agent'",
+        *(member_id, digest, rules),
+    )
+    return done != "UPDATE 0"
 
 
 async def listed(

@@ -7,7 +7,7 @@ from cully_server.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
 from cully_server.identity import audit, member_store, token_store
 from cully_server.identity.access import UNLIMITED, Caller, Limits, TokenKind
 from cully_server.identity.secrets import digest, new_secret
-from cully_server.identity.token_models import IssuedToken, NewToken, Origin, Token, TokenQuery, Tokens
+from cully_server.identity.token_models import IssuedToken, NewToken, Origin, Token, TokenEnablement, TokenQuery, Tokens
 from cully_server.notes import projects
 
 MOST_TOKENS = 1_000
@@ -55,6 +55,16 @@ class TokenKeeper:
             (made,) = await token_store.listed(connection, caller, token_id=token_id)
             await audit.record(connection, caller.name, "token.made", caller.name, _described(made))
         return IssuedToken(**dict(made), token=token)
+
+    async def set_enablement(self, caller: Caller, wanted: TokenEnablement) -> None:
+        """Only the token's holder knows its digest, so a person's token with limits widens no other machine's."""
+        caller.must_be_person("change where Cully is enabled", "`cully enable`")
+        rules = [(rule.pattern, rule.enabled) for rule in wanted.rules]
+        async with self._database.transaction() as connection:
+            await must_still_hold(connection, caller)
+            token = bytes.fromhex(wanted.token_sha256)
+            if not await token_store.set_enablement(connection, caller.member_id, token, rules):
+                raise NotFound("You have no such agent token.", "Run `cully setup`, which makes one.")
 
     async def listed(self, caller: Caller, query: TokenQuery) -> Tokens:
         caller.must_be_person("list tokens", "`cully token list`")

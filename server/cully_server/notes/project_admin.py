@@ -19,6 +19,8 @@ from cully_server.notes.project_models import (
     ProjectList,
     ProjectRef,
     ProjectView,
+    RepositoryNames,
+    Restricted,
     Restriction,
     Standings,
     StandingsQuery,
@@ -54,6 +56,10 @@ class ProjectAdmin:
             found = await project_store.standings(connection, caller, query, _ON_A_PAGE + 1, listed=listed)
         following = query.offset + _ON_A_PAGE if len(found) > _ON_A_PAGE else None
         return Standings(projects=found[:_ON_A_PAGE], next_offset=following)
+
+    async def most_restricted(self, caller: Caller, repository: RepositoryNames) -> Restricted:
+        async with self._database.connection() as connection:
+            return Restricted(restricted=await projects.most_restricted(connection, caller, repository.names))
 
     async def add(self, caller: Caller, new: NewProject) -> ProjectView:
         async with self._changing(caller, "add a project") as connection:

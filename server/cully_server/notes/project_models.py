@@ -19,6 +19,14 @@ class NewProject(ProjectRef):
     members: MemberNames | None = Field(None, description="Restricts it to these members from the start.")
 
 
+class RepositoryNames(Input):
+    names: list[Project] = Field(max_length=500, description="Its remotes, and the name in its `.cully.toml`.")
+
+
+class Restricted(BaseModel):
+    restricted: str | None = Field(description="Of several, one that is closed to you, else that with fewest members.")
+
+
 class Restriction(ProjectRef):
     members: MemberNames = Field(description="All who may see it. This replaces the earlier list.")
 

@@ -7,6 +7,7 @@ from cully.shared.projects import GLOBAL, is_remote
 from cully_server.db.pool import Connection
 from cully_server.errors import InvalidInput, NotFound, Unavailable
 from cully_server.identity.access import Caller, reachable, visible
+from cully_server.identity.enablement import must_be_enabled
 
 # The first migration makes this project before any other.
 GLOBAL_ID = 1
@@ -42,8 +43,26 @@ def listed_for(caller: Caller) -> str:
 
 
 async def find(connection: Connection, caller: Caller, name: str, *, exact: bool = False) -> Project | None:
-    """By its name or an alias."""
-    return await _find(connection, caller, name, VISIBLE, exact=exact)
+    """By its name or an alias. Every name that a caller gives passes here, and so past its machine's rules."""
+    project = await _find(connection, caller, name, VISIBLE, exact=exact)
+    if caller.enablement is not None:
+        query = f"SELECT name FROM {NAMES} a WHERE project_id = $1"
+        known_as = [row["name"] for row in await connection.fetch(query, project.id)] if project else []
+        must_be_enabled(caller.enablement, name, known_as)
+    return project
+
+
+async def most_restricted(connection: Connection, caller: Caller, names: list[str]) -> str | None:
+    """Of one repository's names. A writer learns of a closed project only what a refused save would tell them."""
+    tells_of_closed = caller.writes and caller.limits.project_ids is None
+    name: str | None = await connection.fetchval(
+        f"""SELECT a.name FROM {NAMES} a JOIN projects p ON p.id = a.project_id
+            WHERE p.restricted AND a.name = ANY($2::text[]) AND ($3 OR {reachable("p.id")})
+            ORDER BY {reachable("p.id")}, (SELECT count(*) FROM project_members WHERE project_id = p.id),
+                array_position($2::text[], a.name) LIMIT 1""",
+        *(caller.sight, names, tells_of_closed),
+    )
+    return name
 
 
 async def find_listed(connection: Connection, caller: Caller, name: str, *, exact: bool = False) -> Project | None:

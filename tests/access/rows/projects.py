@@ -5,6 +5,7 @@ from tests.access.world import DIARY
 SPARE = {"project": "{spare_project}"}
 
 ROWS = [
+    api("POST /api/v1/projects/choose", MEMBERS, send={"names": ["{unique}"]}, shows='"restricted":null'),
     api("GET /api/v1/projects", MEMBERS, on=("team", "restricted", "secluded"), hidden=200, shows="{project}"),
     api("POST /api/v1/projects", ADMINS, 201, send={"project": "{unique}"}),
     api("POST /api/v1/projects/restrict", ADMINS, send=SPARE | {"members": ["author"]}),

@@ -15,6 +15,7 @@ ROWS = [
     api("DELETE /api/v1/invitations/{name}", ADMINS, 204, at="/api/v1/invitations/{invited}"),
     api("POST /api/v1/tokens", PEOPLE, 201, send={}),
     api("POST /api/v1/tokens", PEOPLE, 201, on=PROJECTS, send={"projects": ["{project}"]}),
+    api("POST /api/v1/tokens/enablement", PEOPLE, send={"token_sha256": "0" * 64, "rules": []}, hidden_from=PEOPLE),
     api("GET /api/v1/tokens", PEOPLE, shows='"current":true'),
     api("GET /api/v1/tokens", ADMINS, at="/api/v1/tokens?everyone=true", shows='"author"'),
     api("DELETE /api/v1/tokens/{id}", UNLIMITED_PEOPLE, 204, at=AUTHORS_TOKEN, hidden_from=OTHERS),

@@ -9,6 +9,7 @@ from cully.gateway import memory
 from cully.gateway.proxy import Proxy
 from cully.gateway.serving import Gateway, listen
 from cully.gateway.upstream import upstream_base
+from cully.hooks.http import send_rules
 from cully.shared.credentials import SignIn
 from tests.client.gateway.provider import Provider
 
@@ -64,7 +65,11 @@ def start_gateway(provider, project, monkeypatch):
 
 @pytest.fixture
 def sign_in(server, ana):
-    return SignIn(server.url, ana.token, agent_token=ana.with_agent_token().token)
+    """The agents' token is enabled nowhere, which must not matter to the gateway."""
+    agents, gateways = (ana.with_agent_token().token for _ in range(2))
+    made = SignIn(server.url, ana.token, agent_token=agents, gateway_token=gateways)
+    send_rules(made, 60)
+    return made
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def test_a_chat_gets_recall_and_its_turn_is_kept(gateway, provider, turns, sign_
     assert asked["content"].index(f"> {NOTE}") < asked["content"].index(CLOSING)
     assert asked["content"].endswith(f"\n\n{QUESTION}")
     assert (call.path, call.headers["Authorization"]) == (CHAT, f"Bearer {gateway.key}")
-    assert not any(token in f"{call.headers}{call.body}" for token in (sign_in.token, sign_in.agent_token))
+    assert not any(token in f"{call.headers}{call.body}" for token in (sign_in.token, sign_in.gateway_token))
     gateway.stop()
     (turn,) = turns()
     assert (turn["task"], turn["summary"], turn["visibility"]) == (QUESTION, ANSWER, "private")
@@ -224,6 +224,7 @@ def test_a_page_and_cullys_token_are_refused(gateway, provider, sign_in):
         {"Host": "127.0.0.1.page.example"},
         {"Authorization": f"Bearer {sign_in.token}"},
         {"Api-Key": sign_in.agent_token},
+        {"Api-Key": sign_in.gateway_token},
     ):
         for method in ("GET", "POST", "OPTIONS"):
             reply = gateway.http.request(method, CHAT, headers=headers)
@@ -232,7 +233,7 @@ def test_a_page_and_cullys_token_are_refused(gateway, provider, sign_in):
     assert gateway.ask(QUESTION, extra_headers={"Sec-Fetch-Mode": "cors"}).choices
 
 
-def test_cully_gets_the_agents_token_and_no_secret_or_note_of_its_own(start_gateway, sign_in, provider, turns, ana):
+def test_cully_gets_the_gateways_token_and_no_secret_or_note_of_its_own(start_gateway, sign_in, provider, turns, ana):
     secret = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
     with Provider() as tap:
 
@@ -243,13 +244,13 @@ def test_cully_gets_the_agents_token_and_no_secret_or_note_of_its_own(start_gate
 
         tap.script = pass_to_cully
         provider.script = lambda call: call.reply(completion(f"{call.json['messages'][0]['content']}\n{ANSWER}"))
-        gateway = start_gateway(SignIn(tap.url, sign_in.token, agent_token=sign_in.agent_token))
+        gateway = start_gateway(SignIn(tap.url, sign_in.token, gateway_token=sign_in.gateway_token))
         reply = gateway.ask(f"{QUESTION} {secret} {gateway.key}").choices[0].message.content
         gateway.stop()
     assert NOTE in reply and secret in reply
     assert [call.path for call in tap.calls] == ["/api/v1/context", "/api/v1/turns"]
     for call in tap.calls:
-        assert call.headers["Authorization"] == f"Bearer {sign_in.agent_token}"
+        assert call.headers["Authorization"] == f"Bearer {sign_in.gateway_token}"
         assert not any(text in f"{call.headers}{call.body}" for text in (secret, gateway.key, NOTE, "Cully"))
     assert len(turns()) == 1
 
@@ -303,7 +304,7 @@ def test_the_command_says_what_goes_where_and_stops_cleanly(server, ana, provide
         finally:
             child.kill()
     assert all(text in said for text in (f"{provider.url}/v1", server.url, project, "private ones too"))
-    status = ana.call("GET", "/status", headers={"Authorization": f"Bearer {saved_sign_in().agent_token}"})
+    status = ana.call("GET", "/status", headers={"Authorization": f"Bearer {saved_sign_in().gateway_token}"})
     assert status["caller"]["token_kind"] == "agent"
 
 

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.hooks.enablement import Enablement, matches, normalise_pattern, owner_pattern
+from cully.hooks.enablement import Enablement, normalise_pattern, owner_pattern
+from cully.hooks.rule_files import Names
 from cully.shared.credentials import SignIn
+from cully.shared.rules import matches
 
 
 @settings(derandomize=True, max_examples=400)
@@ -31,3 +33,9 @@ def test_switching_a_pattern_on_keeps_an_exception_and_switching_it_off_keeps_no
     assert [rules.allows(f"github.com/acme/{name}") for name in ("shop", "diary")] == [True, False]
     rules.set("*", False)
     assert Enablement(SignIn("https://cully.example.com", "token")).rules == [("*", False)]
+
+
+def test_the_project_is_the_first_enabled_remote():
+    names = Names(["example.com/upstream/shop", "example.com/fork/shop"], None)
+    assert names.project([("example.com/fork/*", True)]) == "example.com/fork/shop"
+    assert names.project([("*", True)]) == "example.com/upstream/shop"

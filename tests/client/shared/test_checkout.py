@@ -62,8 +62,7 @@ def test_the_first_enabled_remote_names_the_project(shop):
     git(shop, "remote", "add", "disk", "backups.d/shop")
     checkout = find_checkout(str(shop))
     assert checkout.remotes == [f"example.com/{name}/shop" for name in ("upstream", "origin", "fork")]
-    assert project_of(checkout) == project_of(checkout, lambda remote: False) == "example.com/upstream/shop"
-    assert project_of(checkout, lambda remote: "fork" in remote) == "example.com/fork/shop"
+    assert project_of(checkout) == "example.com/upstream/shop"
 
 
 def test_a_submodule_is_its_own_project(shop, tmp_path):
