@@ -36,6 +36,12 @@ class Blanks(CardBlanks):
         return self.world.save(self.kind, self.unique)["id"] if self.allowed else self.id
 
     @cached_property
+    def edited_id(self):
+        if self.allowed:
+            self.world.author.change({"id": self.spare_id}, task=self.unique)
+        return self.spare_id
+
+    @cached_property
     def item_id(self):
         """An open item of this kind of note, new for each caller, whether or not they may see it."""
         if self.kind == "missing":

@@ -120,6 +120,7 @@ def _summary(note: Reply) -> str:
 
 def _revision(revision: Reply, deed: str) -> None:
     who = f"  {deed} by {revision['changed_by']} on {moment(revision['changed_at'])}"
+    who += "; its text was erased" if revision.get("erased") else ""
     output.say(who, label=f"Revision {revision['revision']}", color="cyan")
 
 

@@ -151,6 +151,9 @@ def update(
     project: Annotated[str | None, typer.Option(help="Move the note to this project.")] = None,
     status: Annotated[str | None, typer.Option(help="resolved, retired, retracted, or active to restore.")] = None,
     reason: Annotated[str | None, typer.Option(help="Why the status changes.")] = None,
+    restore: Annotated[
+        int | None, typer.Option(metavar="REVISION", min=1, help="Refill the empty fields from this earlier revision.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Edit, retire, retract or restore a note.
@@ -184,6 +187,7 @@ def update(
         project=project,
         status=status,
         reason=reason,
+        restore=restore,
     )
     if not changes:
         raise typer.BadParameter("Name something to change, such as --summary or --status.")
@@ -195,17 +199,26 @@ def update(
 
 def delete(
     note_id: NoteId,
+    revisions: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--revision", metavar="NUMBER", min=1, help="Erase only this earlier revision's text. Repeatable."
+        ),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Erase a note and its revisions for good.
+    """Erase a note and its revisions for good, or only an earlier revision.
 
     To put a note away and keep it, use `cully update ID --status retired`.
     """
     with Api() as api:
         note = api.call("GET", note_path(note_id), expect="summary")
         if not yes:
-            _confirm_erasing(note)
+            _confirm_erasing(note, revisions)
+        if revisions:
+            _erase_revisions(api, note, sorted(set(revisions)), as_json)
+            return
         api.send("DELETE", note_path(note_id))
     drop_everywhere(current_sign_in(), note["id"])
     if as_json:
@@ -214,11 +227,27 @@ def delete(
         output.say(f" {note['id']} and its revisions.", label="Erased", color="green")
 
 
-def _confirm_erasing(note: Reply) -> None:
+def _erase_revisions(api: Api, note: Reply, revisions: list[int], as_json: bool) -> None:
+    drop_everywhere(current_sign_in(), note["id"])
+    for number in revisions:
+        erased = api.call("DELETE", f"{note_path(note['id'])}/revisions/{number}", expect="notices")
+        if not as_json:
+            output.say(f" revision {number} of {note['id']}.", label="Erased", color="green")
+    # Only the last reply knows what is left.
+    if as_json:
+        output.as_json({"id": note["id"], "erased_revisions": revisions, "notices": erased["notices"]})
+    else:
+        output.remark(*erased["notices"])
+
+
+def _confirm_erasing(note: Reply, revisions: list[int] | None) -> None:
     if not sys.stdin.isatty():
         raise CullyError("There is no terminal on which to confirm, so nothing was erased.", "Add --yes.")
     output.remark(f"{note['id']} by {note['author']}: {shorten(note['summary'], 100)}")
-    if not typer.confirm("Erase this note for good?", err=True):
+    if revisions:
+        if not typer.confirm(f"Erase revision {', '.join(map(str, revisions))} of this note for good?", err=True):
+            raise CullyError("Nothing was erased.", f"`cully get {note['id']} --history` shows what each one holds.")
+    elif not typer.confirm("Erase this note for good?", err=True):
         raise CullyError(
             "Nothing was erased.", f"`cully update {note['id']} --status retired` puts it away and keeps it."
         )

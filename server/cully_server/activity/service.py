@@ -18,6 +18,7 @@ from cully_server.cards.push import Push, watched
 from cully_server.db.pool import Connection, Database
 from cully_server.identity.access import Caller
 from cully_server.identity.agents import agent_label
+from cully_server.identity.writing import writing
 from cully_server.notes import projects
 from cully_server.notes.cleaning import clean
 from cully_server.notes.filters import Filters
@@ -35,15 +36,19 @@ class Sessions:
         self._database, self._push = database, push
 
     async def report(self, caller: Caller, report: SessionReport) -> None:
-        async with self._database.connection() as connection:
-            await _keep(connection, caller, report)
+        await self._keep(caller, report)
+
+    async def _keep(self, caller: Caller, *reports: SessionReport) -> Caller:
+        async with writing(self._database, caller) as (connection, caller):
+            for report in reports:
+                await _keep(connection, caller, report)
+        return caller
 
     async def brief(self, caller: Caller, asked: BriefQuery) -> Brief:
         own, turn, newest, counts = [], [], [], {}
         ref = asked.session.session_ref if asked.session else None
+        caller = await self._keep(caller, *asked.earlier, *filter(None, [asked.session]))
         async with self._database.connection() as connection:
-            for report in [*asked.earlier, *filter(None, [asked.session])]:
-                await _keep(connection, caller, report)
             project = await projects.find(connection, caller, asked.project)
             if project:
                 own = await recent.own_latest_handoff(connection, caller, project.id)
@@ -80,8 +85,8 @@ class Sessions:
 
     async def prompt(self, caller: Caller, asked: PromptQuery) -> PromptReply:
         ref = asked.session.session_ref
+        caller = await self._keep(caller, asked.session)
         async with self._database.connection() as connection:
-            await _keep(connection, caller, asked.session)
             reader = Reader(connection, caller, ref, asked.call)
             await reader.catch_up(asked)
             text, successors = await reader.news()

@@ -7,10 +7,12 @@ from litestar.response import Stream
 
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, Reach, SessionReport
 from cully_server.api import cards, consolidation, items, projects, sign_in, stats, team, tuning, turns
-from cully_server.api.binding import Call, Uses, body, no_stray_query, query, takes
+from cully_server.api.binding import Call, Uses, body, json_body, no_stray_query, query, takes
 from cully_server.api.problems import PROBLEMS
+from cully_server.call_markup import must_be_whole
 from cully_server.notes import calls
-from cully_server.notes.inputs import ExportQuery, ImportBatch, NewNote, NoteChanges, NoteRef
+from cully_server.notes.history import ErasedRevision
+from cully_server.notes.inputs import ExportQuery, ImportBatch, NewNote, NoteChanges, NoteRef, RevisionRef
 from cully_server.notes.models import Note, NotePage, Revisions, SavedNote
 from cully_server.notes.queries import ListQuery
 from cully_server.notes.transfer import Imported
@@ -32,7 +34,10 @@ async def save_note(request: Call, services: Uses) -> Response[SavedNote]:
 
     A call that repeats an `Idempotency-Key` header changes nothing and has the first result, or 410 after an erasure.
     """
-    note = await services.notes.save(request.user, await body(request, NewNote), request.headers.get(calls.HEADER))
+    fields = await json_body(request)
+    if request.user.agent not in (None, "cli"):  # a tool call that waited in a queue
+        must_be_whole(fields, NewNote.model_fields)
+    note = await services.notes.save(request.user, NewNote.model_validate(fields), request.headers.get(calls.HEADER))
     return Response(note, status_code=201 if note.saved == "created" else 200)
 
 
@@ -50,7 +55,7 @@ async def get_note(request: Call, services: Uses, id: FromPath[str]) -> Note:
 
 @patch("/notes/{id:str}", operation_class=takes(body=NoteChanges), responses=PROBLEMS)
 async def update_note(request: Call, services: Uses, id: FromPath[str]) -> SavedNote:
-    """Change fields or the status. An empty string or list clears a field."""
+    """Change fields or the status. An empty string or list clears a field, and `restore` refills it from a revision."""
     note_id, changes = _id(id), await body(request, NoteChanges)
     return await services.notes.update(request.user, note_id, changes, request.headers.get(calls.HEADER))
 
@@ -65,6 +70,14 @@ async def erase_note(request: Call, services: Uses, id: FromPath[str]) -> None:
 async def list_revisions(request: Call, services: Uses, id: FromPath[str]) -> Revisions:
     """Read a note's revisions, oldest first."""
     return await services.notes.revisions(request.user, _id(id))
+
+
+@delete("/notes/{id:str}/revisions/{revision:str}", status_code=200, responses=PROBLEMS)
+async def erase_revision(request: Call, services: Uses, id: FromPath[str], revision: FromPath[str]) -> ErasedRevision:
+    """Erase the text of one earlier revision. Takes a person's token."""
+    return await services.notes.erase_revision(
+        request.user, RevisionRef.model_validate({"id": id, "revision": revision})
+    )
 
 
 @get("/notes/{id:str}/reach", responses=PROBLEMS)
@@ -143,7 +156,7 @@ async def ready(services: Uses) -> dict[str, str]:
 
 
 def routers() -> list[Router]:
-    notes = [save_note, list_notes, get_note, update_note, erase_note, list_revisions, get_reach]
+    notes = [save_note, list_notes, get_note, update_note, erase_note, list_revisions, erase_revision, get_reach]
     others = [
         find_context,
         report_session,

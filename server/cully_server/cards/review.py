@@ -12,6 +12,7 @@ from cully_server.cards.push import Push
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.notes import projects
 from cully_server.notes import store as notes
 from cully_server.notes.cleaning import clean
@@ -56,7 +57,7 @@ class Review:
 
     async def decide(self, caller: Caller, note_id: str, decision: Decision) -> Decided:
         caller.must_be_person("review a card", REVIEW)
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             writer = Writer(connection, caller, Indexes())
             note = await writer.locked_note(note_id)
             text = await _Sitting(connection, caller, writer, note).decide(decision)
@@ -66,7 +67,7 @@ class Review:
 
     async def vote(self, caller: Caller, note_id: str, vote: Vote) -> Votes:
         caller.must_be_person("mark a card helpful or not", "`cully cards vote`")
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             card = await Writer(connection, caller, Indexes()).locked_note(note_id)
             if card.type not in CARD_TYPES:
                 raise InvalidInput(f"{card.id} is a {card.type} note, not a card.", "Name a card.")

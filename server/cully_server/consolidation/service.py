@@ -32,6 +32,7 @@ from cully_server.consolidation.question import ask_about
 from cully_server.db.pool import Database
 from cully_server.errors import Conflict
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import NO_TOKEN, writing
 from cully_server.logs import log
 from cully_server.notes import projects
 from cully_server.notes.models import StoredNote
@@ -41,7 +42,7 @@ from cully_server.settings import Settings
 T = TypeVar("T")
 
 # No member has this id, so the access rule shows it no private note.
-_TIMER = Caller(0, "the timer", "viewer", "agent", 0)
+_TIMER = Caller(0, "the timer", "viewer", "agent", NO_TOKEN)
 _LOOK_SECONDS = 60
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _TURN_ON = (
@@ -191,7 +192,7 @@ class Consolidation:
                 async with self._database.connection() as connection:
                     await store.mark(connection, group, "put off")
             raise
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             saved = await results.save(connection, _author(caller, group), group, answer)
         if saved is None:
             return described.model_copy(update={"state": "failed", "problem": _CHANGED})
@@ -211,7 +212,7 @@ def _author(caller: Caller, group: list[StoredNote]) -> Caller:
     """Every note belongs to a member. The timer's go to whoever saved the latest of their sources."""
     latest = group[-1]
     return (
-        Caller(latest.author_id, latest.imported_by or latest.author, "member", "agent", 0)
+        Caller(latest.author_id, latest.imported_by or latest.author, "member", "agent", NO_TOKEN)
         if caller is _TIMER
         else caller
     )

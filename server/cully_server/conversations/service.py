@@ -4,19 +4,19 @@ import hashlib
 import json
 from typing import Any
 
-from cully.shared.limits import REASON_CHARS
-from cully.shared.text import one_line, shorten
+from cully.shared.text import one_line
 from cully_server.activity import store as sessions
 from cully_server.cards import approval
 from cully_server.conversations.models import Capture, Captured, Item, at_item
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import InvalidInput, ServiceError
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.notes import store
 from cully_server.notes.cleaning import clean
 from cully_server.notes.models import StoredNote
 from cully_server.notes.projects import Project
-from cully_server.notes.writer import Writer
+from cully_server.notes.writer import Writer, as_reason
 from cully_server.recall.indexer import Indexer
 from cully_server.recall.indexes import Indexes
 
@@ -29,7 +29,7 @@ class Conversations:
 
     async def capture(self, caller: Caller, given: Capture) -> Captured:
         cleaned = clean(given)
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             writer = Writer(connection, caller, Indexes())
             project = await writer.project(given.project)
             await writer.lock(project)
@@ -109,9 +109,7 @@ class _Keeper:
             raise InvalidInput(f"`resolves`: {note_id} is {earlier.status}.", "Name an open item.")
         if earlier.status == "active":
             # The reason is read by all who can read the earlier item.
-            reason = (
-                shorten(f"{by.id}: {by.summary}", REASON_CHARS) if by.private_to in (None, earlier.private_to) else None
-            )
+            reason = as_reason(by) if by.private_to in (None, earlier.private_to) else None
             try:
                 await self._writer.change(earlier, {"status": "resolved", "reason": reason})
             except InvalidInput as error:

@@ -12,12 +12,33 @@ _MEMBERS = f"""
         {_LAST_SEEN} AS last_seen_at
     FROM members m
 """
+_RIGHTS = "hashtext('cully.rights'), $1"
 _INVITATION = "name, role, (SELECT name FROM members m WHERE m.id = invited_by) AS invited_by, expires_at"
 
 
 async def lock(connection: Connection) -> None:
     """Changes to who is a member or an admin take turns, so that two cannot remove the last admin between them."""
     await connection.execute("SELECT pg_advisory_xact_lock(hashtext('cully.members'))")
+
+
+async def hold_rights(connection: Connection, member_id: int, token_id: int) -> None:
+    """Taking them away, or deleting the token, waits for this transaction."""
+    await connection.execute(
+        f"""SELECT FROM tokens WHERE id = $2 AND (SELECT true FROM pg_advisory_xact_lock_shared({_RIGHTS}))
+            FOR KEY SHARE""",
+        *(member_id, token_id),
+    )
+
+
+async def await_writes(connection: Connection, member_id: int) -> None:
+    """Their later writes wait. On a row's lock those would jump the queue, and a busy agent could never be stopped."""
+    await connection.execute(f"SELECT pg_advisory_xact_lock({_RIGHTS})", member_id)
+
+
+async def is_left_out(connection: Connection, member_id: int, project_ids: tuple[int, ...]) -> bool:
+    query = """SELECT EXISTS (SELECT FROM projects p WHERE id = ANY($2) AND restricted AND NOT EXISTS (
+        SELECT FROM project_members WHERE project_id = p.id AND member_id = $1))"""
+    return bool(await connection.fetchval(query, member_id, project_ids))
 
 
 async def add(connection: Connection, name: str, role: Role) -> int | None:
@@ -43,11 +64,13 @@ async def admins(connection: Connection) -> list[Member]:
 
 
 async def set_role(connection: Connection, member_id: int, role: Role) -> None:
+    await await_writes(connection, member_id)
     await connection.execute("UPDATE members SET role = $2 WHERE id = $1", member_id, role)
 
 
 async def set_disabled(connection: Connection, member_id: int, disabled: bool) -> None:
     """It keeps when they were last seen, which would go with their tokens."""
+    await await_writes(connection, member_id)
     await connection.execute(
         f"UPDATE members m SET disabled_at = CASE WHEN $2 THEN now() END, signed_in_at = {_LAST_SEEN} WHERE id = $1",
         *(member_id, disabled),

@@ -7,6 +7,7 @@ from typing import Any
 from mcp_types import Tool, ToolAnnotations
 from pydantic.json_schema import SkipJsonSchema
 
+from cully_server.call_markup import must_be_whole
 from cully_server.conversations.models import Capture
 from cully_server.errors import Unavailable
 from cully_server.identity.access import Caller
@@ -44,6 +45,7 @@ class CullyTool:
 
     async def answer(self, services: Services, caller: Caller, arguments: dict[str, Any], call_id: str | None) -> str:
         """Every reply also brings the session what it has yet to hear of the notes that it was given."""
+        must_be_whole(arguments, self.input.model_fields)
         given = self.input.model_validate(arguments)
         text = await self.run(services, caller, given, *([call_id] if self.takes_call_id else []))
         written = [given, *getattr(given, "items", ())] if self.annotations is _WRITES else []
@@ -143,7 +145,7 @@ _TOOLS = (
         UpdateArguments,
         _WRITES,
         "Resolve or reopen any item; correct, retire or retract your user's own note. Send only what changes; "
-        "an empty string clears a field. For another's note, use cully_log with supersedes.",
+        "an empty string clears a field. For another's, use cully_log with supersedes.",
         takes_call_id=True,
     ),
     CullyTool(

@@ -237,10 +237,12 @@ class ChangedFields(Input):
     status: Annotated[Literal["active", "resolved", "retired", "retracted"], BeforeValidator(_status_name)] | None = (
         Field(
             None,
-            description="resolved: item done. retired: no longer useful. retracted: wrong. active: restore, reopen.",
+            description="resolved: item done. retired: outdated. retracted: wrong. active: bring back.",
         )
     )
     reason: Reason | None = Field(None, description="Why; required to retract.")
+    # The reply that clears a field explains this one, so that no session pays for a description.
+    restore: Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(a_number)] | None = None
 
     @classmethod
     def empty_clears(cls, name: str) -> bool:
@@ -255,6 +257,10 @@ class NoteChanges(LifeFields, ChangedFields):
 
 class NoteRef(Input):
     id: NoteId
+
+
+class RevisionRef(NoteRef):
+    revision: int = Field(ge=1, lt=2**31 - 1)
 
 
 class ExportQuery(Input):

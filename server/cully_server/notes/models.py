@@ -174,6 +174,7 @@ class Revision(BaseModel):
     changed_at: datetime
     changed_by: str
     note: dict[str, Any]
+    erased: bool = Field(False, description="Whether its text was erased. The note's state at the time stays.")
 
 
 class Revisions(BaseModel):

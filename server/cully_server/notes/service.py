@@ -11,10 +11,12 @@ from cully_server.cards import approval
 from cully_server.db.pool import Database
 from cully_server.errors import Conflict, Forbidden, InvalidInput
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.notes import evidence, projects, store
 from cully_server.notes.calls import Result
 from cully_server.notes.cleaning import clean
-from cully_server.notes.inputs import ChangedFields, NoteFields
+from cully_server.notes.history import ErasedRevision
+from cully_server.notes.inputs import ChangedFields, NoteFields, RevisionRef
 from cully_server.notes.models import Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
 from cully_server.notes.queries import ListQuery
 from cully_server.notes.writer import Writer, existing_note, may_change, must_own
@@ -43,6 +45,8 @@ class Notes:
         cleaned = clean(given)
         changes = {name: value for name, value in cleaned.values.items() if name not in ("id", "session_ref")}
         read = changes.pop("revision", None)
+        if not changes.get("restore"):
+            changes.pop("restore", None)  # a model may fill a number that it does not use with 0
         if not changes:
             raise InvalidInput("There is nothing to change.", "Give a changed field, or `status`.")
         async with self._writing(caller) as writer:
@@ -58,6 +62,11 @@ class Notes:
     async def erase(self, caller: Caller, note_id: str) -> None:
         async with self._writing(caller) as writer:
             await writer.erase(await writer.locked_note(note_id))
+
+    async def erase_revision(self, caller: Caller, asked: RevisionRef) -> ErasedRevision:
+        async with self._writing(caller) as writer:
+            await writer.erase_revision(await writer.locked_note(asked.id), asked.revision)
+        return ErasedRevision(id=asked.id, revision=asked.revision, notices=writer.notices)
 
     async def get(self, caller: Caller, note_id: str) -> Note:
         async with self._database.connection() as connection:
@@ -107,7 +116,7 @@ class Notes:
 
     @asynccontextmanager
     async def _writing(self, caller: Caller) -> AsyncIterator[Writer]:
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             yield Writer(connection, caller, Indexes())
         self._indexer.wake()
 
@@ -130,10 +139,15 @@ async def _update(writer: Writer, note_id: str, changes: dict[str, Any], read: i
     old = await writer.locked_note(note_id, *moved_to)
     if read not in (None, old.revision):
         raise Conflict(f"{old.id} has changed since revision {read}.", "Read it again, then make your change.")
+    restore = changes.pop("restore", None)
+    if restore and not changes.get("checks"):
+        changes.pop("checks", None)
     if "checks" in changes:
         # An agent must not be able to drop a failure that the hooks added.
         by_agent = writer.caller.token_kind == "agent"
         changes["checks"] = evidence.labelled(changes["checks"], old.checks, keep_added=by_agent)
+    if restore:
+        changes = await writer.restoring(old, restore, changes)
     return Result(*await writer.change(old, changes), writer.notices)
 
 

@@ -157,10 +157,11 @@ async def release_hidden_predecessors(connection: Connection, note: StoredNote) 
 async def revisions(connection: Connection, caller: Caller, note: StoredNote) -> list[Revision]:
     """What a note said while it was private stays private after it is shared."""
     rows = await connection.fetch(
-        f"""SELECT r.revision, r.changed_at, m.name AS changed_by, coalesce(r.note, $3) AS note
-            FROM (SELECT revision, changed_at, changed_by, private_to, note, $4::integer AS project_id
+        f"""SELECT r.revision, r.changed_at, m.name AS changed_by, coalesce(r.note, $3) AS note, r.erased
+            FROM (SELECT revision, changed_at, changed_by, private_to, note, erased, $4::integer AS project_id
                   FROM note_revisions WHERE note_seq = $2
-                  UNION ALL SELECT revision, updated_at, updated_by, private_to, NULL, $4 FROM notes WHERE seq = $2
+                  UNION ALL SELECT revision, updated_at, updated_by, private_to, NULL, false, $4
+                  FROM notes WHERE seq = $2
             ) r JOIN members m ON m.id = r.changed_by WHERE {visible("r")} ORDER BY r.revision""",
         *(caller.sight, note.seq, _snapshot(note), note.project_id),
     )

@@ -19,6 +19,7 @@ from cully_server.db.pool import Connection, Database
 from cully_server.errors import InvalidInput, NotFound, ServiceError
 from cully_server.identity import audit
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.notes import evidence, imported, projects, store
 from cully_server.notes.cleaning import Cleaned, clean
 from cully_server.notes.inputs import ExportQuery, ImportBatch, ImportedNote, ImportLine
@@ -57,7 +58,7 @@ class Transfer:
         """All of a batch is saved, or none of it. A dry run does the same work and rolls it back."""
         caller.must_write()
         lines = await asyncio.to_thread(_read_all, batch)
-        async with self._database.transaction(keep=not batch.dry_run) as connection:
+        async with writing(self._database, caller, keep=not batch.dry_run) as (connection, caller):
             writer = Writer(connection, caller, NoIndexes() if batch.dry_run else Indexes(backlog=True))
             found: dict[tuple[str, bool], projects.Project] = {}
             for line in sorted(lines, key=lambda line: line.project):

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cully.shared.evidence import summary_digest
+from cully.shared.limits import REASON_CHARS
+from cully.shared.text import shorten
 from cully_server.activity import delivery_store
 from cully_server.activity import store as sessions
 from cully_server.cards import approval, folding
@@ -15,7 +17,8 @@ from cully_server.db.pool import Connection
 from cully_server.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.identity import audit
 from cully_server.identity.access import Caller
-from cully_server.notes import evidence, life_cycle, projects, repeats, store
+from cully_server.identity.writing import must_still_reach
+from cully_server.notes import evidence, history, history_store, life_cycle, projects, repeats, store
 from cully_server.notes.calls import Call
 from cully_server.notes.models import (
     CONTENT_FIELDS,
@@ -42,6 +45,11 @@ async def existing_note(connection: Connection, caller: Caller, note_id: str) ->
     if note is None:
         raise NotFound(f"Note {note_id} was not found.", "Take the id from a search or a list.")
     return note
+
+
+def as_reason(note: StoredNote) -> str:
+    """For an item that this note resolves."""
+    return shorten(f"{note.id}: {note.summary}", REASON_CHARS)
 
 
 def may_change(caller: Caller, note: StoredNote) -> bool:
@@ -78,7 +86,12 @@ class Writer:
         return project
 
     async def lock(self, *written: projects.Project) -> None:
-        await projects.lock(self._connection, *(project.id for project in written))
+        await self._lock(*(project.id for project in written))
+
+    async def _lock(self, *project_ids: int) -> None:
+        """Restricting a project takes its lock too, and may have had it just before."""
+        await projects.lock(self._connection, *project_ids)
+        await must_still_reach(self._connection, self._caller, project_ids)
 
     async def credited(self, project: projects.Project, values: dict[str, Any]) -> dict[str, Any]:
         """With what the hooks reported of the caller's own session. Another member's gives nothing."""
@@ -157,7 +170,7 @@ class Writer:
     async def locked_note(self, note_id: str, *other_projects: int) -> StoredNote:
         note = await existing_note(self._connection, self._caller, note_id)
         while True:
-            await projects.lock(self._connection, note.project_id, *other_projects)
+            await self._lock(note.project_id, *other_projects)
             seen, note = note, await existing_note(self._connection, self._caller, note_id)
             if note.project_id == seen.project_id:
                 return note
@@ -204,7 +217,12 @@ class Writer:
             reached = (await delivery_store.reach(self._connection, new)).sessions
             told = "; each that is still running is told at its next prompt" if reached else ""
             self.notices.append(f"It had reached {counted(reached, 'session')}{told}.")
+        self.notices += await history.edit_notices(self._connection, self._caller, old, new)
         return new, "updated"
+
+    async def restoring(self, note: StoredNote, revision: int, given: dict[str, Any]) -> dict[str, Any]:
+        must_own(self._caller, note, "change")
+        return await history.restoring(self._connection, self._caller, note, revision, given)
 
     async def erase(self, note: StoredNote) -> None:
         self._caller.must_be_person("erase a note, only retire it", "`cully delete`")
@@ -215,10 +233,33 @@ class Writer:
         await cards.drop_copies(self._connection, note)
         await drop_drafts_citing(self._connection, note)
         await self._indexes.remove(self._connection, note)
+        await history_store.forget_verdicts(self._connection, note)
+        await history_store.unquote(self._connection, note)
         await store.delete(self._connection, note)
+        await self._record("note.erased", note)
+
+    async def erase_revision(self, note: StoredNote, number: int) -> None:
+        self._caller.must_be_person("erase a revision", f"`cully delete {note.id} --revision {number}`")
+        must_own(self._caller, note, "erase a revision of")
+        past = await history.earlier(self._connection, self._caller, note, number)
+        if past.erased:
+            return
+        await history_store.erase(self._connection, note, number)
+        await history_store.forget_verdicts(self._connection, note)
+        await history_store.unquote(self._connection, note, but=as_reason(note))
+        if dropped := await drop_drafts_citing(self._connection, note):
+            self.notices.append(f"Deleted {counted(dropped, 'candidate')} that a model had drawn from it.")
+        self.notices += await history.still_readable(self._connection, self._caller, note, past.note)
+        await self._record("note.revision_erased", note, f"revision {number}, ")
+
+    async def _record(self, action: str, note: StoredNote, part: str = "") -> None:
         # Admins read the log, and must not learn even where a private note was.
-        target = (note.id, f"by {note.author}, in {note.project}") if note.visibility == "team" else ("a private note",)
-        await audit.record(self._connection, self._caller.name, "note.erased", *target)
+        target = (
+            (note.id, f"{part}by {note.author}, in {note.project}")
+            if note.visibility == "team"
+            else ("a private note",)
+        )
+        await audit.record(self._connection, self._caller.name, action, *target)
 
     async def _sighted(self, card: StoredNote, draft: StoredNote) -> tuple[StoredNote, Outcome]:
         if await folding.sight(self._connection, card, draft):
@@ -230,7 +271,7 @@ class Writer:
         meant = approval.admitted(self._caller, draft)
         wanted = {"status": "active", "approved_by": meant.approved_by, "pinned": meant.pinned or card.pinned}
         if meant.approved_by and (not card.approved_by or meant.pinned > card.pinned) and card.proposes != "replace":
-            await projects.lock(self._connection, card.project_id)
+            await self._lock(card.project_id)
             settled = {} if card.proposes == "conflict" else approval.SETTLED
             return await self.revise(card, card.changed(**wanted, **settled)), "updated"
         return card, "unchanged"

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from cully_server.background import keep_working
 from cully_server.db.pool import Connection, Database
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.logs import log
 from cully_server.notes import projects
 from cully_server.notes.models import SEARCHABLE
@@ -42,7 +43,7 @@ class Rebuilder:
 
     async def reindex(self, caller: Caller) -> Rebuild:
         caller.must_administer("rebuild the indexes")
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             await rebuild_store.start(connection, "reindex")
             started = await progress(connection, caller)
         assert started is not None

@@ -3,7 +3,7 @@ from typing import Any
 from cully_server.db.pool import Database
 from cully_server.identity import audit
 from cully_server.identity.access import Caller
-from cully_server.identity.tokens import must_still_hold
+from cully_server.identity.writing import writing
 from cully_server.tuning import store
 from cully_server.tuning.models import TeamSettings
 
@@ -20,8 +20,7 @@ class Tuning:
         """A setting that is named with no value goes back to its default."""
         caller.must_administer("change the team's settings")
         wanted = TeamSettings.model_validate(given)
-        async with self._database.transaction() as connection:
-            await must_still_hold(connection, caller)
+        async with writing(self._database, caller) as (connection, caller):
             old = await store.read(connection)
             changes = {name: getattr(wanted, name) for name in given if getattr(wanted, name) != getattr(old, name)}
             await store.write(connection, changes)

@@ -10,6 +10,7 @@ from cully.shared.text import estimated_tokens, one_line, plain_text, shorten, w
 from cully_server.activity import store as sessions
 from cully_server.db.pool import Database
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.notes import store
 from cully_server.notes.writer import Writer
 from cully_server.recall.indexer import Indexer
@@ -29,7 +30,7 @@ class Turns:
         values, notices = await asyncio.to_thread(_as_note, turn)
         if not values:
             return CapturedTurn(kept=False, reason="too_short")
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             writer = Writer(connection, caller, Indexes())
             project = await writer.project(turn.project)
             await writer.lock(project)

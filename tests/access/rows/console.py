@@ -26,6 +26,13 @@ ROWS = [
     page("POST /notes/{id}/edit", AUTHORING, 303, at="/notes/{spare_id}/edit", send={"task": "{unique}"}, **OWNED),
     page("POST /notes/{id}/state", AUTHORING, 303, at="/notes/{spare_id}/state", send={"status": "retired"}, **OWNED),
     page("POST /notes/{id}/erase", AUTHORING, 303, at="/notes/{spare_id}/erase", **OWNED),
+    page(
+        "POST /notes/{id}/revisions/{revision}/erase",
+        AUTHORING,
+        303,
+        at="/notes/{edited_id}/revisions/1/erase",
+        **OWNED,
+    ),
     page("POST /notes/{id}/vote", AUTHORING, 303, on=CLOSED, at="/notes/{card_id}/vote", send={"helpful": "true"}),
     page("GET /review", PEOPLE, at="/review?project={project_with_cards}", **LISTS),
     page("GET /review/{id}", PEOPLE, on=CLOSED, at="/review/{card_id}", shows="{word}"),

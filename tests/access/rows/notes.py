@@ -23,6 +23,13 @@ ROWS = [
     api("PATCH /api/v1/notes/{id}", WRITERS, on=("private",), owners=PEOPLE, at=SPARE, send={"visibility": "team"}),
     api("PATCH /api/v1/notes/{id}", WRITERS, on=("team",), owners=AUTHORS, at=SPARE, send={"visibility": "private"}),
     api("DELETE /api/v1/notes/{id}", WRITERS, 204, on=NOTES, owners=OWNERS & PEOPLE, at=SPARE),
+    api(
+        "DELETE /api/v1/notes/{id}/revisions/{revision}",
+        WRITERS,
+        on=NOTES,
+        owners=OWNERS & PEOPLE,
+        at="/api/v1/notes/{edited_id}/revisions/1",
+    ),
     api("POST /api/v1/context", MEMBERS, send=SEARCH | {"mode": "text"}, **FINDS),
     api("POST /api/v1/context", MEMBERS, send=SEARCH | {"mode": "semantic"}, **FINDS),
     api("POST /api/v1/context", MEMBERS, on=NOTES, hidden=200, send={"project": "{project}"}),

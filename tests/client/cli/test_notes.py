@@ -169,3 +169,14 @@ def test_only_the_author_sees_how_many_sessions_a_retraction_reached(cully, log,
     sign_in(server, ben)
     shown = cully("get", note_id).out
     assert "It is not" in shown and "Reached" not in shown
+
+
+def test_the_commands_that_an_edit_names_restore_its_fields_and_erase_its_revision(cully, member, log):
+    note_id = log("Log in as zebra", "--blocker", "No access")
+    notices = cully("update", note_id, "--summary", "Log in", "--blocker", "", "--json").json["notices"]
+    restore, erase = (notice.split("`")[1].split()[1:] for notice in notices)
+    assert cully(*restore, "--json").json["blocker"] == "No access"
+    assert "--yes" in cully(*erase).failure
+    assert cully(*erase, "--yes", "--json").json["erased_revisions"] == [1]
+    history = cully("get", note_id, "--history").out
+    assert "zebra" not in history and "its text was erased" in history

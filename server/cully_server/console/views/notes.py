@@ -12,7 +12,7 @@ from cully_server.console import differences
 from cully_server.console.look import CORRECTABLE, Look, Looking, Page
 from cully_server.errors import NotFound, ServiceError
 from cully_server.inputs import Input
-from cully_server.notes.inputs import NoteChanges, NoteRef
+from cully_server.notes.inputs import NoteChanges, NoteRef, RevisionRef
 from cully_server.notes.models import Note, Revision
 from cully_server.notes.writer import may_change
 
@@ -63,6 +63,13 @@ async def erase(look: Looking, id: FromPath[str]) -> Page:
     return look.done(f"Erased {note_id}, with its revisions.", "/knowledge")
 
 
+@post("/notes/{id:str}/revisions/{revision:str}/erase")
+async def erase_revision(look: Looking, id: FromPath[str], revision: FromPath[str]) -> Page:
+    asked = RevisionRef.model_validate({"id": id, "revision": revision})
+    erased = await look.services.notes.erase_revision(look.caller, asked)
+    return look.done(" ".join([f"Erased revision {erased.revision}.", *erased.notices]), f"/notes/{erased.id}")
+
+
 async def _show(look: Look, note_id: str, error: ServiceError | None = None) -> Page:
     notes, caller = look.services.notes, look.caller
     note, successor = await notes.get_with_successor(caller, note_id)
@@ -96,4 +103,4 @@ def _changes(revisions: list[Revision]) -> list[tuple[Revision, list[differences
     return [(new, differences.between(old.note, new.note)) for old, new in pairwise(revisions)][::-1]
 
 
-ROUTES = [show_note, change_state, vote, erase]
+ROUTES = [show_note, change_state, vote, erase, erase_revision]

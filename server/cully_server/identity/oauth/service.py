@@ -18,6 +18,7 @@ from cully_server.identity.oauth.grants import Grants, issue_code
 from cully_server.identity.oauth.models import Asked, Client, Refusal
 from cully_server.identity.secrets import digest
 from cully_server.identity.service import Identity
+from cully_server.identity.writing import writing
 from cully_server.settings import Settings
 
 STATE_CHARS = 2_000
@@ -76,7 +77,7 @@ class Authorization:
     async def decide(self, caller: Caller, handle: str, *, allow: bool) -> str:
         """The address that takes the answer to the client."""
         caller.must_be_person("let an MCP client in", "a browser")
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             if not (data := await tickets.take(connection, _REQUEST, handle)):
                 raise _over()
             asked = Asked(**data)
