@@ -10,6 +10,7 @@ from cully_server.errors import NotSignedIn
 from cully_server.identity import audit, tickets, token_store, tokens
 from cully_server.identity.access import UNLIMITED, Caller, Limits
 from cully_server.identity.service import BROWSER, Identity
+from cully_server.identity.writing import held, writing
 from cully_server.settings import Settings
 
 SESSION_LIFETIME = timedelta(days=14)
@@ -56,8 +57,7 @@ class Browsers:
     async def make_link(self, caller: Caller, server_url: str) -> BrowserLink:
         _must_be_person(caller)
         ticket = {"token_id": caller.token_id, "name": caller.name}
-        async with self._database.transaction() as connection:
-            await tokens.must_still_hold(connection, caller)
+        async with writing(self._database, caller) as (connection, caller):
             code = await tickets.issue(connection, _LINK, ticket, _LINK_LIFETIME, token_id=caller.token_id)
         return BrowserLink(url=f"{server_url}{LINK_PATH}/{code}", expires_in=int(_LINK_LIFETIME.total_seconds()))
 
@@ -98,7 +98,7 @@ def _must_be_person(caller: Caller) -> None:
 
 async def _on_behalf_of(connection: Connection, caller: Caller, way: str) -> Session:
     """The session has the token's limits, and ends when the token is revoked."""
-    await tokens.must_still_hold(connection, caller)
+    await held(connection, caller)
     await audit.record(connection, caller.name, "sign_in", detail=f"browser, by {way}")
     return await _open(connection, caller.member_id, caller.limits, caller.token_id)
 

@@ -21,6 +21,7 @@ from cully_server.identity.models import (
     NewMember,
 )
 from cully_server.identity.secrets import digest, new_secret
+from cully_server.identity.writing import writing
 from cully_server.notes import sharing
 
 
@@ -131,9 +132,7 @@ class Team:
 
     @asynccontextmanager
     async def _changing(self, admin: Caller) -> AsyncIterator[Connection]:
-        async with self._database.transaction() as connection:
-            await member_store.lock(connection)
-            await tokens.must_still_hold(connection, admin)
+        async with writing(self._database, admin, changes_rights=True) as (connection, _):
             yield connection
 
 

@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
-from cully_server.identity import audit, member_store, members, tickets, tokens
+from cully_server.identity import audit, member_store, members, tickets
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import Member, as_name
 from cully_server.identity.provider import store
 from cully_server.identity.provider.client import Attempt, Client
 from cully_server.identity.provider.rules import Claims, Rules, text, verified_address
+from cully_server.identity.writing import held
 from cully_server.notes import sharing
 from cully_server.settings import Settings
 
@@ -62,7 +63,7 @@ class Provider:
         url = await self._client.authorization_url(attempt, state)
         async with self._database.transaction() as connection:
             if link_to:
-                await tokens.must_still_hold(connection, link_to)
+                await held(connection, link_to)
             await tickets.issue(connection, _PURPOSE, attempt.model_dump(), _LIFETIME, token_id=token_id, secret=state)
         return Started(url, state)
 
