@@ -178,7 +178,7 @@ async def test_a_note_is_written_edited_and_withdrawn(visit, ana, project):
     await click(page, "Retract")
     assert ana.get(note)["status"] == "retracted"
     await page.get_by_text("Erase for good").click()
-    await click(page, "Erase")
+    await click(page, "Erase the note")
     assert ana.http.get(f"/notes/{note['id']}").status_code == 404
 
 

@@ -117,7 +117,7 @@ def test_a_cards_buttons_do_what_they_say(anas, ana, project):
     assert "1 find it helpful, and 0 do not" in press(anas, card, "Helpful")
     assert "0 find it helpful, and 1 do not" in press(anas, card, "Not helpful")
     assert anas.submit(anas.last, "Retract", reason=" ").status_code == 400
-    assert "Erased" in press(anas, card, "Erase")
+    assert "Erased" in press(anas, card, "Erase the note")
     assert ana.http.get(f"/notes/{card['id']}").status_code == 404
 
 
