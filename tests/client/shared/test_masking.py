@@ -1,10 +1,13 @@
 import base64
 import json
+import re
+import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cully.shared import masking
 from cully.shared.masking import mask_secrets
 
 
@@ -77,10 +80,66 @@ def test_a_provider_token_is_masked_once_wherever_it_stands(token, place):
         "mysql -u root -p@@ shop",
         "sshpass -p @@ ssh db",
         "redis://:@@@cache:6379/0",
+        "**Password:** @@",
+        "`DB_PASSWORD`: `@@`",
+        "| DB_PASSWORD | @@ |",
+        "|password|@@|",
+        "| User | Password |\r\n| --- | --- |\r\n| ana | @@ |\r\n",
+        "API key: @@",
+        "The staging password is @@",
+        "The password of the replica is @@.",
+        "@@ is the new password.",
+        '{"text": "Done.\\nThe password is @@\\nBye"}',
+        "Cookie: sessionid=@@",
+        "CREATE ROLE app WITH PASSWORD '@@';",
+        "CREATE USER app IDENTIFIED BY '@@';",
+        "- name: DB_PASSWORD\n  value: @@\n",
+        '- name: DB_PASSWORD\r\n  value: "@@"\r\n',
+        "<password>@@</password>",
+        "ENV DB_PASSWORD @@",
+        "machine example.com login ana password @@",
+        "mongosh -p @@",
+        "sqlcmd -P @@",
+        "some-tool -u ana -p @@",
+        "docker exec db mysql -p@@",
+        "aws configure set aws_secret_access_key @@",
+        "gh secret set DEPLOY --body @@",
+        "echo @@ | docker login -u ana --password-stdin",
+        'get(url, auth=("u", "@@"))',
+        'os.getenv("DB_PASSWORD", "@@")',
+        "requirepass @@",
+        "https://example.com/a?key=@@",
     ],
 )
 def test_only_the_value_of_a_named_secret_is_masked(place):
     assert mask_secrets(place.replace("@@", PASSWORD, 1)) == (place.replace("@@", "[masked]", 1), 1)
+
+
+@pytest.mark.parametrize(
+    "password", ["Summer.Rain2024", "swordfish", "python123", "MyPassword!1", "p4ssw0rd", "@dmin2024", "84629173"]
+)
+@pytest.mark.parametrize(
+    "place",
+    [
+        "password: @@",
+        "**Password:** @@",
+        "`DB_PASSWORD`: `@@`",
+        'The password is "@@".',
+        "WITH PASSWORD '@@'",
+        "IDENTIFIED BY '@@'",
+        "- name: DB_PASSWORD\n  value: @@",
+        "<password>@@</password>",
+        "ENV DB_PASSWORD @@",
+        "machine example.com login ana password @@",
+        "requirepass @@",
+        "mongosh -p @@",
+        "echo @@ | docker login --password-stdin",
+        'get(url, auth=("u", "@@"))',
+        'os.getenv("DB_PASSWORD", "@@")',
+    ],
+)
+def test_where_only_a_password_can_stand_any_shape_is_masked(place, password):
+    assert mask_secrets(place.replace("@@", password, 1)) == (place.replace("@@", "[masked]"), 1)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +211,18 @@ def test_keys_webhooks_and_worded_passwords_are_masked_whole(text, masked):
         "tests/test_auth.py::test_refresh_token: FAILED",
         "password=\nuser=ana",
         'EXPIRED_TOKEN = "expired_token"; api_key="hf_..."',
+        "docker run --name mysql -p3306:3306",
+        "Run gh auth login --with-token before pushing",
+        "find /var/lib/mysql -print",
+        "first_pass=2024-01-05",
+        'password: "Mot de passe"',
+        "The password is hashed with argon2id, and the token is base64.",
+        "The key was rotated in commit 9fceb02d0ae598e95dc970b74767f19372d61af8.",
+        "The token is [revoked](team.md#tokens).",
+        "The credentials provider is org.example.s3a.SimpleAWSCredentialsProvider",
+        "isinstance(key, (Ed25519PublicKey, Ed448PublicKey))",
+        'url = f"redis://:{password}@{host}:{port}"',
+        "session_id=123e4567-e89b-12d3-a456-426614174000",
     ],
 )
 def test_hashes_code_placeholders_and_prose_stay_intact(text):
@@ -162,6 +233,14 @@ def test_hashes_code_placeholders_and_prose_stay_intact(text):
 def test_a_secret_after_a_long_run_of_near_misses_is_masked(piece):
     masked, _ = mask_secrets(piece * 2_000 + "\n. " + TOKENS[0])
     assert masked.endswith("[masked]")
+
+
+def test_a_chain_of_secrets_that_hide_each_other_takes_few_passes(monkeypatch):
+    passes = []
+    find = masking._secret_spans
+    monkeypatch.setattr(masking, "_secret_spans", lambda text: passes.append(text) or find(text))
+    masked, _ = mask_secrets(("dop_" + "v1_" + "a" * 64) * 2_000)
+    assert "v1_" not in masked and len(passes) <= 10
 
 
 FRAGMENTS = [
@@ -177,6 +256,41 @@ FRAGMENTS = [
     "a://u:",
 ]
 FRAGMENTS += ["Authorization: ", "[masked]", "[masked", *" \n\\\"'=:@*/.]a1"]
+
+FRAGMENTS += ["password is ", " is the password", "key ", "login(", "echo ", " -p ", "Cookie: a=", "value", *"|,`<>"]
+
+
+def steps(text):
+    """How many lines of Python masking runs. Time inside a pattern is not counted."""
+    count = 0
+
+    def trace(frame, event, argument):
+        nonlocal count
+        count += 1
+        return trace
+
+    mask_secrets(text)
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        mask_secrets(text)
+    finally:
+        sys.settrace(previous)
+    return count
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.lists(st.sampled_from(FRAGMENTS), min_size=1, max_size=5).map("".join))
+def test_four_times_the_text_takes_about_four_times_the_steps(piece):
+    text = piece * (1_500 // len(piece) + 1)
+    assert steps(text * 4) <= 6 * steps(text)
+
+
+def test_text_without_a_cue_compiles_no_pattern(monkeypatch):
+    monkeypatch.setattr(re, "_compile", lambda *_: pytest.fail("A pattern was used."))
+    found = mask_secrets("git commit -m 'Round the totals' && make test")
+    monkeypatch.undo()
+    assert found[1] == 0
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)

@@ -1,4 +1,4 @@
-"""Secrets that can be told by their shape alone."""
+"""The providers' keys and tokens, which can be told by their shape alone."""
 
 # A cue that every match holds, and the pattern. Where a pattern has a group, only that part is secret.
 TOKEN_FORMATS = (
@@ -45,6 +45,16 @@ TOKEN_FORMATS = (
     ("hvs.", r"hvs\.[A-Za-z0-9_-]{24,}+"),
     ("tskey-", r"tskey-[A-Za-z0-9-]{20,}+"),
     ("AGE-SECRET-KEY-", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+"),
+    # Grafana, Telegram, Doppler, Postman, Sentry, New Relic, PlanetScale, Supabase and Terraform Cloud
+    ("glsa_", r"glsa_[A-Za-z0-9]{32}_[a-f0-9]{8}"),
+    (":AA", r"(?:bot)?(\d{8,10}:AA[A-Za-z0-9_-]{32,}+)"),
+    ("dp.", r"dp\.(?:pt|st|sa|ct)\.(?:[a-z_]{1,20}\.)?[A-Za-z0-9]{40,}+"),
+    ("PMAK-", r"PMAK-[a-f0-9]{24}-[a-f0-9]{34,}+"),
+    ("sntry", r"sntry[su]_[A-Za-z0-9+/=_]{40,}+"),
+    ("NRAK-", r"NRAK-[A-Z0-9]{27,}+"),
+    ("pscale_", r"pscale_(?:pw|tkn|oauth)_[A-Za-z0-9_-]{32,}+"),
+    ("sbp_", r"sbp_[a-f0-9]{40,}+"),
+    (".atlasv1.", r"[A-Za-z0-9]{14}\.atlasv1\.[A-Za-z0-9_-]{40,}+"),
     # JSON Web Tokens, and the signatures of pre-signed URLs
     ("eyJ", r"(?<![_-])eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{3,}+(?:\.[A-Za-z0-9_-]++){1,3}"),
     ("-Signature=", r"X-(?:Amz|Goog)-Signature=([a-f0-9]{32,}+)"),
