@@ -1,5 +1,6 @@
 """Wires the doors to the services."""
 
+from functools import partial
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme, Server
 from litestar.types import Receive, Scope, Send
 
+from cully_server.api.cached import name_outdated_notes
 from cully_server.api.problems import problem_response
 from cully_server.api.routes import routers
 from cully_server.console.pages import error_page
@@ -32,6 +34,7 @@ def create_app(services: Services, settings: Settings) -> Gate:
         route_handlers=[*routers(), *console_routers(), mcp, *oauth_routes(services, settings)],
         dependencies={"services": Provide(lambda: services, sync_to_thread=False)},
         exception_handlers={Exception: _failure},
+        before_send=[partial(name_outdated_notes, services)],
         lifespan=[lambda _app: transport.run()],
         logging_config=None,
         openapi_config=OpenAPIConfig(

@@ -10,9 +10,7 @@ from cully.cli.api import Api, Reply, given, note_path
 from cully.cli.inputs import Json, NoteId, Project
 from cully.cli.note_view import show_actions
 from cully.cli.queued import deliver_queue
-from cully.hooks.briefs import drop_everywhere
 from cully.shared import limits
-from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 
@@ -88,8 +86,6 @@ def _set_status(note_id: str, status: str, reason: str | None, as_json: bool) ->
         _must_be_open_or_resolved(note)
         changes = given(status=status, reason=reason, revision=note["revision"])
         saved = api.call("PATCH", note_path(note_id), expect="saved", body=changes)
-    if status == "resolved":
-        drop_everywhere(current_sign_in(), saved["id"])
     if as_json:
         output.as_json(saved)
         return

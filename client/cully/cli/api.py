@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlsplit
 
 from cully.cli import output
+from cully.hooks import briefs
 from cully.shared.addresses import is_loopback
+from cully.shared.cached import OUTDATED_HEADER
 from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 from cully.shared.trust import certificate_fix, plain_http_warning
@@ -138,13 +140,14 @@ class Api:
     ) -> "httpx2.Response":
         import httpx2
 
+        headers = {**(headers or {}), **({} if self._anonymous else briefs.cached_header(self._sign_in))}
         try:
             response = self._client.request(
                 method,
                 f"{self.url}/api/v1{path}",
                 params=query,
                 content=None if body is None else encoded(body),
-                headers={**({} if body is None else {"Content-Type": "application/json"}), **(headers or {})},
+                headers={**({} if body is None else {"Content-Type": "application/json"}), **headers},
             )
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             raise Unreachable(
@@ -160,6 +163,8 @@ class Api:
                 f"The connection to {self.url} broke off ({error}).",
                 "Check the address and that the server is running, then try again.",
             ) from error
+        if not self._anonymous:
+            briefs.after_reply(self._sign_in, response.status_code, response.headers.get(OUTDATED_HEADER))
         if not response.is_success:
             raise self._refusal(response)
         return response

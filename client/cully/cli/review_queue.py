@@ -1,8 +1,6 @@
 """The review's calls to the server."""
 
 from cully.cli.api import Api, Reply, given, note_path
-from cully.hooks.briefs import drop_everywhere
-from cully.shared.credentials import current_sign_in
 
 _PAGE = 50
 
@@ -35,9 +33,4 @@ class Queue:
 
 def decide(api: Api, note_id: str, verdict: str, **details: object) -> Reply:
     path = note_path(note_id).replace("/notes/", "/review/", 1)
-    decided = api.call("POST", path, expect="text", body={"verdict": verdict, **details})
-    note = decided["note"]
-    # A cached brief would go on giving the earlier text while the server is away.
-    for changed in filter(None, [note["id"], note["supersedes"], None if verdict == "reject" else note["target"]]):
-        drop_everywhere(current_sign_in(), changed)
-    return decided
+    return api.call("POST", path, expect="text", body={"verdict": verdict, **details})

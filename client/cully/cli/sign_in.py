@@ -12,6 +12,7 @@ from cully.cli.api import Api, Reply, warn_of_plain_http
 from cully.cli.browser import open_page
 from cully.cli.credentials import REVOKE_SECONDS, ensure_agent_token, identify, readable_sign_in, revoke, send_rules
 from cully.cli.inputs import AllowHttp, Json
+from cully.hooks.briefs import forget_briefs
 from cully.hooks.offline import Queue
 from cully.install.launcher import launcher_path
 from cully.shared.addresses import is_exposed, plain_http_allowed
@@ -102,6 +103,7 @@ def logout(
             token for token in (previous.agent_token, previous.gateway_token) if token and token != previous.token
         ]
         revoked = revoke(previous, agents if keep_token else [*agents, previous.token]) and not keep_token
+        forget_briefs(previous)
     forget_sign_in()
     if as_json:
         output.as_json({"signed_out_of": previous.url if previous else None, "revoked": revoked})

@@ -10,8 +10,6 @@ from cully.cli.api import Api, Reply, given, note_path
 from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
 from cully.cli.note_view import moment
 from cully.cli.queued import save_or_queue
-from cully.hooks.briefs import drop_everywhere
-from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 
@@ -118,7 +116,6 @@ def log(
         pinned=pinned,
     )
     saved = save_or_queue(note, as_json)
-    _drop_from_cached_briefs(saved)
     _report(saved, as_json)
 
 
@@ -193,7 +190,6 @@ def update(
         raise typer.BadParameter("Name something to change, such as --summary or --status.")
     with Api() as api:
         saved = api.call("PATCH", note_path(note_id), expect="saved", body=changes)
-    _drop_from_cached_briefs(saved, unpinned=pinned is False)
     _report(saved, as_json)
 
 
@@ -220,7 +216,6 @@ def delete(
             _erase_revisions(api, note, sorted(set(revisions)), as_json)
             return
         api.send("DELETE", note_path(note_id))
-    drop_everywhere(current_sign_in(), note["id"])
     if as_json:
         output.as_json({"id": note["id"], "deleted": True})
     else:
@@ -270,13 +265,6 @@ def _check(check: str) -> dict[str, str]:
     if not separator:
         raise typer.BadParameter('Add the result, as in "make test=passed".', param_hint="--check")
     return {"command": command.strip(), "result": result.strip()}
-
-
-def _drop_from_cached_briefs(saved: Reply, *, unpinned: bool = False) -> None:
-    if saved["status"] != "active" or saved["expired"] or unpinned:
-        drop_everywhere(current_sign_in(), saved["id"])
-    elif saved["supersedes"]:
-        drop_everywhere(current_sign_in(), saved["supersedes"])
 
 
 def _report(note: Reply, as_json: bool) -> None:

@@ -6,7 +6,7 @@ import os
 import time
 
 from cully.hooks.files import prune
-from cully.hooks.places import project_path
+from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError
 from cully.shared.home import write_private
@@ -19,24 +19,19 @@ if TYPE_CHECKING:
 
 _KEPT_SECONDS = 30 * 86_400
 _MOST_BRIEFS = 200
-_GAP = "(A note that stood here no longer holds.)"
+_GAP = "(A note that stood here has changed, or no longer holds.)"
+_COUNTS = ("Open: ", "Not shown: ")
 
 
 class BriefCache:
     def __init__(self, sign_in: SignIn, project: str) -> None:
         self._project = project
-        self._path = project_path(sign_in, "briefs", project)
+        self._path = sign_in.project_path("briefs", project)
 
     def keep(self, text: str, notes: "list[dict[str, Any]]") -> None:
-        kept = [{name: note.get(name) for name in ("id", "commit", "files")} for note in notes]
+        kept = [{name: note.get(name) for name in ("id", "revision", "project", "commit", "files")} for note in notes]
         write_private(self._path, json.dumps({"text": bounded(text), "notes": kept}), durable=False)
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
-
-    def note_ids(self) -> list[str]:
-        return [note["id"] for note in _read(self._path)[1]]
-
-    def drop(self, note_ids: list[str]) -> None:
-        _drop(self._path, note_ids)
 
     def instead_of_the_server(self, room: int) -> "tuple[str, list[dict[str, Any]]]":
         """The text and its notes. The last notes give way until it fits in `room` estimated tokens."""
@@ -59,11 +54,44 @@ def bounded(brief: str) -> str:
     return brief
 
 
-def drop_everywhere(sign_in: SignIn, note_id: str) -> None:
-    """From every project's brief, since a checkout may know the note's project by an alias."""
+def cached_header(sign_in: SignIn) -> dict[str, str]:
+    """Goes with every call. The oldest briefs give way where it has no room, since nothing would check them."""
+    listed: dict[str, None] = {}
+    briefs = [(*_read(path)[1:], path) for path in _paths(sign_in)]
+    for notes, _, path in sorted(briefs, key=lambda brief: -brief[1]):
+        more = listed | {f"{note['id']}.{note.get('revision') or ''}".rstrip("."): None for note in notes}
+        if len(more) <= MOST_CACHED_NOTES:
+            listed = more
+        else:
+            _remove(path)
+    return {CACHED_HEADER: ",".join(listed)} if listed else {}
+
+
+def forget_briefs(sign_in: SignIn) -> None:
+    for path in _paths(sign_in):
+        _remove(path)
+
+
+def after_reply(sign_in: SignIn, status: int, outdated: str | None) -> None:
+    """Drops what the server has named, and everything once it no longer knows the reader."""
+    if status == 401:
+        forget_briefs(sign_in)
+    for path in _paths(sign_in) if outdated else ():
+        try:
+            _drop(path, str(outdated).split(","))
+        except OSError:
+            _remove(path)  # which works on a full disk too
+
+
+def _paths(sign_in: SignIn) -> list[str]:
     with contextlib.suppress(OSError):
-        for file in os.scandir(sign_in.member_path("briefs")):
-            _drop(file.path, [note_id])
+        return [file.path for file in os.scandir(sign_in.member_path("briefs")) if not file.name.endswith(".tmp")]
+    return []
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(path)
 
 
 def _read(path: str) -> "tuple[str, list[dict[str, Any]], float]":
@@ -79,6 +107,9 @@ def _drop(path: str, note_ids: list[str]) -> None:
     if left != notes:
         for note_id in note_ids:
             text = _without(text, note_id, _GAP)
+        if all(note.get("project") == "global" for note in left):
+            # The reader may have lost the project, and then may not know what else it holds.
+            text = "\n".join(line for line in text.split("\n") if not line.startswith(_COUNTS))
         write_private(path, json.dumps({"text": text, "notes": left}), durable=False)
         os.utime(path, (kept_at, kept_at))  # the rest is no newer than it was
 

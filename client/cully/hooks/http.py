@@ -5,8 +5,9 @@ import json
 import os
 import time
 
-from cully.hooks import token_rules
+from cully.hooks import briefs, token_rules
 from cully.shared.addresses import is_loopback
+from cully.shared.cached import OUTDATED_HEADER
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.errors import Unreachable as Unreachable
@@ -68,7 +69,8 @@ def _exchange(
 ) -> tuple[int, bytes]:
     url = sign_in.url
     sent = {"Authorization": f"Bearer {token}", "User-Agent": f"{agent} (cully)", "Content-Type": "application/json"}
-    outcome: list[tuple[int, bytes] | Exception] = []
+    sent |= briefs.cached_header(sign_in)
+    outcome: list[tuple[int, bytes, str | None] | Exception] = []
     done = _thread.allocate_lock()
 
     def exchange() -> None:
@@ -77,7 +79,7 @@ def _exchange(
             try:
                 connection.request(method, base + path, body, sent | (headers or {}))
                 reply = connection.getresponse()
-                outcome.append((reply.status, reply.read(_MOST_REPLY_BYTES)))
+                outcome.append((reply.status, reply.read(_MOST_REPLY_BYTES), reply.getheader(OUTDATED_HEADER)))
             finally:
                 connection.close()
         except Exception as error:
@@ -91,7 +93,9 @@ def _exchange(
     if isinstance(result := outcome[0], Exception):
         cause = getattr(result, "strerror", None) or type(result).__name__
         raise Unreachable(f"Cannot reach the server at {url} ({cause}).", _fix(url, result)) from result
-    return result
+    status, content, outdated = result
+    briefs.after_reply(sign_in, status, outdated)
+    return status, content
 
 
 class Refused(CullyError):

@@ -1,9 +1,8 @@
 """The enabled repositories that a session works in. A folder of several repositories has several."""
 
-import hashlib
 import os
 
-from cully.hooks.enablement import Enablement
+from cully.hooks.enablement import Enablement, names_in
 from cully.hooks.journal import Journal
 from cully.hooks.off_marks import mark_off, root_of
 from cully.hooks.unsaved import last_switch
@@ -42,10 +41,6 @@ class Place:
 def member_key(sign_in: SignIn) -> str:
     """Stands for one member on one server."""
     return os.path.relpath(sign_in.member_path(), cully_home())
-
-
-def project_path(sign_in: SignIn, folder: str, project: str) -> str:
-    return sign_in.member_path(folder, hashlib.sha256(project.encode()).hexdigest()[:16])
 
 
 def _in_nested_repository(path: str, root: str) -> bool:
@@ -96,7 +91,7 @@ def note_where_off(journal: Journal, enablement: Enablement | None, folder: str,
 
 def _is_enabled(enablement: Enablement | None, root: str) -> bool:
     try:
-        return enablement is not None and enablement.project(root) is not None
+        return enablement is not None and names_in(root).project(enablement.rules) is not None
     except CullyError:
         return False
 

@@ -4,7 +4,6 @@ import contextlib
 import os
 
 from cully.hooks import records
-from cully.hooks.briefs import BriefCache
 from cully.hooks.contact import Contact
 from cully.hooks.events import Answer
 from cully.hooks.http import TooSlow
@@ -97,10 +96,9 @@ def _files(contact: Contact, place: Place, watch: Watch, named: list[str]) -> "d
 
 
 def _ask(contact: Contact, place: Place, watch: Watch, cue: "dict[str, Any]") -> str:
-    cache, report = BriefCache(contact.sign_in, place.project), contact.report(place)
+    report = contact.report(place)
     read_offline = last(contact.journal.entries(), "cached").get("notes", [])
-    cached = list(dict.fromkeys([*read_offline, *cache.note_ids()]))
-    reply = contact.fetch("/prompt", {"session": report, "cached": cached, **cue}, _SECONDS, until_passed_on=True)
+    reply = contact.fetch("/prompt", {"session": report, "cached": read_offline, **cue}, _SECONDS, until_passed_on=True)
     contact.told(report)
     withdrawn = reply.get("withdrawn", [])
     news = _within(BRIEF_TOKENS, contact, place, reply["text"], reply.get("notes", []))
@@ -111,8 +109,6 @@ def _ask(contact: Contact, place: Place, watch: Watch, cue: "dict[str, Any]") ->
             news = longer
             told.append(note)
     pack = _within(PUSH_TOKENS, contact, place, str(reply.get("pack") or ""), reply.get("notes", []))
-    with contextlib.suppress(OSError):
-        cache.drop(withdrawn)
     with contextlib.suppress(OSError):
         watch.wait_for(reply.get("watch"))
         watch.keep()

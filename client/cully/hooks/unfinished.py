@@ -7,7 +7,7 @@ import time
 
 from cully.hooks.enablement import Enablement
 from cully.hooks.files import prune, read_lines
-from cully.hooks.places import Place, member_key, project_path
+from cully.hooks.places import Place, member_key
 from cully.hooks.unsaved import last, owned, since, unsaved_work
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError
@@ -33,7 +33,7 @@ class Unfinished:
     def __init__(self, sign_in: SignIn, place: Place, own_ref: str) -> None:
         self._sign_in = sign_in
         self._owner, self._place, self._own_ref = member_key(sign_in), place, own_ref
-        self._path = project_path(sign_in, "unfinished", place.project)
+        self._path = sign_in.project_path("unfinished", place.project)
         self._before = self._remembered()
         self._known = self._survey()
 

@@ -47,6 +47,9 @@ class SignIn:
     def member_path(self, *parts: str) -> str:
         return self.server_path(_short_hash(self.member or self.token), *parts)
 
+    def project_path(self, folder: str, project: str) -> str:
+        return self.member_path(folder, _short_hash(project))
+
 
 def _short_hash(text: str) -> str:
     import hashlib

@@ -67,13 +67,14 @@ async def take_withdrawn(connection: Connection, caller: Caller, ref: str, call:
     return [seq for _, seq in sorted({(row["status"], row["seq"]) for row in rows})]
 
 
-async def still_active(connection: Connection, caller: Caller, note_ids: Sequence[str]) -> set[str]:
+async def still_active(connection: Connection, caller: Caller, note_ids: Sequence[str]) -> dict[str, int]:
+    """Each one's revision, by its id."""
     rows = await connection.fetch(
-        f"SELECT id FROM notes n WHERE id = ANY($2) AND status = 'active' AND {VALID} AND {visible('n')}",
+        f"SELECT id, revision FROM notes n WHERE id = ANY($2) AND status = 'active' AND {VALID} AND {visible('n')}",
         caller.sight,
         note_ids,
     )
-    return {row["id"] for row in rows}
+    return {row["id"]: row["revision"] for row in rows}
 
 
 async def reach(connection: Connection, note: StoredNote) -> Reach:

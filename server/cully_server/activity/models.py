@@ -70,7 +70,7 @@ class Brief(BaseModel):
 
 class PromptQuery(HookCall, Cue):
     session: SessionReport = Field(description="Where the session stands.")
-    cached: list[NoteId] = Field([], max_length=100, description="The notes of the brief that the client keeps.")
+    cached: list[NoteId] = Field([], max_length=100, description="The notes that the session read in a cached brief.")
 
 
 class PromptReply(BaseModel):

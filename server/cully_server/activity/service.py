@@ -90,7 +90,7 @@ class Sessions:
             reader = Reader(connection, caller, ref, asked.call)
             await reader.catch_up(asked)
             text, successors = await reader.news()
-            holding = await delivery_store.still_active(connection, caller, asked.cached) if asked.cached else set()
+            holding = await delivery_store.still_active(connection, caller, asked.cached) if asked.cached else {}
         chosen, pushed = await self._push.choose(caller, asked.session.project, asked, ref), []
         if chosen.text:
             async with self._database.connection() as connection:
@@ -101,6 +101,14 @@ class Sessions:
             watch=chosen.watch,
             notes=[*successors, *pushed],
             withdrawn=[id for id in asked.cached if id not in holding],
+        )
+
+    async def outdated(self, caller: Caller, kept: Sequence[tuple[str, int | None]]) -> list[str]:
+        """Of the notes that a client keeps, each with its revision if it knows it."""
+        async with self._database.connection() as connection:
+            holding = await delivery_store.still_active(connection, caller, [id for id, _ in kept])
+        return list(
+            dict.fromkeys(id for id, revision in kept if id not in holding or revision not in (None, holding[id]))
         )
 
     async def gave(self, caller: Caller, ref: str | None, why: Why, notes: Sequence[Note], text: str) -> None:

@@ -70,13 +70,15 @@ def test_a_second_cached_brief_does_not_hide_what_the_first_one_held(desk, ben):
 
 def test_what_the_command_line_withdraws_leaves_the_cached_brief_at_once(desk):
     notes = [desk.member.save(desk.project, f"Advice {number}")["id"] for number in range(4)]
+    card = desk.member.save(desk.project, "Use pnpm", type="rule", pinned=True)["id"]
     desk.session().start()
     desk.machine.cully("update", notes[0], "--status=retracted", "--reason=Wrong")
     desk.machine.cully("log", "Better", "--supersedes", notes[1], cwd=desk.repository)
     desk.machine.cully("delete", notes[2], "--yes")
+    desk.machine.cully("update", card, "--unpin")
     desk.relay.down()
     cached = desk.session().start()
-    assert [note for note in notes if note in cached] == notes[3:]
+    assert [note for note in [*notes, card] if note in cached] == notes[3:]
 
 
 def test_prompts_stop_waiting_for_a_failing_server_and_the_news_comes_later(desk, ben):

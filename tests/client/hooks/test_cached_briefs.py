@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from cully.shared.cached import MOST_CACHED_NOTES
+
+
+def cache(desk):
+    return "".join(path.read_text() for path in desk.machine.cully_home.glob("servers/*/*/briefs/*"))
+
+
+def elsewhere(desk):
+    folder = desk.machine.repository("api", f"{desk.project}-api")
+    desk.machine.cully("enable", cwd=folder)
+    return desk.session(folder=folder)
+
+
+CONTACTS = {
+    "a start elsewhere": lambda desk: elsewhere(desk).start(),
+    "a prompt elsewhere": lambda desk: elsewhere(desk).prompt(),
+    "a call": lambda desk: desk.session().before("cully_log", project=desk.project, summary="Done"),
+    "a command": lambda desk: desk.machine.cully("list", "--project=other", check=False),
+    "a command that fails": lambda desk: desk.machine.cully("get", "n_000000000000", check=False),
+    "status": lambda desk: desk.machine.cully("status", check=False),
+}
+
+
+@pytest.mark.parametrize("contact", CONTACTS)
+def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben, contact):
+    words = ("Erased", "Retracted", "Hidden", "Reworded", "Kept")
+    erased, retracted, hidden, reworded, _ = (ben.save(desk.project, f"{word} advice") for word in words)
+    desk.session().start()
+    assert all(f"{word} advice" in cache(desk) for word in words)
+    ben.call("DELETE", f"/notes/{erased['id']}")
+    ben.change(retracted, status="retracted", reason="Wrong")
+    ben.change(hidden, visibility="private")
+    ben.change(reworded, summary="Other words")
+    CONTACTS[contact](desk)
+    assert [word for word in words if f"{word} advice" in cache(desk)] == ["Kept"]
+
+
+@pytest.mark.parametrize("contact", ["a call", "a command", "status"])
+def test_a_disabled_readers_cache_goes_whole(desk, server, contact):
+    desk.member.save(desk.project, "Team plans")
+    desk.session().start()
+    assert "Team plans" in cache(desk)
+    server.admin.call("PATCH", f"/members/{desk.member.name}", json={"disabled": True})
+    CONTACTS[contact](desk)
+    assert cache(desk) == ""
+
+
+def test_a_reader_who_loses_the_project_keeps_neither_its_notes_nor_their_count(desk, server, ben):
+    ben.save(desk.project, "Team plans")
+    ben.save(desk.project, "Wait for legal", type="blocker")
+    desk.session().start()
+    assert "Team plans" in cache(desk) and "1 blocker" in cache(desk)
+    server.admin.call("POST", "/projects/restrict", json={"project": desk.project, "members": [ben.name]})
+    CONTACTS["a command"](desk)
+    assert "Team plans" not in cache(desk) and "blocker" not in cache(desk)
+
+
+def test_no_brief_is_kept_that_a_call_has_no_room_to_check(desk):
+    desk.member.save(desk.project, "Team plans")
+    desk.session().start()
+    (own,) = desk.machine.cully_home.glob("servers/*/*/briefs/*")
+    notes = [{"id": f"n_{number:012}"} for number in range(MOST_CACHED_NOTES + 1)]
+    own.with_name("crowded").write_text(json.dumps({"text": "Unchecked", "notes": notes}))
+    CONTACTS["a command"](desk)
+    assert "Team plans" in cache(desk) and "Unchecked" not in cache(desk)
+
+
+def test_signing_out_empties_the_cache(desk):
+    desk.member.save(desk.project, "Team plans")
+    desk.session().start()
+    assert "Team plans" in cache(desk)
+    desk.machine.cully("logout", "--keep-token")
+    assert cache(desk) == ""
