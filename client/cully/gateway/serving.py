@@ -1,10 +1,15 @@
 """Runs the proxy on loopback."""
 
+import asyncio
 import errno
 import socket
+import sys
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from cully.gateway.exchange import Exchange, Message, Receive, Send
+from cully.gateway.peers import is_own_or_root
 from cully.gateway.proxy import Proxy
 from cully.shared.errors import CullyError
 
@@ -25,11 +30,27 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
+class _OwnUserOnly(H11Protocol):
+    """Asks once for each connection, since asking takes milliseconds."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        proxy, self.app = self.app, _refuse
+        client, server = transport.get_extra_info("peername"), transport.get_extra_info("sockname")
+        if client and is_own_or_root(client, server):
+            self.app = proxy
+
+
+async def _refuse(scope: Message, receive: Receive, send: Send) -> None:
+    await Exchange(scope, receive, send).fail(403, "The gateway serves only the user who started it.")
+
+
 class Gateway(uvicorn.Server):
     def __init__(self, proxy: Proxy) -> None:
         config = uvicorn.Config(
             proxy,
             loop="asyncio",
+            http=_OwnUserOnly if sys.platform == "linux" else "h11",
             ws="none",
             lifespan="off",
             # A query may hold a key. The proxy words its own failures.
