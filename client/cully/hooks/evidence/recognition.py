@@ -38,6 +38,8 @@ class Run:
         """A task or a script, which may run any tool."""
         self.settled = True
         """Nothing later in the line may have changed a file."""
+        self.before_git_hooks = False
+        """A commit or a push comes later in the line."""
         self.sourced: list[str] = []
         self.line_ends_in: str | None = "."
 
@@ -55,6 +57,9 @@ def checks_in(command: str, exit_code: int | None, patterns: Sequence[str] = ())
         if _may_edit(step, run) and not (piped_from_check and step.program == "tee"):
             for earlier in runs:
                 earlier.settled = False
+        if step.program == "git" and step.words[1:2] in (["commit"], ["push"]):
+            for earlier in runs:
+                earlier.before_git_hooks = True
         piped_from_check = step.joint == "|" and (piped_from_check or run is not None)
         if run:
             run.line_ends_in, run.sourced = end, step.sourced
@@ -69,7 +74,8 @@ def holds_only_checks(command: str, patterns: Sequence[str] = ()) -> bool:
 def _may_edit(step: Step, run: Run | None) -> bool:
     if run:
         rewrites = not tools.REWRITES.isdisjoint(step.words) or run.tool.startswith("pre-commit")
-        return rewrites or (run.opaque and any(map(_task_may_edit, run.tool.split())))
+        builds = run.kind == "build" or (run.tool == "tsc" and "--noEmit" not in step.words)
+        return rewrites or builds or (run.opaque and any(map(_task_may_edit, run.tool.split())))
     if step.program == "tee":
         return not all(word.startswith(("-", "/dev/", "/tmp/")) for word in step.words[1:])
     reads = step.program in _READERS or (step.program == "git" and not _GIT_READERS.isdisjoint(step.words[1:2]))
@@ -78,7 +84,8 @@ def _may_edit(step: Step, run: Run | None) -> bool:
 
 
 def _task_may_edit(task: str) -> bool:
-    return "fix" in task or not tools.REWRITING_TASK.isdisjoint(re.split("[-_:./]", task.lower()))
+    rewrites = "fix" in task or not tools.REWRITING_TASK.isdisjoint(re.split("[-_:./]", task.lower()))
+    return rewrites or _task_kind(task) == "build"
 
 
 def _recognise(step: Step, patterns: Sequence[str]) -> Run | None:

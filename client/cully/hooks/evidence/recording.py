@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _FINGERPRINT_SECONDS = 0.7
 _OUTPUT_CHARS = 600
+_GIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-rewrite", "pre-push")
 _PATH_START = r"(?:\.\.|\./\.\.|~\w*|\$\{?\w+\}?)?/(?!/)"
 # One in quotes may hold spaces.
 _PATH = rf"(?<='){_PATH_START}[^']*|(?<![^\s=',]){_PATH_START}[^\s',]*"
@@ -45,10 +46,20 @@ def record_checks(journal: "Journal", event: CommandRan) -> None:
         result = None if folder is None or never_started else run.result
         if result == "failed" and not all(os.path.exists(os.path.join(event.ran_in, path)) for path in run.sourced):
             result = None
+        if result and run.settled and run.before_git_hooks:
+            run.settled = not _may_have_git_hooks(root, deadline)
         if result and run.settled and root not in fingerprints:
             fingerprints[root] = fingerprint(root, deadline - time.monotonic())
         digest = fingerprints.get(root) if result and run.settled else None
         journal.add("check", **described(run, root, folder), result=result, began=began, fingerprint=digest)
+
+
+def _may_have_git_hooks(root: str, deadline: float) -> bool:
+    """Such a hook may format or generate files."""
+    from cully.hooks.quick_git import Git
+
+    folder = Git(root, "rev-parse", "--git-path", "hooks").output(deadline)
+    return folder is None or any(os.access(os.path.join(root, folder.strip(), name), os.X_OK) for name in _GIT_HOOKS)
 
 
 def patterns_at(folder: str) -> list[str]:

@@ -29,6 +29,12 @@ ONE = "pytest tests/test_a.py"
         ([("make format test", 0)], "make format test", "passed", "observed"),
         ([("pytest && make generate build", 0)], "pytest", "passed", "claimed"),
         ([("pytest && npm run lint:write", 0)], "pytest", "passed", "claimed"),
+        ([("pytest && npm run build", 0)], "pytest", "passed", "claimed"),
+        ([("pytest && tsc", 0)], "pytest", "passed", "claimed"),
+        ([("pytest && tsc --noEmit", 0)], "pytest", "passed", "observed"),
+        ([("make test build", 0)], "make test build", "passed", "claimed"),
+        ([("cargo build && cargo test", 0)], "cargo test", "passed", "observed"),
+        ([("pytest && git commit -am Done && git push", 0)], "pytest", "passed", "observed"),
         # A part does not vouch for the whole, but its failure is the whole's.
         ([(ONE, 0)], ONE, "passed", "observed"),
         ([(ONE, 0)], "pytest", "passed", "claimed"),
@@ -65,6 +71,18 @@ def test_a_claim_is_compared_with_the_runs(work, runs, command, result, label):
     for line, code in runs:
         work.run(line, code)
     assert work.label(command, result) == label
+
+
+@pytest.mark.parametrize(("hook", "then"), [(".git/hooks/pre-commit", "commit -am Done"), (".husky/pre-push", "push")])
+def test_a_git_hook_later_in_the_line_may_have_changed_files(work, hook, then):
+    work.write(hook, "#!/bin/sh\nruff format .\n")
+    (work.root / hook).chmod(0o755)
+    if hook.startswith(".husky"):
+        work.git("config", "core.hooksPath", ".husky")
+    work.run(f"pytest && git {then}")
+    assert work.label("pytest") == "claimed"
+    work.run(f"git {then} && pytest")
+    assert work.label("pytest") == "observed"
 
 
 def test_an_edit_while_the_check_ran_makes_it_stale(work):
