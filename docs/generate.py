@@ -1,5 +1,6 @@
-"""Writes docs/reference/ from the code. Run it with `make docs`."""
+"""Writes docs/reference/ and the bridge's list of tools from the code. Run it with `make docs`."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from litestar.di import Provide
 from litestar.openapi import OpenAPIConfig
 
 from cully.cli.main import build_app
+from cully.hooks.bridge.catalogue import SHIPPED
 from cully.shared.config import CLIENT_SETTINGS
 from cully_server.api.routes import routers
 from cully_server.mcp.tools import INSTRUCTIONS, TOOLS
@@ -24,7 +26,7 @@ CLIENT_VARIABLES = {
     "CULLY_CA_FILE": "A certificate authority (PEM), in place of the saved one. `cully login` and `setup` keep a copy.",
     "CULLY_LLM_KEY": "The API key for the model's endpoint, in place of `llm_key_file`.",
     "CULLY_DEBUG": "`1` shows a failure's traceback.",
-    "CULLY_DISABLE": "`1` silences the hooks: they send nothing, and add nothing to a session.",
+    "CULLY_DISABLE": "`1` silences the hooks and makes the bridge refuse every call, so that a session sends nothing.",
     "CULLY_TERMINAL": "Internal. `cully run` sets it, so that its panel finds the agent's session.",
     "CULLY_PROBE": "Internal. `cully setup` sets it while it tries a hook, so that the trial leaves no record.",
 }
@@ -191,7 +193,13 @@ def pages() -> dict[str, str]:
     }
 
 
+def shipped_tools() -> str:
+    declared = [tool.declaration().model_dump(mode="json", by_alias=True, exclude_none=True) for tool in TOOLS.values()]
+    return json.dumps({"instructions": INSTRUCTIONS, "tools": declared}, indent=1) + "\n"
+
+
 if __name__ == "__main__":
+    Path(SHIPPED).write_text(shipped_tools(), encoding="utf-8")
     REFERENCE.mkdir(exist_ok=True)
     for file_name, text in pages().items():
         (REFERENCE / file_name).write_text(text, encoding="utf-8")

@@ -25,11 +25,11 @@ both_clients = pytest.mark.parametrize("client", [ClaudeCode, Codex], ids=lambda
 def desk(tmp_path, project):
     """A member's machine, with a clone of the project and one client connected."""
 
-    def make(member, client):
+    def make(member, client, *, direct=False):
         machine = Machine(tmp_path / member.name)
         clone = machine.repository("shop", project)
         machine.login(member)
-        return SimpleNamespace(machine=machine, clone=clone, agent=connect(client, machine, clone))
+        return SimpleNamespace(machine=machine, clone=clone, agent=connect(client, machine, clone, direct=direct))
 
     return make
 
@@ -159,10 +159,10 @@ def tapped(server):
 
 
 @both_clients
-def test_a_call_for_a_remote_that_is_not_enabled_is_refused_and_reaches_no_server(client, desk, server, ana):
+def test_with_no_bridge_a_hook_refuses_a_remote_that_is_not_enabled(client, desk, server, ana):
     personal = "github.com/someone/private-diary"
     with tapped(server) as tap:
-        place = desk(SimpleNamespace(name=ana.name, token=ana.token, server=tap), client)
+        place = desk(SimpleNamespace(name=ana.name, token=ana.token, server=tap), client, direct=True)
         tap.sent.clear()
 
         run = place.agent.run(
@@ -179,22 +179,36 @@ def test_a_call_for_a_remote_that_is_not_enabled_is_refused_and_reaches_no_serve
         assert trace not in tap.sent
 
 
+@both_clients
+def test_with_no_bridge_a_handoff_is_saved_and_credited(client, desk, ana, project):
+    place = desk(ana, client, direct=True)
+    edit = client.write(place.clone / "refunds.py", "RETRY = True\n")
+
+    run = place.agent.run(place.clone, "Retry failed refunds", edit, handoff(project), Say("Done."))
+
+    note = only_note(ana, project)
+    assert note["id"] in run.requests[-1].tool_result
+    assert_credited(note, place)
+
+
 def stopping(server, step):
     return lambda _request: server.stop() or step
 
 
-def test_a_claude_code_note_is_queued_when_the_server_stops_and_arrives_once(desk, fresh_server, project):
+@pytest.mark.parametrize(("client", "direct"), [(ClaudeCode, False), (Codex, False), (ClaudeCode, True)])
+def test_a_note_is_queued_when_the_server_stops_and_arrives_once(client, direct, desk, fresh_server, project):
     member = fresh_server.add_member()
-    place = desk(member, ClaudeCode)
+    place = desk(member, client, direct=direct)
 
     run = place.agent.run(
         place.clone,
         "Retry failed refunds",
-        ClaudeCode.write(place.clone / "refunds.py", "RETRY = True\n"),
+        client.write(place.clone / "refunds.py", "RETRY = True\n"),
         stopping(fresh_server, handoff(project)),
         Say("The handoff waits for the server."),
     )
     assert ["queued, not saved" in request.conversation for request in run.requests] == [False, False, True]
+    assert len(list(place.machine.cully_home.glob("servers/*/*/queue/*"))) == 1
 
     fresh_server.start()
     for _ in range(2):

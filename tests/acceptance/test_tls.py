@@ -50,7 +50,8 @@ def test_an_authority_given_once_serves_commands_hooks_the_queue_and_the_bridge(
     clone = machine.repository("shop", project)
     done = machine.setup("claude-code", "cursor", cwd=clone)
     assert done.stdout.count("answered, and so did its session-start hook") == 2
-    assert "authority must also be known to Claude Code:" in done.stdout
+    assert "authority must also be known" not in done.stdout
+    assert "authority must also be known to Claude Code:" in machine.setup("claude-code", "cursor", direct=True).stdout
 
     credentials = machine.cully_home / "credentials.json"
     trusting = credentials.read_text()
@@ -69,12 +70,16 @@ def test_an_authority_given_once_serves_commands_hooks_the_queue_and_the_bridge(
 
 
 @pytest.mark.parametrize(("client", "variable"), [(ClaudeCode, "NODE_EXTRA_CA_CERTS"), (Codex, "CODEX_CA_CERTIFICATE")])
-def test_a_real_agent_calls_a_tool_with_the_documented_variable(machine, secure, authority, project, client, variable):
+@pytest.mark.parametrize("direct", [False, True])
+def test_a_real_agent_needs_the_documented_variable_only_without_the_bridge(
+    machine, secure, authority, project, client, variable, direct
+):
     saved = secure.admin.save(project, "Retry refunds once")
     login(machine, secure, "--ca-file", authority.file)
     clone = machine.repository("shop", project)
-    agent = connect(client, machine, clone)
-    agent.variables[variable] = authority.file
+    agent = connect(client, machine, clone, direct=direct)
+    if direct:
+        agent.variables[variable] = authority.file
     run = agent.run(clone, "What is new?", cully("cully_list", project=project), Say("Refunds."))
     assert saved["id"] in run.requests[-1].tool_result
 

@@ -64,6 +64,21 @@ def test_setup_proves_each_agent_and_uninstall_leaves_nothing(machine, server):
     assert machine.run("sh", "-c", stop).stdout == ""
 
 
+def test_direct_says_that_its_guard_is_weaker_and_status_offers_the_bridge(machine):
+    shop = machine.repository("shop", "github.com/acme/shop")
+    shown = machine.setup("claude-code", "cursor", cwd=shop, direct=True).stdout
+    assert "the weaker one" in shown and shown.count("through the bridge answered") == 1
+
+    def status():
+        return json.loads(machine.cully("status", "--json", cwd=shop).stdout)["claude-code"]
+
+    offer = "To upgrade to the bridge, run `cully setup --agent claude-code`."
+    assert {"state": "ok", "direct": True, "fix": offer}.items() <= status().items()
+    shown = machine.setup("claude-code", cwd=machine.repository("diary", "github.com/me/diary")).stdout
+    assert "the weaker one" not in shown and "through the bridge answered" in shown
+    assert {"state": "ok", "direct": False, "fix": None}.items() <= status().items()
+
+
 def test_setup_warns_of_a_file_that_the_agent_itself_will_not_read(machine):
     (machine.home / ".claude").mkdir()
     (machine.home / ".claude/settings.json").write_text("{\n  // Mine\n}\n")
@@ -74,7 +89,7 @@ def test_a_dry_run_prints_the_diff_and_writes_nothing(machine, server):
     (machine.home / ".codex").mkdir()
     before = contents(machine.home)
     shown = machine.cully("setup", "--dry-run").stdout
-    assert f'+url = "{server.url}/mcp"' in shown and "Claude Code" not in shown
+    assert f'+args = ["codex", "bridge", "{server.url}"]' in shown and "Claude Code" not in shown
     assert contents(machine.home) == before
 
 

@@ -4,8 +4,9 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from cully.hooks.bridge.catalogue import SHIPPED
 from cully.shared.config import CLIENT_SETTINGS
-from docs.generate import CLIENT_VARIABLES, REFERENCE, pages
+from docs.generate import CLIENT_VARIABLES, REFERENCE, pages, shipped_tools
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -23,6 +24,10 @@ def anchors(page):
 def test_the_references_are_current():
     written = {page.name: page.read_text(encoding="utf-8") for page in REFERENCE.glob("*.md")}
     assert written == pages(), "run `make docs`"
+
+
+def test_the_tools_that_the_bridge_ships_with_are_the_servers():
+    assert Path(SHIPPED).read_text(encoding="utf-8") == shipped_tools(), "run `make docs`"
 
 
 def test_the_references_hold_no_path_of_the_machine_that_wrote_them(cully_home):

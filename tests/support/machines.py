@@ -44,8 +44,8 @@ class Machine:
     def login(self, member):
         return self.cully("login", member.server.url, "--token-stdin", stdin=member.token)
 
-    def setup(self, *agents, cwd=None):
-        return self.cully("setup", "--yes", *(f"--agent={agent}" for agent in agents), cwd=cwd)
+    def setup(self, *agents, cwd=None, direct=False):
+        return self.cully("setup", "--yes", *["--direct"] * direct, *(f"--agent={agent}" for agent in agents), cwd=cwd)
 
     def git(self, folder, *arguments):
         identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")

@@ -32,10 +32,10 @@ def cully(tool, **arguments):
     return Call(f"mcp__cully__{tool}", arguments)
 
 
-def connect(client, machine, folder):
+def connect(client, machine, folder, *, direct=False):
     """`cully setup` for `ClaudeCode` or `Codex` on a signed-in `Machine`, and what the user then does by hand."""
     agent = client(machine.home)
-    machine.setup(client.name, cwd=folder)
+    machine.setup(client.name, cwd=folder, direct=direct)
     return agent.trust_hooks() if client is Codex else agent
 
 

@@ -66,6 +66,8 @@ def _tool_event(name: str, tool: str, arguments: "Payload", payload: "Payload") 
     ours, failed = cully_tool(tool, "mcp__cully__"), name == "PostToolUseFailure"
     if name == "PreToolUse":
         return events.CullyCalling(ours, arguments) if ours else None
+    if ours and failed and "queued, not saved" in str(payload.get("error")):
+        return None  # the bridge has queued it, and recorded that
     if ours == "cully_log" and not payload.get("is_interrupt"):
         return events.SaveFailed(arguments, payload.get("tool_use_id")) if failed else events.NoteSaved(arguments)
     if tool == "Bash":

@@ -17,7 +17,7 @@ from cully.install.agents import (
 from cully.install.edits import Edit
 from cully.install.json_edits import JsonEntry, JsonHooks, JsonItem
 from cully.install.jsonc import Document
-from cully.install.launcher import headers_command, hook_command
+from cully.install.launcher import bridge_argv, headers_command, hook_command
 from cully.install.status_line import StatusLine
 from cully.learning.entries import Transcripts
 from cully_claude_code import conversation
@@ -35,6 +35,8 @@ EVENTS = (
     "StopFailure",
     "SessionEnd",
 )
+_STDIO_FIELDS = ("command", "args", "env")
+_HTTP_FIELDS = ("url", "headersHelper", "headers", "oauth")
 
 
 def config_folder() -> Path:
@@ -45,11 +47,19 @@ def _settings() -> Path:
     return config_folder() / "settings.json"
 
 
-def _edits(url: str) -> list[Edit]:
+def _entry(fields: dict[str, object], clashing: tuple[str, ...]) -> Edit:
     servers = (moved_folder("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
-    entry = {"type": "http", "url": f"{url}/mcp", "headersHelper": headers_command(NAME, url)}
+    return JsonEntry(MCP_ENTRY, servers, ("mcpServers", "cully"), fields, clashing)
+
+
+def _direct_entry(url: str) -> Edit:
+    return _entry({"type": "http", "url": f"{url}/mcp", "headersHelper": headers_command(NAME, url)}, _STDIO_FIELDS)
+
+
+def _edits(url: str) -> list[Edit]:
+    program, *arguments = bridge_argv(NAME, url)
     return [
-        JsonEntry(MCP_ENTRY, servers, ("mcpServers", "cully"), entry),
+        _entry({"type": "stdio", "command": program, "args": arguments}, _HTTP_FIELDS),
         JsonHooks(HOOKS, _settings(), {event: hook_group(NAME, event) for event in EVENTS}),
         JsonItem("allow rule", _settings(), ("permissions", "allow"), "mcp__cully"),
         StatusLine("status line", _settings(), hook_command(NAME, "status-line")),
@@ -74,6 +84,7 @@ AGENT = Agent(
     config_folder,
     _edits,
     session_start_payload,
+    direct_entry=_direct_entry,
     hooks_obstacle=_hooks_obstacle,
     transcripts=Transcripts(lambda: conversation.find(config_folder()), conversation.read),
 )

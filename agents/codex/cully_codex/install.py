@@ -17,7 +17,7 @@ from cully.install.agents import (
 )
 from cully.install.edits import Edit
 from cully.install.json_edits import JsonHooks, handlers
-from cully.install.launcher import headers_command
+from cully.install.launcher import BRIDGE_VARIABLES, bridge_argv, headers_command
 from cully.install.markdown_edits import MarkdownSection
 from cully.install.ownership import calls_launcher
 from cully.install.toml_edits import TomlTable
@@ -38,19 +38,38 @@ EVENTS = (
 )
 # Codex allows this hook no longer.
 SESSION_END_SECONDS = 3
+# Codex does not start at all with a field of one transport in an entry of the other.
+_STDIO_FIELDS = ("command", "args", "env", "env_vars", "cwd")
+_HTTP_FIELDS = (
+    "url",
+    "http_headers_helper",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token_env_var",
+    "auth",
+    "oauth",
+    "oauth_resource",
+)
 
 
 def config_folder() -> Path:
     return moved_folder("CODEX_HOME") or Path.home() / ".codex"
 
 
+def _direct_entry(url: str) -> Edit:
+    entry = {"url": f"{url}/mcp", "http_headers_helper": headers_command(NAME, url)}
+    return TomlTable(MCP_ENTRY, config_folder() / "config.toml", "mcp_servers", "cully", entry, _STDIO_FIELDS)
+
+
 def _edits(url: str) -> list[Edit]:
     folder = config_folder()
-    entry = {"url": f"{url}/mcp", "http_headers_helper": headers_command(NAME, url)}
+    program, *arguments = bridge_argv(NAME, url)
+    # Beyond a few basic variables, Codex passes on only those that are listed.
+    entry = {"command": program, "args": arguments, "env_vars": list(BRIDGE_VARIABLES)}
     hooks = {event: hook_group(NAME, event) for event in EVENTS}
     hooks["SessionEnd"] = hook_group(NAME, "SessionEnd", SESSION_END_SECONDS)
     return [
-        TomlTable(MCP_ENTRY, folder / "config.toml", "mcp_servers", "cully", entry),
+        TomlTable(MCP_ENTRY, folder / "config.toml", "mcp_servers", "cully", entry, _HTTP_FIELDS, ("env_vars",)),
         JsonHooks(HOOKS, folder / "hooks.json", hooks),
         skill(folder),
         MarkdownSection("instructions", _instructions_file(), asset("cully_codex", "AGENTS.section.md")),
@@ -99,6 +118,7 @@ AGENT = Agent(
     config_folder,
     _edits,
     session_start_payload,
+    direct_entry=_direct_entry,
     remarks=_remarks,
     hooks_obstacle=_hooks_obstacle,
     extra_checks=_trust,

@@ -33,7 +33,7 @@ def config_folder() -> Path:
 
 def _edits(url: str) -> list[Edit]:
     folder = config_folder()
-    # Cursor has no header helper. A bridge on standard input reads the token itself, so none stands in mcp.json.
+    # Cursor has no header helper, so it has no direct entry: that would have to hold the token.
     program, *arguments = bridge_argv(NAME, url)
     entry = {"type": "stdio", "command": program, "args": arguments}
     hooks: dict[str, dict[str, Any]] = {
@@ -65,5 +65,4 @@ AGENT = Agent(
     config_folder,
     _edits,
     _start_payload,
-    has_header_helper=False,
 )

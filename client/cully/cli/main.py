@@ -19,6 +19,7 @@ from cully.cli import (
     gateway,
     gen,
     learn,
+    mcp,
     members,
     output,
     projects,
@@ -71,6 +72,7 @@ def build_app() -> typer.Typer:
         learn,
         gen,
         gateway,
+        mcp,
         enable,
         config,
     ):

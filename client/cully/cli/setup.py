@@ -44,6 +44,9 @@ def setup(
     no_enable: Annotated[
         bool, typer.Option("--no-enable", help="Switch Cully on nowhere; leave that to `cully enable`.")
     ] = False,
+    direct: Annotated[
+        bool, typer.Option("--direct", help="Let Claude Code and Codex call the server themselves, with no bridge.")
+    ] = False,
 ) -> None:
     """Connect this machine's coding agents to Cully.
 
@@ -54,13 +57,16 @@ def setup(
     agents = _named(names) if names else _detected()
     sign_in = current_sign_in()
     warn_of_plain_http(sign_in.url)
-    plan = make_plan(sign_in.url, connect=agents)
+    plan = make_plan(sign_in.url, connect=agents, direct=direct)
     runs_alone = _runs_alone(sign_in, must_answer=not dry_run)
     pattern = None if no_enable else _pattern_to_offer(sign_in, runs_alone)
     _show(plan, dry_run)
     if pattern:
         output.say(f"Switch Cully on {_reach(pattern)}: hooks there report to {sign_in.url}.")
     output.say(_what_prompts_send(sign_in.url))
+    unbridged = [agent for agent in agents if direct and agent.direct_entry]
+    if direct:
+        output.say(_what_direct_means(agents, unbridged))
     if not plan.changes and not pattern:
         output.say(f"Nothing to change for {_titles(agents)}.")
     if dry_run:
@@ -71,12 +77,12 @@ def setup(
     sign_in = agent_sign_in()
     install_launcher()
     # A running agent may have rewritten its settings while the question stood.
-    plan = make_plan(sign_in.url, connect=agents)
+    plan = make_plan(sign_in.url, connect=agents, direct=direct)
     _carry_out(plan)
     if pattern:
         Enablement(sign_in).set(pattern, True)
     try:
-        _prove(agents, sign_in)
+        _prove(agents, unbridged, sign_in)
     finally:
         _tell_next_steps(plan, agents)
 
@@ -191,6 +197,17 @@ def _what_prompts_send(url: str) -> str:
     )
 
 
+def _what_direct_means(agents: Sequence["Agent"], unbridged: Sequence["Agent"]) -> str:
+    weaker = (
+        f"{_titles(unbridged)} will call the server with no bridge. When no hook runs, the server is then the only "
+        "guard, and the weaker one: it refuses a project that this machine has not enabled, but only once the call "
+        "has reached it, and it cannot see which repository the agent is in."
+    )
+    others = [agent for agent in agents if agent not in unbridged]
+    kept = f"{_titles(others)} has no header helper, and keeps the bridge."
+    return " ".join(text for text, applies in ((weaker, unbridged), (kept, others)) if applies)
+
+
 def _confirm() -> None:
     if not sys.stdin.isatty():
         raise CullyError("There is no terminal on which to ask, so nothing was changed.", "Add --yes to go ahead.")
@@ -206,21 +223,22 @@ def _carry_out(plan: "Plan") -> None:
         output.say(f"Copies of the files as they were: {shown(backups)}")
 
 
-def _prove(agents: Sequence["Agent"], sign_in: SignIn) -> None:
+def _prove(agents: Sequence["Agent"], unbridged: Sequence["Agent"], sign_in: SignIn) -> None:
     from cully.install import proof
 
     folder = os.getcwd()
     enablement = Enablement(sign_in)
     project = enablement.project(folder)
     for agent in agents:
-        proof.call_a_tool(agent, sign_in)
+        proof.call_a_tool(agent, sign_in, direct=agent in unbridged)
         hook = ", and so did its session-start hook" if project and proof.hook_answers(agent, folder) else ""
-        output.say(f" {agent.title}: a tool call to {sign_in.url} answered{hook}.", label="Connected", color="green")
+        call = f"a tool call to {sign_in.url}{'' if agent in unbridged else ' through the bridge'}"
+        output.say(f" {agent.title}: {call} answered{hook}.", label="Connected", color="green")
         if project and not hook:
             output.remark(f"Warning: {agent.title}'s session-start hook gave no brief. `cully status` says why.")
-    if sign_in.authority and (direct := [agent for agent in agents if agent.has_header_helper]):
+    if sign_in.authority and unbridged:
         output.say(
-            f"The server's certificate authority must also be known to {_titles(direct)}: see "
+            f"The server's certificate authority must also be known to {_titles(unbridged)}: see "
             '"A company\'s own certificate authority" in docs/agents.md.'
         )
     if enabled := [pattern for pattern, on in enablement.rules if on]:

@@ -4,6 +4,7 @@ import json
 
 from cully.hooks import records
 from cully.hooks.contact import Contact
+from cully.hooks.enablement import Enablement
 from cully.hooks.events import Answer
 from cully.hooks.handoffs import named_place, record_handoff
 from cully.hooks.places import Place, place_of
@@ -14,13 +15,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_BY_ID = ("cully_get", "cully_update")
+CANNOT_TELL = "Cully cannot tell whether it is enabled here, so nothing was sent."
+
+
+def refusal(enablement: Enablement, arguments: "dict[str, Any]", folder: str) -> str | None:
+    """Why a call must not reach the server. Whatever project it names, it carries the words of this folder's work."""
+    return enablement.refusal("", folder) or enablement.refusal(arguments.get("project") or "", folder)
 
 
 def before_call(contact: Contact, tool: str, arguments: "dict[str, Any]") -> Answer | None:
-    # A search of all projects names none, and still carries the words of this repository's work.
-    if (arguments.get("project") or tool not in _BY_ID) and (refusal := _refusal(contact, arguments)):
-        return Answer(refusal=refusal)
+    if reason := _refusal(contact, arguments):
+        return Answer(refusal=reason)
     place = _place(contact, arguments)
     if place is None:
         return None
@@ -41,24 +46,37 @@ def after_failed_save(contact: Contact, arguments: "dict[str, Any]", call_id: st
 
     if _refusal(contact, arguments) or not (arguments.get("project") and arguments.get("summary")):
         return None
-    place = _place(contact, arguments)
-    report = _for_note(contact, place, arguments) | {"unsaved": None} if place else None
+    report = _queued_report(contact, arguments)  # first, while the hook still has time
     try:
         contact.call("/status", None)
     except Unreachable:
-        note = arguments | ({"session_ref": contact.ref} if report else {})
-        contact.queue.add(note, agent=contact.agent, session=report, call_id=call_id)
-        record_handoff(contact.journal, "queued", contact.folder, arguments)
+        _queue(contact, arguments, report, call_id)
         return Answer(context=QUEUED)
     return None
 
 
+def queue_note(contact: Contact, arguments: "dict[str, Any]", call_id: str | None) -> None:
+    """With its session's branch, files and evidence."""
+    _queue(contact, arguments, _queued_report(contact, arguments), call_id)
+
+
+def _queued_report(contact: Contact, arguments: "dict[str, Any]") -> "dict[str, Any] | None":
+    place = _place(contact, arguments)
+    return _for_note(contact, place, arguments) | {"unsaved": None} if place else None
+
+
+def _queue(contact: Contact, arguments: "dict[str, Any]", report: "dict[str, Any] | None", call_id: str | None) -> None:
+    note = arguments | ({"session_ref": contact.ref} if report else {})
+    contact.queue.add(note, agent=contact.agent, session=report, call_id=call_id, folder=contact.folder)
+    record_handoff(contact.journal, "queued", contact.folder, arguments)
+
+
 def _refusal(contact: Contact, arguments: "dict[str, Any]") -> str | None:
     try:
-        return contact.enablement().refusal(arguments.get("project") or "", contact.folder)
+        return refusal(contact.enablement(), arguments, contact.folder)
     except CullyError as error:
         records.fault(contact.agent, "call", error)
-        return f"Cully cannot tell whether it is enabled here, so nothing was sent. {error}"
+        return f"{CANNOT_TELL} {error}"
 
 
 def _place(contact: Contact, arguments: "dict[str, Any]") -> Place | None:

@@ -22,12 +22,12 @@ _understood = _thread.allocate_lock()
 def main() -> None:
     agent, action, url = [*sys.argv[1:], "", "", ""][:3]
     if action == "bridge":
-        from cully.hooks.bridge import serve
+        from cully.hooks.bridge.serving import serve
 
         return serve(agent, url)
     _thread.start_new_thread(_watch, (agent, action))
     try:
-        _finish(_headers(url) if action == "headers" else _hook(agent))
+        _finish(_headers(agent, url) if action == "headers" else _hook(agent))
     except BaseException as error:
         _failed(agent, action, error)
         _finish(None)
@@ -73,10 +73,11 @@ def _failed(agent: str, action: str, error: BaseException) -> None:
     records.fault(agent, action, error)
 
 
-def _headers(url: str) -> dict[str, str]:
+def _headers(agent: str, url: str) -> dict[str, str]:
     from cully.hooks.enablement import before_connecting
     from cully.shared.credentials import agent_token
 
+    records.connected(agent, direct=True)
     if token := agent_token(url):
         before_connecting()
     return {"Authorization": f"Bearer {token}"} if token else {}

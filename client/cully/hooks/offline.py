@@ -53,6 +53,7 @@ class Queue:
         session: "dict[str, Any] | None" = None,
         call_id: str | None = None,
         folder: str = ".",
+        is_capture: bool = False,
     ) -> None:
         """`session` is the report that the note should be credited with, and `folder` where it was written.
 
@@ -79,6 +80,9 @@ class Queue:
             "session": session,
         }
         entry["origins"] = self._origins(str(masked.get("project")), folder)
+        if is_capture:
+            # Its date is the conversation's, and part of what the server knows a repeat by.
+            entry |= {"note": masked, "capture": True}
         write_private(os.path.join(self.folder, f"{time.time_ns()}-{ending}"), json.dumps(entry, indent=1))
 
     def waiting(self) -> list[str]:
@@ -143,7 +147,7 @@ class Queue:
             # An agent's token would turn a person's rule into a candidate.
             http.call(
                 self._sign_in,
-                "/notes",
+                "/conversations" if entry.get("capture") else "/notes",
                 entry["note"],
                 agent=agent,
                 seconds=ends - time.monotonic(),

@@ -35,6 +35,22 @@ def last_run(agent: str) -> float | None:
         return None
 
 
+def connected(agent: str, *, direct: bool) -> None:
+    """Remembers whether the agent last called the server itself, or started the bridge."""
+    path = home_path("hooks", f"{agent}.direct")
+    try:
+        if direct:
+            touch_private(path)
+        else:
+            os.unlink(path)
+    except OSError:
+        pass  # mostly there is no mark to remove, and a wrong one costs one question at a stop
+
+
+def is_direct(agent: str) -> bool:
+    return os.path.exists(home_path("hooks", f"{agent}.direct"))
+
+
 def fault(agent: str, event: str, error: BaseException) -> None:
     cause, fix = _explained(error)
     entry = {"at": time.time(), "agent": agent[:40], "event": event[:40], "cause": cause[:400], "fix": fix}

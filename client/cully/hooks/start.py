@@ -71,7 +71,7 @@ def _without_the_server(
         return work + bounded(f"Cully has no brief: {error.message} Tell the user: {error.hint}")
     text, notes = cache.instead_of_the_server(room - estimated_tokens(work))
     with contextlib.suppress(OSError):
-        if not isinstance(error, http.TooSlow):
+        if not isinstance(error, http.TooSlow) and records.is_direct(contact.agent):
             contact.journal.add("away")
         if notes and not contact.is_probe:
             # The server does not know that this session has read them.

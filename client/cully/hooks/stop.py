@@ -60,7 +60,7 @@ def _is_time(entries: "list[Entry]", event: Stopped) -> bool:
         entry["kind"] in ("asked", "saved", "queued") and entry["at"] > time.time() - QUIET_SECONDS for entry in entries
     ):
         return False
-    # An agent that started while the server was away has no Cully tool to call.
+    # An agent with no bridge that started while the server was away has no Cully tool to call.
     if any(entry["kind"] == "away" for entry in since(entries, "start", "reported")):
         return False
     turn = since(entries, "stop", "prompt")

@@ -33,7 +33,7 @@ class Agent:
     """`edits` gives its parts for a server's address. `remarks` tells the user what follows from one changed part.
 
     `start_payload` is what it sends when a session starts in a folder.
-    `has_header_helper` is false where the MCP entry is a bridge, which reads the token itself.
+    `direct_entry` is the MCP entry with no bridge, for an agent that has a header helper to get its token from.
     `hooks_obstacle` names a setting of the user's that keeps installed hooks from running.
     `transcripts` is what `cully learn` reads, where the agent keeps any.
     """
@@ -44,11 +44,15 @@ class Agent:
     folder: Callable[[], Path]
     edits: Callable[[str], Sequence[Edit]]
     start_payload: Callable[[str], dict[str, Any]]
-    has_header_helper: bool = True
+    direct_entry: Callable[[str], Edit] | None = None
     remarks: Callable[[Edit, str, str], list[str]] | None = None
     hooks_obstacle: Callable[[], PartState | None] | None = None
     extra_checks: Callable[[], list[PartState]] | None = None
     transcripts: Transcripts | None = None
+
+    def parts(self, url: str, *, direct: bool = False) -> list[Edit]:
+        entry = self.direct_entry(url) if direct and self.direct_entry else None
+        return [entry if entry and edit.name == MCP_ENTRY else edit for edit in self.edits(url)]
 
     def detected(self) -> bool:
         return self.folder().is_dir() or any(shutil.which(program) for program in self.programs)

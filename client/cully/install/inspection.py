@@ -5,18 +5,25 @@ from cully.install.agents import HOOKS, Agent, PartState
 from cully.install.edits import Edit, Malformed
 from cully.shared.errors import CullyError
 
-__all__ = ["PartState", "inspect"]
+__all__ = ["PartState", "inspect", "is_direct"]
 
 
 def inspect(agent: Agent, url: str) -> list[PartState]:
     """One state for each part. `agent.extra_checks` may start the agent's program, and is left to the caller."""
-    states = [_state(edit, f"cully setup --agent {agent.name}") for edit in agent.edits(url)]
+    direct = is_direct(agent, url)
+    setup = f"cully setup --agent {agent.name}{' --direct' * direct}"
+    states = [_state(edit, setup) for edit in agent.parts(url, direct=direct)]
     return [
         (agent.hooks_obstacle() or state)
         if agent.hooks_obstacle and (state.name, state.state) == (HOOKS, "ok")
         else state
         for state in states
     ]
+
+
+def is_direct(agent: Agent, url: str) -> bool:
+    """Whether its MCP entry calls the server with no bridge."""
+    return agent.direct_entry is not None and _state(agent.direct_entry(url), "").state == "ok"
 
 
 def _state(edit: Edit, setup: str) -> PartState:

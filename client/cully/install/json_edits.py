@@ -11,10 +11,14 @@ from cully.install.ownership import calls_launcher
 
 @dataclass(frozen=True)
 class JsonEntry(Edit):
-    """An object that calls the launcher. Fields that the user adds to it outlive a later setup."""
+    """An object that calls the launcher. Fields that the user adds to it outlive a later setup.
+
+    The `clashing` fields belong to another form of the entry, and go.
+    """
 
     keys: tuple[str, ...]
     value: Mapping[str, Any]
+    clashing: tuple[str, ...] = ()
 
     def apply(self, text: str) -> str:
         document = Document(text)
@@ -30,6 +34,8 @@ class JsonEntry(Edit):
                     document.append(self.keys, value, key=name)
                 elif present.value[name] != value:
                     document.replace((*self.keys, name), value)
+            for name in filter(present.value.__contains__, self.clashing):
+                document.remove((*self.keys, name))
         return document.text
 
     def withdraw(self, text: str, original: str) -> str:

@@ -77,9 +77,11 @@ def uses_launcher(url: str) -> bool:
     return bool(connected_agents()) or any(state in ("ok", "outdated") for state in states)
 
 
-def make_plan(url: str, *, connect: Sequence[Agent] = (), disconnect: Sequence[Agent] = ()) -> Plan:
+def make_plan(
+    url: str, *, connect: Sequence[Agent] = (), disconnect: Sequence[Agent] = (), direct: bool = False
+) -> Plan:
     agents = {agent.name: agent for agent in load_agents()}
-    edits = {(name, edit.name): edit for name, agent in agents.items() for edit in agent.edits(url)}
+    edits = {(name, edit.name): edit for name, agent in agents.items() for edit in agent.parts(url, direct=direct)}
     records = load_records()
     joining, leaving = {agent.name for agent in connect}, {agent.name for agent in disconnect}
     present = (connected_agents() | joining) - leaving

@@ -19,16 +19,14 @@ _CALL = {
     "method": "tools/call",
     "params": {"name": "cully_list", "arguments": {"project": "global"}},
 }
+_OPENING = {"jsonrpc": "2.0", "id": 2, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}}
+_LISTING = {"jsonrpc": "2.0", "id": 3, "method": "tools/list"}
 _FIX = "Its settings are in place. `cully status` shows what is wrong."
 
 
-def call_a_tool(agent: Agent, sign_in: SignIn) -> None:
+def call_a_tool(agent: Agent, sign_in: SignIn, *, direct: bool) -> None:
     url = sign_in.url
-    answer = (
-        _over_http(agent, url, sign_in.authority)
-        if agent.has_header_helper
-        else _run(bridge_argv(agent.name, url), _CALL)
-    )
+    answer = _over_http(agent, url, sign_in.authority) if direct else _through_the_bridge(agent, url)
     reply = _json_object(answer)
     result = reply.get("result")
     if not isinstance(result, dict) or result.get("isError"):
@@ -39,6 +37,16 @@ def hook_answers(agent: Agent, folder: str) -> bool:
     """Whether the hook at a session's start has anything to say in `folder`."""
     payload = agent.start_payload(folder)
     return bool(_json_object(_run(["/bin/sh", "-c", hook_command(agent.name, payload["hook_event_name"])], payload)))
+
+
+def _through_the_bridge(agent: Agent, url: str) -> str:
+    """The answer to the call, after an agent's opening. It starts outside this folder, where Cully may be off."""
+    lines = _run(bridge_argv(agent.name, url), _OPENING, _LISTING, _CALL, folder=os.sep).split("\n")
+    answers = {_json_object(line).get("id"): line for line in lines}
+    for request in (_OPENING, _LISTING):
+        if "result" not in _json_object(answers.get(request["id"], "")):
+            raise CullyError(f"{agent.title}'s bridge did not answer `{request['method']}`.", _FIX)
+    return answers.get(_CALL["id"], "")
 
 
 def _over_http(agent: Agent, url: str, authority: str | None) -> str:
@@ -63,13 +71,14 @@ def _over_http(agent: Agent, url: str, authority: str | None) -> str:
     return response.text
 
 
-def _run(command: Sequence[str], payload: object = None) -> str:
+def _run(command: Sequence[str], *payloads: object, folder: str | None = None) -> str:
     # An agent may not see this shell's CULLY_ variables, so the proof must not lean on them.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("CULLY_")}
     try:
         return subprocess.run(
             command,
-            input="" if payload is None else json.dumps(payload) + "\n",
+            input="".join(json.dumps(payload) + "\n" for payload in payloads),
+            cwd=folder,
             env=environment | {"CULLY_PROBE": "1"},
             capture_output=True,
             encoding="utf-8",

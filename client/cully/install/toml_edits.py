@@ -17,17 +17,22 @@ from cully.install.ownership import calls_launcher
 
 @dataclass(frozen=True)
 class TomlTable(Edit):
-    """The table `[section.key]`, which calls the launcher. Fields that the user adds outlive a later setup."""
+    """The table `[section.key]`, which calls the launcher. Fields that the user adds outlive a later setup.
+
+    So do the items that they add to the `shared_lists`. The `clashing` fields belong to another form of it, and go.
+    """
 
     section: str
     key: str
     value: Mapping[str, Any]
+    clashing: tuple[str, ...] = ()
+    shared_lists: tuple[str, ...] = ()
 
     def apply(self, text: str) -> str:
         present = self._table(text)
         if present is None:
             return self._checked(text, self.value, self._appended, self._assigned)
-        wanted = {**present, **self.value} if calls_launcher(present) else self.value
+        wanted = self._merged(present) if calls_launcher(present) else self.value
         return text if wanted == present else self._checked(text, wanted, self._refilled, self._assigned)
 
     def withdraw(self, text: str, original: str) -> str:
@@ -42,6 +47,13 @@ class TomlTable(Edit):
     def displaces(self, text: str) -> bool:
         present = self._table(text)
         return present is not None and not calls_launcher(present)
+
+    def _merged(self, present: Mapping[str, Any]) -> dict[str, Any]:
+        merged = {name: value for name, value in present.items() if name not in self.clashing} | dict(self.value)
+        for name in self.shared_lists:
+            if isinstance(theirs := present.get(name), list):
+                merged[name] = theirs + [item for item in self.value[name] if item not in theirs]
+        return merged
 
     def _table(self, text: str) -> Any:
         section = _parsed(text).get(self.section, {})

@@ -1,27 +1,35 @@
 import asyncio
+import itertools
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import asynccontextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 from mcp.shared.inbound import decode_header_value
+from mcp_types import ErrorData, Implementation, ListRootsResult, Root
 
 from cully.hooks import offline
-from cully.hooks.bridge import _header_value
+from cully.hooks.bridge.catalogue import SHIPPED
+from cully.hooks.bridge.upstream import _header_value
 from cully.hooks.enablement import Enablement
 from cully.shared.credentials import SignIn, current_sign_in, forget_sign_in, save_sign_in
+from cully_server.mcp.tools import TOOLS
 from tests.support.machines import Machine
-from tests.support.servers import Agent, note_ids
+from tests.support.relay import Relay
+from tests.support.servers import CULLY, Agent, note_ids
 
-BOTH_GENERATIONS = pytest.mark.parametrize("mode", ["legacy", "auto"])
+BOTH_GENERATIONS = pytest.mark.parametrize("mode", ["legacy", "auto", "2026-07-28"])
 
 
 def sign_in(url, token):
@@ -30,25 +38,27 @@ def sign_in(url, token):
 
 
 def command(url, seconds=30):
-    program = f"from cully.hooks import bridge; bridge.CALL_SECONDS = {seconds}; bridge.serve('cursor', {url!r})"
+    program = "from cully.hooks.bridge import serving, tool_call\n"
+    program += f"tool_call.CALL_SECONDS = {seconds}; serving.serve('cursor', {url!r})"
     return [sys.executable, "-c", program]
 
 
 @asynccontextmanager
-async def bridged(url, mode="auto"):
-    program, *arguments = command(url)
-    bridge = StdioServerParameters(command=program, args=arguments, env={"CULLY_HOME": os.environ["CULLY_HOME"]})
-    async with Client(bridge, mode=mode) as client:
+async def bridged(url, mode="auto", *, argv=None, cwd="/", **options):
+    program, *arguments = argv or command(url)
+    variables = {"CULLY_HOME": os.environ["CULLY_HOME"]}
+    bridge = StdioServerParameters(command=str(program), args=arguments, env=variables, cwd=cwd)
+    async with Client(bridge, mode=mode, **options) as client:
         yield Agent(client)
 
 
-def call(number, tool, **arguments):
-    request = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-    return json.dumps(request).encode()
+def call(number, tool, meta=None, **arguments):
+    params = {"name": tool, "arguments": arguments, "_meta": meta or {}}
+    return json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}).encode()
 
 
-def replies(url, *lines, seconds=30):
-    done = subprocess.run(command(url, seconds), input=b"\r\n".join(lines), capture_output=True, timeout=60)
+def replies(url, *lines, seconds=30, cwd="/"):
+    done = subprocess.run(command(url, seconds), input=b"\r\n".join(lines), capture_output=True, timeout=60, cwd=cwd)
     assert (done.returncode, done.stderr) == (0, b"")
     return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -96,7 +106,6 @@ def web_server():
 async def test_notes_are_saved_and_found_through_the_bridge_and_credited_to_the_agent(server, ana, project, mode):
     sign_in(server.url, ana.with_agent_token().token)
     async with bridged(server.url, mode) as cursor:
-        assert (cursor.client.protocol_version >= "2026") == (mode == "auto")
         assert "cully_log" in [tool.name for tool in (await cursor.client.list_tools()).tools]
         ids = await asyncio.gather(*(cursor.log(project=project, summary=f"退款 step {n}") for n in range(3)))
         assert set(note_ids(await cursor.context(project=project))) == set(ids)
@@ -156,27 +165,30 @@ def test_without_a_server_a_note_is_queued_and_other_calls_say_why_they_failed(s
     lines = [call(1, "cully_log", project=project, summary="Later"), call(2, "cully_context", project=project)]
     lines += [b'{"jsonrpc":"2.0","id":3,"method":"tools/list"}', b'{"jsonrpc":"2.0","id":4,"method":"ping"}']
     saving, search, listing, ping = sorted(replies(url, *lines, seconds=0.3), key=lambda reply: reply["id"])
-    assert error_text(saving) == offline.QUEUED
+    assert "queued, not saved" in error_text(saving)
+    assert ("did not answer in time" in error_text(saving)) == hanging
     assert len(offline.Queue(current_sign_in()).waiting()) == 1
     assert url in error_text(search)
-    assert "`cully status`" in listing["error"]["message"]
+    assert [tool["name"] for tool in listing["result"]["tools"]] == list(TOOLS)
     assert ping["result"] == {}
 
 
 @pytest.mark.parametrize(
-    ("status", "body", "words"),
-    [(502, b"<h1>Bad gateway</h1>", "queued, not saved"), (200, b"<html>", "not as a Cully server")],
+    ("status", "body"),
+    [(502, b"<h1>Bad gateway</h1>"), (200, b"<html>"), (302, b""), (429, b'{"detail": "Wait."}'), (500, b"{}")],
 )
-def test_another_programs_answer_is_not_taken_for_a_save(web_server, project, status, body, words):
+def test_a_note_is_queued_when_another_program_answers_or_the_server_cannot_take_it(web_server, project, status, body):
     (reply,) = replies(web_server(lambda: (status, body)), call(1, "cully_log", project=project, summary="Note"))
-    assert words in error_text(reply)
+    assert error_text(reply) == offline.QUEUED
+    assert len(offline.Queue(current_sign_in()).waiting()) == 1
 
 
 def test_calls_run_side_by_side(web_server, project):
-    all_arrived = threading.Barrier(3, timeout=20)
+    all_arrived, arrivals = threading.Barrier(3, timeout=20), itertools.count()
 
     def answer():
-        all_arrived.wait()
+        if next(arrivals) < 3:
+            all_arrived.wait()
         return 200, b'{"jsonrpc": "2.0",\n "id": 0, "result": {}}'
 
     answered = replies(web_server(answer), *(call(n, "cully_context", project=project) for n in range(3)))
@@ -192,6 +204,140 @@ def test_bad_lines_get_errors_and_the_next_call_still_works(server, ana, project
     large, listing = sorted(answered[3:], key=lambda reply: reply["id"])
     assert "1 MB" in error_text(large)
     assert project in listing["result"]["content"][0]["text"]
+
+
+@pytest.fixture
+def laptop(tmp_path, server, ana, project):
+    """Signed in through a relay, with one repository that is enabled and one that is not."""
+    relay, machine = Relay(server), Machine(tmp_path)
+    sign_in(relay.url, ana.with_agent_token().token)
+    shop, diary = machine.repository("shop", project), machine.repository("my diary", "github.com/me/diary")
+    yield SimpleNamespace(relay=relay, url=relay.url, shop=shop, diary=diary)
+    relay.down()
+
+
+def workspace(folder, **more):
+    return {"x-codex-turn-metadata": {"workspaces": {str(folder): {}}}, **more}
+
+
+def queued():
+    return [json.loads(Path(path).read_text()) for path in offline.Queue(current_sign_in()).waiting()]
+
+
+def test_no_call_leaves_a_repository_that_is_not_enabled_whatever_it_names(laptop, project):
+    lines = [call(1, tool, project=name, summary="x") for tool in TOOLS for name in (project, "global", "diary", None)]
+    (laptop.diary / "pages").mkdir()
+    answered = replies(laptop.url, *lines, cwd=laptop.diary / "pages")
+    assert ["`cully enable github.com/me/diary`" in error_text(reply) for reply in answered] == [True] * len(lines)
+    assert (laptop.relay.received, queued()) == (b"", [])
+
+
+def test_a_calls_workspace_decides_and_never_reaches_the_server(laptop, project):
+    (refused,) = replies(laptop.url, call(1, "cully_list", workspace(laptop.diary), project=project), cwd=laptop.shop)
+    assert "not enabled" in error_text(refused)
+    meta = workspace(laptop.shop, sessionId="the-agents-own-id")
+    (saved,) = replies(laptop.url, call(1, "cully_log", meta, project=project, summary="Note"), cwd=laptop.diary)
+    assert "Saved" in saved["result"]["content"][0]["text"]
+    assert b"my home" not in laptop.relay.received and b"the-agents-own-id" not in laptop.relay.received
+
+
+@pytest.mark.filterwarnings("ignore:.*roots")
+async def test_the_roots_are_asked_for_at_each_call_and_a_guard_that_cannot_tell_refuses(laptop, project):
+    answers = []
+
+    async def roots(_context):
+        answer = answers.pop()
+        if isinstance(answer, ErrorData):
+            return answer
+        return ListRootsResult(roots=[Root(uri=folder.as_uri()) for folder in answer])
+
+    async with bridged(laptop.url, cwd=laptop.shop, list_roots_callback=roots) as agent:
+        for answer, words in [
+            ([laptop.diary], "not enabled"),
+            ([laptop.shop / "gone"], "cannot tell"),
+            (ErrorData(code=-32603, message="Busy"), "cannot tell"),
+        ]:
+            answers.append(answer)
+            assert words in await agent.refused("cully_context", project=project)
+        assert laptop.relay.received == b""
+        for answer in ([laptop.shop], [laptop.diary, laptop.shop], [], ErrorData(code=-32601, message="Unknown")):
+            answers.append(answer)
+            await agent.context(project=project)
+
+
+@pytest.mark.parametrize("damaged", ["rules", "project file"])
+def test_a_guard_that_cannot_read_its_rules_refuses(laptop, project, damaged):
+    file = Path(current_sign_in().server_path("enabled.json")) if damaged == "rules" else laptop.shop / ".cully.toml"
+    file.write_text("{")
+    (reply,) = replies(laptop.url, call(1, "cully_log", project=project, summary="Note"), cwd=laptop.shop)
+    assert "cannot tell" in error_text(reply) and file.name in error_text(reply)
+    assert (laptop.relay.received, queued()) == (b"", [])
+
+
+async def test_cully_mcp_serves_any_client_with_no_setup_and_guards_it(laptop, ana, project):
+    save_sign_in(SignIn(laptop.url, ana.token, member="ana"))
+    client = Implementation(name="Some Editor", version="1")
+    async with bridged(None, argv=[CULLY, "mcp"], cwd=laptop.shop, client_info=client) as agent:
+        note = await agent.log(project=project, summary="From any client")
+    assert ana.get({"id": note})["agent"] == "some-editor"
+    async with bridged(None, argv=[CULLY, "mcp"], cwd=laptop.diary) as agent:
+        assert "not enabled" in await agent.refused("cully_context", project=project)
+
+
+def test_the_opening_needs_no_server_and_the_tools_follow_the_servers_after_a_call(laptop, project):
+    kept = Path(current_sign_in().server_path("tools.json"))
+    opening = [json.dumps({"id": 1, "method": method}).encode() for method in ("initialize", "tools/list")]
+
+    def names():
+        opened, listed = replies(laptop.url, *opening)
+        assert opened["result"]["instructions"]
+        return [tool["name"] for tool in listed["result"]["tools"]]
+
+    assert names() == list(TOOLS)
+    kept.write_text('{"tools": [')
+    assert names() == list(TOOLS)
+    kept.write_text(json.dumps({"instructions": "Of another version.", "tools": [{"name": "cully_old"}]}))
+    assert (names(), laptop.relay.received) == (["cully_old"], b"")
+    answered = replies(laptop.url, opening[0], call(2, "cully_list", project=project))
+    assert answered[0]["result"]["instructions"] == "Of another version."
+    assert json.loads(kept.read_text()) == json.loads(Path(SHIPPED).read_text())
+
+
+@pytest.mark.parametrize("key", ["claudecode/toolUseId", "callId"])
+def test_a_write_carries_its_calls_id_to_the_server_and_into_the_queue(laptop, project, key):
+    note = call(1, "cully_log", {key: "toolu_0123456789abcdef"}, project=project, summary="Note")
+    replies(laptop.url, note, call(2, "cully_list", {key: "toolu_of_a_call_that_reads"}, project=project))
+    assert re.findall(rb"Idempotency-Key: (\S+)", laptop.relay.received) == [b"toolu_0123456789abcdef"]
+    laptop.relay.down()
+    replies(laptop.url, note)
+    assert [entry["call_id"] for entry in queued()] == ["toolu_0123456789abcdef"]
+
+
+def test_two_notes_whose_calls_a_model_numbered_alike_stay_two(laptop, project):
+    laptop.relay.down()
+    for summary in ("One", "Two"):
+        replies(laptop.url, call(1, "cully_log", {"callId": "call_1"}, project=project, summary=summary))
+    assert [entry["note"]["summary"] for entry in queued()] == ["One", "Two"]
+
+
+def test_a_capture_is_queued_and_the_next_call_delivers_it_once(laptop, ana, project):
+    items = [{"type": "action", "summary": "Rotate the keys"}]
+    capture = call(1, "cully_capture", project=project, source="Slack", summary="On keys", items=items)
+    for _ in range(2):
+        laptop.relay.down()
+        assert error_text(*replies(laptop.url, capture)) == offline.QUEUED
+        laptop.relay.up()
+        (listed,) = replies(laptop.url, call(1, "cully_list", project=project, status="open"))
+        assert listed["result"]["content"][0]["text"].count("Rotate the keys") == 1
+    assert queued() == []
+
+
+def test_a_note_that_the_server_refuses_or_that_has_no_text_and_an_update_are_not_queued(laptop, project):
+    assert "type" in error_text(*replies(laptop.url, call(1, "cully_log", project=project, summary="x", type="wrong")))
+    laptop.relay.down()
+    answered = replies(laptop.url, call(1, "cully_log", project=project), call(2, "cully_update", id="n_1", task="t"))
+    assert ["Cannot reach" in error_text(reply) for reply in answered] == [True, True]
+    assert queued() == []
 
 
 @settings(derandomize=True, max_examples=100)

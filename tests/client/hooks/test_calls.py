@@ -68,10 +68,10 @@ def test_a_repository_that_is_not_enabled_sends_nothing_and_its_calls_are_refuse
     (diary / ".cully.toml").write_text(f'project = "{desk.project}-declared"\nenabled = true\n')
     session = desk.session(agent, diary)
     assert [session.start(), session.prompt(), session.edit(), session.run("ls"), session.stop()] == [None] * 5
-    for name in ("git@github.com:me/diary.git", "My Diary", "global", str(diary)):
+    for name in ("git@github.com:me/diary.git", "My Diary", "global", str(diary), desk.project):
         output = json.dumps(session.before("cully_log", project=name, summary="Private"))
         assert '"deny"' in output and "cully enable github.com/me/diary" in output
-    assert session.before("cully_context", project=desk.project) is None
+    assert '"deny"' in json.dumps(session.before("cully_update", id="n_1", summary="Private"))
     assert desk.relay.received == b""
 
 

@@ -83,7 +83,18 @@ def test_twenty_stops_with_the_server_away_ask_at_most_once(desk):
     assert desk.faults() == []
 
 
-def test_an_agent_that_started_without_the_server_is_not_asked_to_call_a_tool_that_it_lacks(desk):
+def test_an_agent_that_started_without_the_server_is_asked_for_a_handoff_that_its_bridge_will_queue(desk):
+    for direct in (True, False):
+        desk.machine.setup("claude-code", direct=direct)
+    desk.relay.down()
+    session = desk.session()
+    session.start()
+    session.edit()
+    assert session.stop()
+
+
+def test_an_agent_with_no_bridge_that_started_without_the_server_is_not_asked_to_call_a_tool_that_it_lacks(desk):
+    desk.machine.setup("claude-code", direct=True)
     desk.relay.down()
     session = desk.session()
     session.start()

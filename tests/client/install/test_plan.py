@@ -10,7 +10,7 @@ import pytest
 
 from cully.install.agents import load_agents
 from cully.install.diffs import diff
-from cully.install.inspection import inspect
+from cully.install.inspection import inspect, is_direct
 from cully.install.jsonc import Document
 from cully.install.plan import make_plan
 from cully.shared.errors import CullyError
@@ -62,8 +62,8 @@ def snapshot(folder):
     }
 
 
-def connect(*names, url=URL):
-    plan = make_plan(url, connect=[AGENTS[name] for name in names or AGENTS])
+def connect(*names, url=URL, direct=False):
+    plan = make_plan(url, connect=[AGENTS[name] for name in names or AGENTS], direct=direct)
     plan.carry_out()
     return plan
 
@@ -114,6 +114,47 @@ def test_uninstall_keeps_later_edits(home, form, setup_again):
         connect(url="http://127.0.0.1:9000")
     disconnect()
     assert {name: data for name, (_, data) in snapshot(home).items() if data is not None} == expected
+
+
+def entries(home):
+    codex = tomllib.loads((home / ".codex/config.toml").read_text(encoding="utf-8-sig"))
+    return parsed(home / ".claude.json")["mcpServers"]["cully"], codex["mcp_servers"]["cully"]
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+@pytest.mark.parametrize("direct", [False, True])
+def test_changing_between_the_bridge_and_a_direct_entry_changes_only_that_entry(home, form, direct):
+    write(home, {name: SAVED_AS[form](text) for name, text in THEIRS.items()})
+    before = snapshot(home)
+    connect(direct=not direct)
+    first = entries(home)
+    plan = connect(direct=direct)
+    assert [(step.agent.name, step.edit.name, step.action) for step in plan.steps] == [
+        ("claude-code", "MCP entry", "update"),
+        ("codex", "MCP entry", "update"),
+    ]
+    assert plan.remarks() == []
+    assert [("url" in entry, "command" in entry) for entry in entries(home)] == [(direct, not direct)] * 2
+    assert [is_direct(agent, URL) for agent in AGENTS.values()] == [direct, direct, False]
+    assert {states(name)["MCP entry"] for name in AGENTS} == {"ok"}
+    connect(direct=not direct)
+    assert entries(home) == first
+    disconnect()
+    assert snapshot(home) == before
+
+
+def test_the_users_own_fields_outlive_a_change_of_entry_unless_codex_would_refuse_them(home):
+    connect("claude-code", "codex", direct=True)
+    config = home / ".codex/config.toml"
+    theirs = 'tool_timeout_sec = 90\n\n[mcp_servers.cully.http_headers]\nX = "1"\n\n'
+    theirs += '[mcp_servers.cully.tools.cully_log]\napproval_mode = "approve"\n\n# Colours\n[tui]\nx = 1\n'
+    config.write_text(config.read_text() + theirs)
+    connect("codex")
+    assert set(entries(home)[1]) == {"command", "args", "env_vars", "tool_timeout_sec", "tools"}
+    assert "# Colours\n[tui]" in config.read_text()
+    config.write_text(config.read_text().replace('"CULLY_DISABLE"', '"MINE"'))
+    connect("codex")
+    assert {"MINE", "CULLY_DISABLE"} <= set(entries(home)[1]["env_vars"])
 
 
 def test_another_tools_hook_stays_first_and_ours_appears_once(home):
@@ -265,7 +306,7 @@ def test_a_diff_shows_our_lines_and_nobodys_secrets(home):
     )
     shown = "\n".join(line for change in connect().changes for line in diff(change))
     assert secret not in shown
-    assert f'+url = "{URL}/mcp"' in shown and "claude-code SessionStart" in shown
+    assert f'+args = ["codex", "bridge", "{URL}"]' in shown and "claude-code SessionStart" in shown
     assert secret not in "\n".join(line for change in disconnect().changes for line in diff(change))
 
 
@@ -275,7 +316,7 @@ def test_moved_folders_are_used_and_found_again_without_their_variables(home, mo
         moved.setenv("CODEX_HOME", str(home / "work/codex"))
         connect("claude-code", "codex")
     assert [path.name for path in home.iterdir()] == ["work"]
-    assert parsed(home / "work/claude/.claude.json")["mcpServers"]["cully"]["url"] == f"{URL}/mcp"
+    assert parsed(home / "work/claude/.claude.json")["mcpServers"]["cully"]["args"][-1] == URL
     assert "cully" in tomllib.loads((home / "work/codex/config.toml").read_text())["mcp_servers"]
     disconnect()
     assert snapshot(home) == {}

@@ -7,13 +7,14 @@ from cully.cli.health.finding import Finding, State, ago, timestamp
 from cully.cli.health.server import Connection, ask_status
 from cully.hooks.records import last_run
 from cully.install.agents import HOOKS, MCP_ENTRY, Agent, PartState, load_agents
-from cully.install.inspection import inspect
+from cully.install.inspection import inspect, is_direct
 from cully.install.launcher import launcher_problem
 from cully.install.records import load_records
 from cully.shared.credentials import SignIn, saved_sign_in
 from cully.shared.errors import CullyError, TokenRefused
 
 _SETUP = "Run `cully setup`."
+_DIRECT = "It calls the server directly: only hooks see which repository it is in, and it has no tools offline."
 
 
 def check_agents(connection: Connection) -> list[Finding]:
@@ -52,13 +53,17 @@ def _agent(finding: Finding, agent: Agent, sign_in: SignIn | None) -> Finding:
     unwell = [part for part in parts if part.state != "ok"]
     state: State = "broken" if any(part.state != "unknown" for part in unwell) else "warning" if unwell else "ok"
     names = ", ".join(part.name if part.state == "ok" else f"{part.name} ({part.state})" for part in parts)
+    fixes, more = [part.fix for part in unwell], [f"{part.name}: {part.detail}" for part in unwell]
+    if direct := sign_in is not None and is_direct(agent, sign_in.url):
+        more.append(_DIRECT)
+        fixes.append(f"To upgrade to the bridge, run `cully setup --agent {agent.name}`.")
     return finding.knowing(
-        set_up=True, parts=list(map(asdict, parts)), last_hook_run=timestamp(ran) if ran else None
+        set_up=True, direct=direct, parts=list(map(asdict, parts)), last_hook_run=timestamp(ran) if ran else None
     ).saying(
         state,
         f"{names}; {f'a hook ran {ago(ran)}' if ran else 'no hook has run yet'}",
-        " ".join(dict.fromkeys(part.fix for part in unwell)),
-        more=tuple(f"{part.name}: {part.detail}" for part in unwell),
+        " ".join(dict.fromkeys(fixes)),
+        more=tuple(more),
     )
 
 
