@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
@@ -23,7 +24,7 @@ def configure_logging(level: str) -> None:
             render,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Log(sys.stderr),
     )
     logging.basicConfig(handlers=[_LibraryHandler()], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
@@ -41,6 +42,16 @@ def as_service_error(error: Exception) -> ServiceError:
         return error
     log.error("unexpected_error", error=error)
     return ServiceError("Cully failed on this call.", "Try again; the server's log has it under this request's id.")
+
+
+class _Log(structlog.WriteLogger):
+    """A log on a full disk must not fail the call that would say so."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    debug = info = warning = error = critical = msg
 
 
 class _LibraryHandler(logging.Handler):

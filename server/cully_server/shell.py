@@ -1,13 +1,14 @@
 """The database, for commands that run in the server's own shell and need no token."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from cully.shared.errors import CullyError
 from cully_server.db.backup import Summary, back_up, check_restorable, restore
 from cully_server.db.backup_file import new_private_file, open_backup
 from cully_server.db.embedded import EmbeddedPostgres, running_url
+from cully_server.identity import admission, held
 from cully_server.identity.members import Team
 from cully_server.identity.models import AddedMember
 from cully_server.process import data_dir_flag, hold_data_dir
@@ -37,12 +38,20 @@ async def recover(url: str, settings: Settings, name: str | None) -> AddedMember
         return await Team(database).recover(name)
 
 
+async def admit(
+    url: str, settings: Settings, left_out: Sequence[str], revoked: Sequence[int], *, dry_run: bool
+) -> held.HeldSignIns | None:
+    async with open_database(url, settings) as database:
+        return await admission.admit(database, left_out, revoked, dry_run=dry_run)
+
+
 def back_up_to(target: str, settings: Settings) -> Summary:
     with new_private_file(target) as file, database_url(settings) as url:
         return asyncio.run(back_up(url, file))
 
 
-def restore_from(source: str, settings: Settings) -> Summary:
+def restore_from(source: str, settings: Settings, *, keep_sign_ins: bool) -> Summary:
+    sign_ins = held.admit_all if keep_sign_ins else held.hold_all
     if settings.database_url:
         how_to_empty = "stop every server, drop the database and create it again"
     else:
@@ -51,4 +60,4 @@ def restore_from(source: str, settings: Settings) -> Summary:
     with open_backup(source) as backup:
         check_restorable(backup)  # Before an embedded database is made for it.
         with database_url(settings, create=True) as url:
-            return asyncio.run(restore(url, backup, how_to_empty=how_to_empty))
+            return asyncio.run(restore(url, backup, how_to_empty=how_to_empty, before_commit=sign_ins))

@@ -9,6 +9,7 @@ from cully_server.consolidation.models import ConsolidationState
 from cully_server.consolidation.service import Consolidation
 from cully_server.db.pool import Database
 from cully_server.errors import Unavailable
+from cully_server.identity import held
 from cully_server.identity.access import Caller, Role, TokenKind
 from cully_server.identity.member_store import deployment
 from cully_server.identity.oauth.issuer import OAuthState, oauth_state
@@ -31,6 +32,7 @@ class ServerStatus(BaseModel):
     version: str
     server_id: str = Field(description="Tells this server from another at the same address.")
     members: int
+    sign_ins_held: bool = Field(description="Whether restored sign-ins wait for `cully admin admit`.")
     caller: CallerStatus
     mcp_oauth: OAuthState = Field(description="Whether MCP clients can sign in by OAuth, and if not, why.")
     semantic: SemanticState
@@ -53,16 +55,24 @@ class Health:
         if self._semantic.state.state == "loading":
             raise Unavailable("The embedding model is still loading.", "Try again shortly.")
         await self._database.reserve.ping()
+        await self._database.reserve.must_have_room()
+
+    async def status_if_writable(self, caller: Caller, server_url: str | None = None) -> ServerStatus:
+        """After a failed save, a client asks for the status, and queues the note if that fails too."""
+        await self._database.must_have_room()
+        return await self.status(caller, server_url)
 
     async def status(self, caller: Caller, server_url: str | None = None) -> ServerStatus:
         async with self._database.connection() as connection:
             server_id, members = await deployment(connection)
+            sign_ins_held = await held.are_held(connection)
             pending = await jobs.pending(connection, caller)
             rebuild = await progress(connection, caller)
         return ServerStatus(
             version=self._version,
             server_id=server_id,
             members=members,
+            sign_ins_held=sign_ins_held,
             caller=CallerStatus(
                 name=caller.name,
                 role=caller.role,

@@ -4,9 +4,11 @@ import os
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 
 from cully.shared.credentials import SignIn, save_sign_in, saved_sign_in
 from cully.shared.errors import CullyError
+from cully_server.identity.held import Held
 from cully_server.identity.models import AddedMember
 from cully_server.identity.service import Identity
 from cully_server.process import data_dir_flag
@@ -23,6 +25,8 @@ async def welcome(settings: Settings, port: int, identity: Identity, first_admin
     url = public if settings.tls_cert else own
     if first_admin:
         lines.append(f"Made the first admin, {first_admin.name}.")
+    if await identity.sign_ins_are_held():
+        lines.append("The sign-ins that came with the backup are held. To see and admit them, run `cully admin admit`.")
     if not settings.sign_in_here:
         return "\n".join([*lines, "For an admin's token, run `deploy/stack sign-in`, or `cully admin recover` here."])
     cully = cully_command()
@@ -52,7 +56,8 @@ async def _sign_in(url: str, data_dir: str | None, identity: Identity, first_adm
         return True
     if saved is None:
         return False
-    await identity.authenticate(saved.token)
+    with suppress(Held):
+        await identity.authenticate(saved.token)
     if same_folder and saved.url != url:
         saved.url = url
         save_sign_in(saved)

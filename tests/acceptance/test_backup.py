@@ -65,7 +65,11 @@ def backup_of(url):
 
 
 def restore_into(url, content):
-    return asyncio.run(restore(url, BackupReader(io.BytesIO(content), "It"), how_to_empty="empty it"))
+    async def nothing(_connection):
+        pass
+
+    backup = BackupReader(io.BytesIO(content), "It")
+    return asyncio.run(restore(url, backup, how_to_empty="empty it", before_commit=nothing))
 
 
 def edited(content, old, new):
@@ -141,7 +145,7 @@ def team(tmp_path_factory):
 
 def test_a_backup_under_writes_restores_elsewhere_as_one_moment(team, postgres, start_server, cully_home):
     url = postgres.new_database()
-    result = admin("restore", team.file, "--json", url=url, home=cully_home)
+    result = admin("restore", team.file, "--keep-sign-ins", "--json", url=url, home=cully_home)
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["rows"] == team.report["rows"]
     assert sorted([*team.report["rows"], "alembic_version"]) == sorted(team.at_the_end)
@@ -181,7 +185,7 @@ def test_a_stopped_embedded_database_goes_through_a_pipe_into_a_new_one(team, ne
         result = admin("backup", "-", home=team.server.home, stdout=output)
     assert b"Backed up" in result.stderr
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    result = admin("restore", "-", home=target.home, input=file.read_bytes())
+    result = admin("restore", "-", "--keep-sign-ins", home=target.home, input=file.read_bytes())
     assert b"Restored" in result.stdout, result.stderr
     target.launch().wait_serving()
     for table in ("notes", "note_revisions", "members", "tokens", "projects", "postings"):

@@ -194,6 +194,8 @@ async def test_a_clone_leads_to_a_teammate_who_finds_a_note_over_https_and_again
     stack.empty_the_database()
     clone.stack("restore", "team.backup")
     with stack.running_cully():
+        assert stack.get("/api/v1/status", headers={"Authorization": f"Bearer {token}"}).status_code == 503
+        clone.stack("admit", "--yes")
         assert await find_by_meaning(stack, token) == [note["id"]]
 
     lines = [json.loads(line) for line in stack.log("cully").splitlines() if line.startswith("{")]

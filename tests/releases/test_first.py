@@ -69,7 +69,8 @@ def migrated(postgres, tmp_path_factory):
 @pytest.fixture(scope="module")
 def restored(postgres, tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("restored"), postgres.new_database())
-    subprocess.run([CULLY, "admin", "restore", STORED / "cully.backup"], env=server.environment, check=True)
+    for command in (["restore", STORED / "cully.backup"], ["admit", "--yes"]):
+        subprocess.run([CULLY, "admin", *command], env=server.environment, check=True)
     yield from serving(server)
 
 

@@ -25,6 +25,18 @@ class TooSlow(Unreachable):
     pass
 
 
+class Paused(Unreachable):
+    """Cully itself said why it cannot serve for now, as with a full disk."""
+
+
+def away(url: str, status: int, content: bytes) -> Unreachable:
+    try:
+        problem = json.loads(content) if status == 503 else {}
+        return Paused(str(problem["detail"]), str(problem["hint"]))
+    except (ValueError, LookupError, TypeError):
+        return Unreachable(f"The server at {url} answered {status}.", "Run `cully status`.")
+
+
 def send_rules(sign_in: SignIn, seconds: float) -> None:
     """Gives the agents' token this machine's rules, unless it has them. That takes the person's token."""
     if not token_rules.has_own_agent_token(sign_in):
@@ -33,9 +45,9 @@ def send_rules(sign_in: SignIn, seconds: float) -> None:
     if rules.are_due():
         rules.forget()
         path, body = f"/api/v1{token_rules.PATH}", json.dumps(rules.body).encode()
-        status, _ = _exchange(sign_in, sign_in.token, "POST", path, body, agent="cully", seconds=seconds)
+        status, content = _exchange(sign_in, sign_in.token, "POST", path, body, agent="cully", seconds=seconds)
         if status in (502, 503, 504):
-            raise Unreachable(f"The server at {sign_in.url} answered {status}.", "Run `cully status`.")
+            raise away(sign_in.url, status, content)
         rules.answered(accepted=status == 204)
 
 
@@ -135,7 +147,7 @@ def call(
         raise Refused(
             f"A proxy in front of {sign_in.url} takes no request of this size.", "Ask its admin to allow 1 MB."
         )
-    raise Unreachable(f"The server at {sign_in.url} answered {status}.", "Run `cully status`.")
+    raise away(sign_in.url, status, content)
 
 
 def _fix(url: str, error: Exception) -> str:

@@ -16,8 +16,9 @@ from cully.hooks.watch import Watch
 from cully.shared.deadlines import time_left_if_short
 from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.limits import BRIEF_TOKENS
-from cully.shared.text import estimated_tokens
+from cully.shared.text import estimated_tokens, shorten
 
+_CAUSE_CHARS = 300
 _MOST_READ_OFFLINE = 50
 _QUEUE_TOKENS = 250
 
@@ -69,6 +70,8 @@ def _without_the_server(
     work = work and f"{work.rstrip()}\n\n"
     if isinstance(error, TokenRefused | http.Refused):
         return work + bounded(f"Cully has no brief: {error.message} Tell the user: {error.hint}")
+    if isinstance(error, http.Paused):
+        work += f"Tell the user: {shorten(str(error), _CAUSE_CHARS)}\n"
     text, notes = cache.instead_of_the_server(room - estimated_tokens(work))
     with contextlib.suppress(OSError):
         if not isinstance(error, http.TooSlow) and records.is_direct(contact.agent):

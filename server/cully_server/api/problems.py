@@ -34,7 +34,7 @@ PROBLEMS = {
         410: "The call arrived before, and its note has been erased since.",
         413: "The body is past its limit.",
         429: "Past a rate limit; see Retry-After.",
-        503: "The database is not answering, or the server is overloaded.",
+        503: "The database is away or full, the server is overloaded, or restored sign-ins are held.",
     }.items()
 }
 

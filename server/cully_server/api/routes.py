@@ -127,7 +127,7 @@ async def export_notes(request: Call, services: Uses) -> Stream:
 @get("/status", responses=PROBLEMS)
 async def get_status(request: Call, services: Uses) -> ServerStatus:
     """The version, the caller, the state of semantic recall and the index backlog."""
-    return await services.health.status(request.user)
+    return await services.health.status_if_writable(request.user)
 
 
 @post("/reindex", status_code=202, responses=PROBLEMS)
@@ -150,7 +150,7 @@ async def alive() -> dict[str, str]:
 
 @get("/readyz", responses={503: PROBLEMS[503]})
 async def ready(services: Uses) -> dict[str, str]:
-    """200 once the database answers and the model has loaded or failed to."""
+    """200 once the database answers and has room, and the model has loaded or failed to."""
     await services.health.must_be_ready()
     return {"status": "ready"}
 

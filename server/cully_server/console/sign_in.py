@@ -1,6 +1,7 @@
 """Signing a browser in and out: by a token, an invitation or a one-time link."""
 
 import re
+from contextlib import suppress
 
 from litestar import Response, get, post
 from litestar.params import FromPath
@@ -11,14 +12,16 @@ from cully_server.console.cookies import Visit
 from cully_server.console.pages import form, own_path, page, redirect, visitor
 from cully_server.errors import Forbidden, NotSignedIn, ServiceError
 from cully_server.identity.browser import LINK_PATH, SESSION_LIFETIME, Session, spent_link
+from cully_server.identity.held import Held
 from cully_server.identity.models import Joining
 from cully_server.services import Services
 
 
 async def enter(request: Visit, services: Services, session: Session, next_path: str | None = None) -> Response[str]:
     """The new session takes the place of the one that this browser had."""
-    if earlier := await visitor(request, services):
-        await services.browsers.end(earlier)
+    with suppress(Held):
+        if earlier := await visitor(request, services):
+            await services.browsers.end(earlier)
     response = redirect(own_path(next_path))
     cookies.write(request, response, cookies.SESSION, session.cookie, SESSION_LIFETIME)
     return response

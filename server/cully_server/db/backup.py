@@ -4,7 +4,7 @@ It copies rows itself, because the embedded `pg_dump` has no TLS, and its output
 The schema comes from the migrations, so a backup holds no SQL and no index.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import BinaryIO
@@ -84,7 +84,9 @@ def check_restorable(backup: BackupReader) -> None:
         )
 
 
-async def restore(url: str, backup: BackupReader, *, how_to_empty: str) -> Summary:
+async def restore(
+    url: str, backup: BackupReader, *, how_to_empty: str, before_commit: Callable[[Connection], Awaitable[None]]
+) -> Summary:
     check_restorable(backup)
     try:
         async with changing_schema(url) as schema:
@@ -93,6 +95,7 @@ async def restore(url: str, backup: BackupReader, *, how_to_empty: str) -> Summa
             await schema.upgrade(backup.manifest.schema_revision)
             summary = await _load(schema.connection, backup)
             await schema.upgrade(known_revisions()[-1])
+            await before_commit(schema.connection)
     except _DATABASE_FAULTS as error:
         backup.check_the_rest()
         raise CullyError(

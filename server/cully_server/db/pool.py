@@ -11,6 +11,7 @@ import asyncpg
 from pgvector.asyncpg import register_vector
 
 from cully.shared.errors import CullyError
+from cully_server.db.disk import Disk, DiskFull, trial_write
 from cully_server.errors import Unavailable
 from cully_server.logs import log
 from cully_server.settings import Settings
@@ -37,7 +38,8 @@ class _RollBack(Exception):
 
 
 class Database:
-    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]", wait_seconds: float) -> None:
+    def __init__(self, pool: "asyncpg.Pool[asyncpg.Record]", wait_seconds: float, disk: Disk) -> None:
+        self._disk = disk
         self._pool = pool
         self._wait_seconds = wait_seconds
         self.reserve = self
@@ -58,8 +60,9 @@ class Database:
         reserve = await create(min_size=0, max_size=1)
         try:
             await _check_pooler(pool)
-            database = cls(pool, settings.pool_timeout)
-            database.reserve = cls(reserve, settings.pool_timeout)
+            disk = Disk(None if settings.database_url else settings.data_dir)
+            database = cls(pool, settings.pool_timeout, disk)
+            database.reserve = cls(reserve, settings.pool_timeout, disk)
             yield database
         finally:
             pool.terminate()
@@ -70,11 +73,18 @@ class Database:
         try:
             async with self._pool.acquire(timeout=self._wait_seconds) as connection:
                 yield connection
+            self._disk.was_the_last_answer = False
+        except asyncpg.DiskFullError as error:
+            self._disk.refused_a_write = self._disk.was_the_last_answer = True
+            log.error("disk_full")
+            raise DiskFull from error
         except (*_OUT_OF_REACH, asyncpg.InterfaceError) as error:
             # A lost connection shows as an InterfaceError on its next use; a bad argument is our own fault.
             if isinstance(error, ValueError):
                 raise
             log.warning("database_unavailable", cause=type(error).__name__)
+            if self._disk.was_the_last_answer or self._disk.looks_full():
+                raise DiskFull from error
             raise Unavailable(
                 "Cully's database is not answering.", "Try again shortly: sending a note twice saves it once."
             ) from error
@@ -113,6 +123,14 @@ class Database:
     async def ping(self) -> None:
         async with self.connection() as connection:
             await connection.execute("SELECT 1", timeout=self._wait_seconds)
+
+    async def must_have_room(self) -> None:
+        if self._disk.looks_full():
+            raise DiskFull
+        if self._disk.refused_a_write:
+            async with self.transaction(keep=False) as connection:
+                await connection.execute(trial_write())
+            self._disk.refused_a_write = False
 
 
 async def _check_pooler(pool: "asyncpg.Pool[asyncpg.Record]") -> None:

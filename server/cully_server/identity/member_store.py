@@ -102,7 +102,7 @@ async def invite(
     (row,) = await connection.fetch(
         f"""INSERT INTO invitations (digest, name, role, invited_by, expires_at) VALUES ($1, $2, $3, $4, now() + $5)
             ON CONFLICT (lower(name)) DO UPDATE
-            SET digest = $1, name = $2, role = $3, invited_by = $4, expires_at = excluded.expires_at
+            SET digest = $1, name = $2, role = $3, invited_by = $4, expires_at = excluded.expires_at, held = false
             RETURNING {_INVITATION}""",
         *(digest, name, role, invited_by, lifetime),
     )

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, InvalidInput, NotFound, NotSignedIn, echo
-from cully_server.identity import audit, member_store, token_store, tokens
+from cully_server.identity import audit, held, member_store, token_store, tokens
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import (
     AddedMember,
@@ -52,7 +52,7 @@ class Team:
             if changes.role:
                 await set_role(connection, caller.name, member, changes.role)
             if changes.disabled is not None:
-                await _set_disabled(connection, caller.name, member, changes.disabled)
+                await set_disabled(connection, caller.name, member, changes.disabled)
             if changes.unlink:
                 await _unlink(connection, caller.name, member)
             return await existing_member(connection, name)
@@ -96,6 +96,7 @@ class Team:
             found = await member_store.invitations(connection, digest(joining.code.strip()))
             if not found:
                 raise NotSignedIn("This invitation was used, withdrawn, or has expired.", "Ask an admin for a new one.")
+            await held.check_invitation(connection, digest(joining.code.strip()))
             (invited,) = found
             member = NewMember(name=invited.name, role=invited.role)
             added = await _add_with_token(connection, invited.invited_by, member, joining.label)
@@ -156,7 +157,7 @@ async def set_role(connection: Connection, actor: str, member: Member, role: Rol
         await audit.record(connection, actor, "member.role", member.name, f"{member.role} to {role}")
 
 
-async def _set_disabled(connection: Connection, actor: str, member: Member, disabled: bool) -> None:
+async def set_disabled(connection: Connection, actor: str, member: Member, disabled: bool) -> None:
     if disabled == member.disabled:
         return
     await _must_not_be_last_admin(connection, member)

@@ -1,8 +1,11 @@
 """SQL for tokens. A browser's session and an MCP client's grant are rows here too, so one deletion ends any of them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
+
+from asyncpg import DiskFullError
 
 from cully.shared.rules import Rule
 from cully_server.db.pool import Connection
@@ -12,7 +15,7 @@ from cully_server.notes.projects import KNOWN_TO_ADMINS
 
 _HOLDER = """
     SELECT m.id AS member_id, m.name, m.role, t.kind AS token_kind, t.id AS token_id,
-        t.read_only, t.project_ids, t.expires_at, t.audience, t.enablement,
+        t.read_only, t.project_ids, t.expires_at, t.audience, t.enablement, t.held,
         CASE WHEN m.issuer IS NOT NULL THEN m.signed_in_at + $2 END AS sign_in_by,
         coalesce(least(t.expires_at, t.lapses_at) <= now(), false) AS expired,
         coalesce(t.last_used_at < now() - interval '1 minute', true) AS use_is_news,
@@ -28,6 +31,7 @@ class Holder:
     audience: str | None
     expired: bool
     use_is_news: bool
+    held: bool
 
 
 async def by_digest(connection: Connection, digest: bytes, sign_in_period: timedelta) -> Holder | None:
@@ -48,7 +52,7 @@ def _holder(row: Any) -> Holder | None:
         closed_projects=tuple(row["closed_projects"]),
         enablement=None if row["enablement"] is None else tuple(map(tuple, row["enablement"])),
     )
-    return Holder(caller, row["audience"], row["expired"], row["use_is_news"])
+    return Holder(caller, row["audience"], row["expired"], row["use_is_news"], row["held"])
 
 
 async def hold(connection: Connection, token_id: int) -> Role | None:
@@ -62,12 +66,13 @@ async def hold(connection: Connection, token_id: int) -> Role | None:
 
 
 async def mark_used(connection: Connection, token_id: int) -> None:
-    """A call never waits for this."""
-    await connection.execute(
-        """UPDATE tokens SET last_used_at = now()
-           WHERE id = (SELECT id FROM tokens WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)""",
-        token_id,
-    )
+    """A call never waits for this, and a full disk is no reason to refuse a read."""
+    with suppress(DiskFullError):
+        await connection.execute(
+            """UPDATE tokens SET last_used_at = now()
+               WHERE id = (SELECT id FROM tokens WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)""",
+            token_id,
+        )
 
 
 async def add(

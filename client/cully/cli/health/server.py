@@ -43,6 +43,7 @@ def connect() -> Connection:
             server.saying("ok", f"{sign_in.url}, version {reply['version']}, {delay_ms} ms"),
             _search(reply["semantic"], reply["pending_index"], reply.get("rebuild")),
             _signed_in(caller),
+            *_held(reply.get("sign_ins_held")),
             *_mcp_oauth(reply.get("mcp_oauth")),
             *_consolidation(reply.get("consolidation")),
         ]
@@ -91,6 +92,11 @@ def _signed_in(caller: Reply) -> Finding:
     if left := time_left_if_short(caller.get("sign_in_by")):
         return finding.saying("warning", f"{who}; the sign-in ends in {left}", "Run `cully login` to renew it.")
     return finding.saying("ok", who)
+
+
+def _held(held: bool | None) -> list[Finding]:
+    cause, fix = "those that came with a backup are held", "On the server, run `cully admin admit`."
+    return [Finding("held", "Other sign-ins", "warning", cause, fix)] if held else []
 
 
 def _mcp_oauth(state: Reply | None) -> list[Finding]:
