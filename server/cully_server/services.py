@@ -86,12 +86,14 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
     identity = Identity(database, settings)
     authorization = Authorization(database, settings, identity)
     consolidation = Consolidation(database, indexer, settings)
+    notes = Notes(database, indexer)
     background = [
         indexer.run(),
         rebuilder.run(),
         keep_graphs(database, semantic),
         sessions.keep_pruning(settings.activity_days),
         review.keep_retiring(),
+        notes.keep_superseding(),
         identity.keep_pruning(),
         authorization.keep_pruning(),
         consolidation.keep_consolidating(),
@@ -111,7 +113,7 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
             provider=Provider(database, settings),
             authorization=authorization,
             projects=ProjectAdmin(database, indexer),
-            notes=Notes(database, indexer),
+            notes=notes,
             transfer=Transfer(database, indexer),
             recall=Recall(database, semantic),
             rebuilder=rebuilder,

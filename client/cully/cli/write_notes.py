@@ -215,11 +215,15 @@ def delete(
         if revisions:
             _erase_revisions(api, note, sorted(set(revisions)), as_json)
             return
-        api.send("DELETE", note_path(note_id))
+        reply = api.send("DELETE", note_path(note_id))
+    staying = reply.json() if reply.content else {}
     if as_json:
-        output.as_json({"id": note["id"], "deleted": True})
+        output.as_json({"id": note["id"], "deleted": True, **staying})
     else:
         output.say(f" {note['id']} and its revisions.", label="Erased", color="green")
+    if staying:
+        named = ", ".join(staying["drawn_from_it"])
+        output.remark(f"These were drawn from it, and may hold the same text: {named}. `cully delete` erases one.")
 
 
 def _erase_revisions(api: Api, note: Reply, revisions: list[int], as_json: bool) -> None:

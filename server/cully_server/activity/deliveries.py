@@ -53,7 +53,8 @@ class Reader:
         seqs = self._ref and await delivery_store.take_withdrawn(self._connection, self._caller, self._ref, self._call)
         notes = await store.by_seqs(self._connection, self._caller, seqs) if seqs else []
         notes = [note for note in notes if note.id not in known]
-        if not notes:
+        erased = self._ref and await delivery_store.take_erased(self._connection, self._caller, self._ref, self._call)
+        if not (notes or erased):
             return "", []
         blocks, successors = [], dict[str, Note]()
         for note in notes[:_TOLD_IN_FULL]:
@@ -62,7 +63,7 @@ class Reader:
             if later and later.status == "active" and later.id not in successors:
                 successors[later.id] = later
                 blocks.append([f"{note.id} was replaced by:", *preview(Found(later), note.project, [])])
-        text = framed(_TITLE, blocks, _rest(notes[_TOLD_IN_FULL:]))
+        text = framed(_TITLE, blocks, [*_rest(notes[_TOLD_IN_FULL:]), *_erased(erased or [])])
         await self.was_given("successor", list(successors.values()), text)
         return text, list(successors.values())
 
@@ -80,6 +81,12 @@ def _rest(notes: Sequence[Note]) -> list[str]:
     named = ", ".join(f"{note.id} ({note.status})" for note in notes[:_TOLD_BY_ID])
     more = f", and {len(notes) - _TOLD_BY_ID} more" if len(notes) > _TOLD_BY_ID else ""
     return [f"Also: {named}{more}. cully_get gives the reason or the successor."] if notes else []
+
+
+def _erased(note_ids: Sequence[str]) -> list[str]:
+    more = f", and {len(note_ids) - _TOLD_BY_ID} more" if len(note_ids) > _TOLD_BY_ID else ""
+    named = ", ".join(note_ids[:_TOLD_BY_ID]) + more
+    return [f"Erased; do not rely on them or repeat them: {named}."] if note_ids else []
 
 
 def _costs(notes: Sequence[Note], text: str) -> dict[str, int]:

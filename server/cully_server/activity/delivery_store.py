@@ -26,10 +26,11 @@ async def take_back(connection: Connection, caller: Caller, ref: str, calls: Seq
     """The replies to these calls never reached the model."""
     own = "member_id = $1 AND session_ref = $2"
     await connection.execute(f"DELETE FROM deliveries WHERE {own} AND call = ANY($3)", caller.member_id, ref, calls)
-    await connection.execute(
-        f"UPDATE deliveries SET told_at = NULL, told_call = NULL WHERE {own} AND told_call = ANY($3)",
-        *(caller.member_id, ref, calls),
-    )
+    for table in ("deliveries", "erased_deliveries"):
+        await connection.execute(
+            f"UPDATE {table} SET told_at = NULL, told_call = NULL WHERE {own} AND told_call = ANY($3)",
+            *(caller.member_id, ref, calls),
+        )
 
 
 async def forget(connection: Connection, caller: Caller, ref: str, compactions: int) -> None:
@@ -75,6 +76,27 @@ async def still_active(connection: Connection, caller: Caller, note_ids: Sequenc
         note_ids,
     )
     return {row["id"]: row["revision"] for row in rows}
+
+
+async def keep_erased(connection: Connection, note: StoredNote) -> None:
+    """Its deliveries are about to go with it. A session that was told of its withdrawal needs no more."""
+    await connection.execute(
+        """INSERT INTO erased_deliveries (member_id, session_ref, note_id, project_id, private_to)
+           SELECT DISTINCT d.member_id, d.session_ref, n.id, n.project_id, n.private_to
+           FROM deliveries d JOIN notes n ON n.seq = d.note_seq WHERE n.seq = $1 AND was_active AND told_at IS NULL""",
+        note.seq,
+    )
+
+
+async def take_erased(connection: Connection, caller: Caller, ref: str, call: int | None) -> list[str]:
+    """The ids of the erased notes that the session must now be told of."""
+    rows = await connection.fetch(
+        f"""UPDATE erased_deliveries e SET told_at = now(), told_call = $3
+            WHERE member_id = {CALLER_ID} AND session_ref = $2 AND told_at IS NULL AND {visible("e")}
+            RETURNING note_id""",
+        *(caller.sight, ref, call),
+    )
+    return sorted({row["note_id"] for row in rows})
 
 
 async def reach(connection: Connection, note: StoredNote) -> Reach:

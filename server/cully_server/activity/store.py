@@ -102,6 +102,6 @@ async def prune(connection: Connection, days: int) -> bool:
                     LIMIT 5000 FOR UPDATE SKIP LOCKED))""",
             days,
         )
-        for table, column in (("sessions", "seen_at"), ("deliveries", "at"))
+        for table, column in (("sessions", "seen_at"), ("deliveries", "at"), ("erased_deliveries", "at"))
     ]
     return set(done) != {"DELETE 0"}

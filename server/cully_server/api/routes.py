@@ -13,7 +13,7 @@ from cully_server.call_markup import must_be_whole
 from cully_server.notes import calls
 from cully_server.notes.history import ErasedRevision
 from cully_server.notes.inputs import ExportQuery, ImportBatch, NewNote, NoteChanges, NoteRef, RevisionRef
-from cully_server.notes.models import Note, NotePage, Revisions, SavedNote
+from cully_server.notes.models import Erased, Note, NotePage, Revisions, SavedNote
 from cully_server.notes.queries import ListQuery
 from cully_server.notes.transfer import Imported
 from cully_server.recall.models import Context, ContextRequest
@@ -60,10 +60,14 @@ async def update_note(request: Call, services: Uses, id: FromPath[str]) -> Saved
     return await services.notes.update(request.user, note_id, changes, request.headers.get(calls.HEADER))
 
 
-@delete("/notes/{id:str}", responses=PROBLEMS)
-async def erase_note(request: Call, services: Uses, id: FromPath[str]) -> None:
+_ERASED = {204: ResponseSpec(None, description="Erased, and nothing drawn from it stays.", generate_examples=False)}
+
+
+@delete("/notes/{id:str}", status_code=200, responses=PROBLEMS | _ERASED)
+async def erase_note(request: Call, services: Uses, id: FromPath[str]) -> Response[Erased | None]:
     """Erase a note, with its revisions and index entries. Takes a person's token."""
-    await services.notes.erase(request.user, _id(id))
+    erased = await services.notes.erase(request.user, _id(id))
+    return Response(erased) if erased.drawn_from_it else Response(None, status_code=204)
 
 
 @get("/notes/{id:str}/revisions", responses=PROBLEMS)

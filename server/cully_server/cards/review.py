@@ -128,7 +128,8 @@ class _Sitting:
     async def _approve(self, edits: dict[str, Any], older: StoredNote | None) -> str:
         if older:
             await self._writer.check_supersession(self._note, older)
-            await self._set(older, status="superseded", superseded_by=self._note.id)
+            status = "active" if older.status == "active" and self._note.changed(**edits).starts_later else "superseded"
+            await self._set(older, status=status, superseded_by=self._note.id)
         await self._set(self._note, **self._approved(self._note, edits), **SETTLED, status="active", reason=None)
         return f"Approved {self._note.id}" + (f" in place of {older.id}." if older else ".")
 

@@ -46,6 +46,8 @@ def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> str:
     lines = [f"{header(note, note.project)} · revision {note.revision}"]
     if note.supersedes:
         lines.append(f"supersedes {note.supersedes}")
+    if note.superseded_by and note.status == "active":
+        lines.append(f"holds until {note.superseded_by} starts")
     if note.cites:
         lines.append(f"drawn from {', '.join(note.cites)}")
     if note.conversation:

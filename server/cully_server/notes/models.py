@@ -139,8 +139,12 @@ class Note(BaseModel):
         return self.status == "active" and self.due is not None and self.due < datetime.now(UTC).date()
 
     @property
+    def starts_later(self) -> bool:
+        return self.valid_from is not None and self.valid_from > datetime.now(UTC)
+
+    @property
     def is_valid(self) -> bool:
-        return not self.expired and (self.valid_from is None or self.valid_from <= datetime.now(UTC))
+        return not (self.expired or self.starts_later)
 
     @property
     def is_guidance(self) -> bool:
@@ -175,6 +179,10 @@ class Revision(BaseModel):
     changed_by: str
     note: dict[str, Any]
     erased: bool = Field(False, description="Whether its text was erased. The note's state at the time stays.")
+
+
+class Erased(BaseModel):
+    drawn_from_it: list[str] = Field(description="The notes drawn from it that stay, and may hold the same text.")
 
 
 class Revisions(BaseModel):

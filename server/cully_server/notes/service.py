@@ -1,5 +1,6 @@
 """What every door can do with a note."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from cully.shared.text import one_line
 from cully_server.activity import delivery_store
 from cully_server.activity.models import Reach
+from cully_server.background import keep_working
 from cully_server.cards import approval
 from cully_server.db.pool import Database
 from cully_server.errors import Conflict, Forbidden, InvalidInput
@@ -17,11 +19,13 @@ from cully_server.notes.calls import Result
 from cully_server.notes.cleaning import clean
 from cully_server.notes.history import ErasedRevision
 from cully_server.notes.inputs import ChangedFields, NoteFields, RevisionRef
-from cully_server.notes.models import Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
+from cully_server.notes.models import Erased, Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
 from cully_server.notes.queries import ListQuery
 from cully_server.notes.writer import Writer, existing_note, may_change, must_own
 from cully_server.recall.indexer import Indexer
 from cully_server.recall.indexes import Indexes
+
+_SUCCESSION_SECONDS = 5
 
 
 class Notes:
@@ -55,13 +59,27 @@ class Notes:
         note, notices = result.note, cleaned.notices + result.notices
         if result.outcome == "updated":
             notices += approval.notice(note)
-        if result.outcome == "updated" and note.supersedes and note.status in ("retired", "retracted"):
+        if (
+            result.outcome == "updated"
+            and note.supersedes
+            and note.status in ("retired", "retracted")
+            and not note.starts_later
+        ):
             notices.append(f"{note.supersedes} stays superseded; clear `supersedes` to bring it back.")
         return _saved(note, result.outcome, notices)
 
-    async def erase(self, caller: Caller, note_id: str) -> None:
+    async def erase(self, caller: Caller, note_id: str) -> Erased:
         async with self._writing(caller) as writer:
-            await writer.erase(await writer.locked_note(note_id))
+            staying = await writer.erase(await writer.locked_note(note_id))
+        return Erased(drawn_from_it=[note.id for note in staying])
+
+    async def keep_superseding(self) -> None:
+        async def supersede_those_due() -> bool:
+            async with self._database.connection() as connection:
+                await store.supersede_those_due(connection)
+            return False
+
+        await keep_working(supersede_those_due, asyncio.Event(), _SUCCESSION_SECONDS)
 
     async def erase_revision(self, caller: Caller, asked: RevisionRef) -> ErasedRevision:
         async with self._writing(caller) as writer:

@@ -10,7 +10,15 @@ from cully.shared.limits import MAX_PAGE
 from cully_server.db.pool import Connection
 from cully_server.identity.access import CALLER_ID, Caller, owners_sight, visible
 from cully_server.notes.filters import Filters
-from cully_server.notes.models import CONTENT_FIELDS, REVIEW_FIELDS, SESSION_FIELDS, Revision, StoredNote, usual_kind
+from cully_server.notes.models import (
+    CONTENT_FIELDS,
+    REVIEW_FIELDS,
+    SEARCHABLE,
+    SESSION_FIELDS,
+    Revision,
+    StoredNote,
+    usual_kind,
+)
 from cully_server.notes.queries import ListQuery
 
 # A link is stored once, on the older note, and is shown only when its other end is visible too.
@@ -64,22 +72,24 @@ async def by_seqs(connection: Connection, caller: Caller, seqs: list[int]) -> li
     return sorted(await fetch(connection, caller, "n.seq = ANY($2)", seqs), key=lambda note: seqs.index(note.seq))
 
 
-async def latest_successor(connection: Connection, caller: Caller, note: StoredNote) -> StoredNote | None:
-    """The end of the note's chain of successors, or None when it has none."""
-    if note.superseded_by is None:
+async def latest_successor(
+    connection: Connection, caller: Caller, note: StoredNote, *, coming: bool = False
+) -> StoredNote | None:
+    """The end of the note's chain of successors, or None when it has none. `coming` counts one that starts later."""
+    if note.superseded_by is None or (note.status == "active" and not coming):
         return None
     found = await fetch(
         connection,
         caller,
         f"""n.id = (
             WITH RECURSIVE chain AS (
-                SELECT id, superseded_by, 0 AS steps FROM notes WHERE id = $2
-                UNION ALL SELECT later.id, later.superseded_by, steps + 1
+                SELECT id, superseded_by, status, 0 AS steps FROM notes WHERE id = $2
+                UNION ALL SELECT later.id, later.superseded_by, later.status, steps + 1
                 FROM chain JOIN notes later ON later.id = chain.superseded_by
-                WHERE later.project_id = $3 AND {visible("later")}
+                WHERE later.project_id = $3 AND ($4 OR chain.status <> 'active') AND {visible("later")}
             ) CYCLE id SET looped USING visited  -- an import can bring a loop
             SELECT id FROM chain WHERE NOT looped ORDER BY steps DESC LIMIT 1)""",
-        *(note.superseded_by, note.project_id),
+        *(note.superseded_by, note.project_id, coming),
     )
     return next(iter(found), None)
 
@@ -143,6 +153,24 @@ async def replace(connection: Connection, caller: Caller, old: StoredNote, new: 
 async def delete(connection: Connection, note: StoredNote) -> None:
     """Its revisions, vectors and job go with it."""
     await connection.execute("DELETE FROM notes WHERE seq = $1", note.seq)
+
+
+async def supersede_those_due(connection: Connection) -> None:
+    """An active note that has a successor holds until that one starts. Both statuses are indexed alike."""
+    await connection.execute(
+        """UPDATE notes n SET status = 'superseded', in_review_since = NULL FROM notes later
+           WHERE n.status = 'active' AND n.superseded_by IS NOT NULL AND later.id = n.superseded_by
+               AND later.project_id = n.project_id AND later.status = ANY($1)
+               AND (later.private_to IS NULL OR later.private_to = n.private_to)
+               AND (later.valid_from > now()) IS NOT TRUE""",
+        SEARCHABLE,
+    )
+
+
+async def drawn_from(connection: Connection, caller: Caller, source: StoredNote) -> list[StoredNote]:
+    """A model's claims that cite it, and a conversation's items."""
+    cites = """n.cites <> '{}' AND n.cites @> ARRAY[$2::text COLLATE "C"]"""
+    return await fetch(connection, caller, f"({cites} OR n.conversation = $2) ORDER BY n.seq", source.id)
 
 
 async def release_hidden_predecessors(connection: Connection, note: StoredNote) -> None:

@@ -131,8 +131,6 @@ def _read(entry: dict[str, object], default_project: str | None, repeat: int, ov
         if isinstance(fields, dict) and not fields.get("project"):
             fields = fields | {"project": default_project}
         note = ImportedNote.model_validate(fields)
-        if note.status == "active" and note.superseded_by:
-            raise InvalidInput("An active note cannot have `superseded_by`.", "Set `status` to superseded.")
         if note.superseded_by and note.superseded_by == note.id:
             raise InvalidInput("`superseded_by` names the note itself.", "Name the newer note.")
         if note.proposes in CHANGES and note.status in SEARCHABLE:

@@ -181,7 +181,7 @@ class Writer:
         if changes.get("status", old.status) != old.status:
             changes = {"reason": None} | changes
         new = await life_cycle.timed(self._connection, old.changed(**changes), old)
-        if new.status == "active":
+        if new.status == "active" != old.status:
             new = new.changed(superseded_by=None)
         if new == old:
             return old, "unchanged"
@@ -213,6 +213,8 @@ class Writer:
                 await self._relink(old.supersedes, None)
             if new.supersedes:
                 await self._supersede(new, new.supersedes)
+        elif new.supersedes and new.starts_later != old.starts_later and new.status in SEARCHABLE:
+            await self._relink(new.supersedes, new.id)
         if new.status == "retracted" != old.status:
             reached = (await delivery_store.reach(self._connection, new)).sessions
             told = "; each that is still running is told at its next prompt" if reached else ""
@@ -224,7 +226,8 @@ class Writer:
         must_own(self._caller, note, "change")
         return await history.restoring(self._connection, self._caller, note, revision, given)
 
-    async def erase(self, note: StoredNote) -> None:
+    async def erase(self, note: StoredNote) -> list[StoredNote]:
+        """Gives the notes drawn from it that stay."""
         self._caller.must_be_person("erase a note, only retire it", "`cully delete`")
         must_own(self._caller, note, "erase")
         if note.supersedes:
@@ -235,8 +238,11 @@ class Writer:
         await self._indexes.remove(self._connection, note)
         await history_store.forget_verdicts(self._connection, note)
         await history_store.unquote(self._connection, note)
+        staying = await store.drawn_from(self._connection, self._caller, note)
+        await delivery_store.keep_erased(self._connection, note)
         await store.delete(self._connection, note)
         await self._record("note.erased", note)
+        return staying
 
     async def erase_revision(self, note: StoredNote, number: int) -> None:
         self._caller.must_be_person("erase a revision", f"`cully delete {note.id} --revision {number}`")
@@ -342,7 +348,7 @@ class Writer:
         self._check_link(successor, older)
         if older.status == "candidate":
             raise Conflict(f"`supersedes`: {older.id} is only a candidate.", "Edit it, or leave `supersedes` out.")
-        latest = await store.latest_successor(self._connection, self._caller, older)
+        latest = await store.latest_successor(self._connection, self._caller, older, coming=True)
         if latest and latest.status == "active" and older.superseded_by != successor.id:
             raise Conflict(
                 f"`supersedes`: {older.id} was already replaced by {latest.id}.",
@@ -354,18 +360,23 @@ class Writer:
         await self.check_supersession(successor, older)
         if older.superseded_by != successor.id:
             await self._relink(older.id, successor.id)
-            self.notices.append(f"It supersedes {older.id}.")
-            if lapse := validity(successor):
+            when = (
+                f" from {successor.valid_from:%Y-%m-%d}; until then that note holds" if successor.starts_later else ""
+            )
+            self.notices.append(f"It supersedes {older.id}{when}.")
+            if successor.expired:
                 self.notices.append(
-                    f"It is marked as {lapse}, so neither note is recalled now. To keep {older.id} in force, "
-                    "clear `supersedes` and give that note a `valid_until`."
+                    f"It is marked as {validity(successor)}, so neither note is recalled now. "
+                    f"To keep {older.id} in force, clear `supersedes` and give that note a `valid_until`."
                 )
 
     async def _relink(self, note_id: str, successor_id: str | None) -> None:
         old = await existing_note(self._connection, self._caller, note_id)
-        if old.approved_by and not successor_id:
+        successor = await store.by_id(self._connection, self._caller, successor_id) if successor_id else None
+        holds = not successor_id or (successor is not None and successor.starts_later)
+        if old.approved_by and holds and old.status != "active":
             self._caller.must_be_person("bring an approved card back into force", "`cully update`")
-        status = ("superseded" if successor_id else "active") if old.status in ("active", "superseded") else old.status
+        status = ("active" if holds else "superseded") if old.status in ("active", "superseded") else old.status
         await self.revise(old, old.changed(superseded_by=successor_id, status=status, in_review_since=None))
 
     async def revise(self, old: StoredNote, new: StoredNote) -> StoredNote:

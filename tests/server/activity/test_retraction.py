@@ -63,3 +63,18 @@ def test_a_delivery_keeps_no_query(server, ana, project, session):
     ana.save(project, "Refunds retry once")
     assert ana.found(project, "refunds zebrafish", session_ref=session(ana).ref)
     assert server.tables_holding("zebrafish") == []
+
+
+def test_an_erasure_is_told_once_and_by_id_alone(server, ana, ben, project, session):
+    wrong, leaked = ana.save(project, "Wombats keep the cache"), ana.save(project, "Quokkas hold the keys")
+    hidden, reading = ana.save(project, "Shared by mistake"), session(ben)
+    reading.brief()
+    ana.change(wrong, status="retracted", reason="They never did")
+    ana.change(hidden, visibility="private")
+    for note in (wrong, leaked, hidden):
+        ana.call("DELETE", f"/notes/{note['id']}")
+    told = reading.prompt(call=7)["text"]
+    assert f"do not rely on them or repeat them: {', '.join(sorted([wrong['id'], leaked['id']]))}." in told
+    assert "Wombats" not in told and server.tables_holding("Quokkas hold") == []
+    assert reading.prompt(call=8, missed=[7])["text"] == told
+    assert reading.prompt()["text"] == session(ben).prompt()["text"] == ""

@@ -206,6 +206,17 @@ def test_a_candidate_goes_with_a_source_that_is_withdrawn(own_server, model, mia
     assert [note["cites"] for note in made(run(mia, project))] == [others]
 
 
+def test_erasing_a_source_names_the_claims_that_stay(own_server, model, mia, project, cully):
+    sources = save(mia, project, REFUNDS)
+    (claim,) = made(run(mia, project))
+    mia.change(claim, status="active")
+    save_sign_in(SignIn(own_server.url, mia.token))
+    erased = cully("delete", sources[0], "--yes", "--json")
+    assert erased.json["drawn_from_it"] == [claim["id"]] and claim["id"] in erased.err
+    mia.change(claim, visibility="private")
+    assert own_server.admin.http.delete(f"/notes/{sources[1]}").status_code == 204
+
+
 def test_one_run_at_a_time_and_a_source_that_is_hidden_meanwhile_leaves_no_candidate(model, mia, project):
     sources = save(mia, project, REFUNDS)
     go_on = threading.Event()

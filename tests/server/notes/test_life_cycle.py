@@ -9,6 +9,7 @@ from cully.shared.limits import LEAST_CHARS
 from cully_server.notes.models import Note
 from cully_server.recall.budget import within
 from cully_server.recall.models import Found
+from tests.support.servers import wait_for
 
 NOW = datetime.now(UTC)
 
@@ -145,10 +146,41 @@ def test_a_working_note_is_renewed_by_saving_it_and_not_by_importing_it_again(an
     assert ana.save(project, "Draft", kind="working", valid_until=day(9))["valid_until"].startswith(day(9))
 
 
-def test_replacing_a_note_by_one_that_does_not_hold_yet_is_pointed_out(ana, project):
+def test_a_note_holds_until_its_successor_starts(server, ana, project):
+    first = ana.save(project, "Deploy on Mondays", type="decision")
+    old = ana.save(project, "Deploy on Fridays", type="decision", supersedes=first["id"])
+    new = ana.save(project, "Never deploy on Fridays", type="decision", supersedes=old["id"], valid_from=day(9))
+    assert new["notices"][-1] == f"It supersedes {old['id']} from {day(9)}; until then that note holds."
+    assert ana.change(old, tags=["release"])["superseded_by"] == new["id"]
+    assert ana.found(project, "Fridays") == ana.found(project, "Mondays", mode="text") == [old["id"]]
+    assert ana.found(project) == [old["id"]]
+    kept = ana.save(project, "Tabs", type="decision")
+    dropped = ana.save(project, "Spaces", type="decision", supersedes=kept["id"], valid_from=day(9))
+    ana.change(dropped, status="retired")
+
+    server.sql("UPDATE notes SET valid_from = now() WHERE id = ANY($1)", [new["id"], dropped["id"]])
+    wait_for(lambda: ana.get(old)["status"] == "superseded", "the succession")
+    assert ana.found(project, "Mondays", mode="text") == [new["id"]]
+    assert ana.get(kept)["status"] == "active"
+
+
+def test_moving_a_successors_start_moves_the_old_notes_end(ana, project):
+    old = ana.save(project, "Deploy on Fridays", type="decision")
+    new = ana.save(project, "Never deploy on Fridays", type="decision", supersedes=old["id"])
+    ana.change(new, valid_from=day(9))
+    assert ana.found(project, "Fridays") == [old["id"]]
+    ana.change(new, valid_from=day(-1))
+    assert (ana.found(project, "Fridays"), ana.get(old)["status"]) == ([new["id"]], "superseded")
+
+
+def test_a_coming_succession_survives_an_export(ana, ben, project):
     old = ana.save(project, "Deploy on Fridays", type="decision")
     new = ana.save(project, "Never deploy on Fridays", type="decision", supersedes=old["id"], valid_from=day(9))
-    assert "neither note is recalled now" in new["notices"][-1]
+    exported = ana.http.get("/export", params={"project": project}).text.splitlines()[1:]
+    for note in (new, old):
+        ana.call("DELETE", f"/notes/{note['id']}")
+    ben.import_notes(project, [json.loads(line) for line in exported])
+    assert (ben.get(old)["status"], ben.get(old)["superseded_by"]) == ("active", new["id"])
 
 
 def test_a_cut_preview_still_says_that_its_note_has_expired(ana, project):

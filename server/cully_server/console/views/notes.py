@@ -59,8 +59,9 @@ async def vote(look: Looking, id: FromPath[str]) -> Page:
 @post("/notes/{id:str}/erase")
 async def erase(look: Looking, id: FromPath[str]) -> Page:
     note_id = NoteRef(id=id).id
-    await look.services.notes.erase(look.caller, note_id)
-    return look.done(f"Erased {note_id}, with its revisions.", "/knowledge")
+    staying = ", ".join((await look.services.notes.erase(look.caller, note_id)).drawn_from_it)
+    rest = f" These were drawn from it, and may hold the same text: {staying}." if staying else ""
+    return look.done(f"Erased {note_id}, with its revisions.{rest}", "/knowledge")
 
 
 @post("/notes/{id:str}/revisions/{revision:str}/erase")
