@@ -15,6 +15,7 @@ from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import SHOWN_ONCE, as_name
 from cully_server.identity.secrets import new_secret
 from cully_server.identity.service import Identity
+from cully_server.identity.writing import writing
 from cully_server.inputs import Input
 from cully_server.settings import Settings
 
@@ -93,7 +94,7 @@ class Devices:
 
     async def answer(self, caller: Caller, typed: str, *, approve: bool) -> None:
         await self._guessed(caller, typed)
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             ticket = _found(await tickets.take(connection, _SHORT_CODE, _spelled(typed)))
             answer = {"approved_by": caller.token_id if approve else None}
             await tickets.issue(connection, _ANSWER, answer, _LIFETIME, secret=ticket["answer"])

@@ -3,11 +3,12 @@
 from datetime import UTC, datetime, timedelta
 
 from cully_server.db.pool import Connection, Database
-from cully_server.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
+from cully_server.errors import Conflict, Forbidden, NotFound, echo
 from cully_server.identity import audit, member_store, token_store
 from cully_server.identity.access import UNLIMITED, Caller, Limits, TokenKind
 from cully_server.identity.secrets import digest, new_secret
 from cully_server.identity.token_models import IssuedToken, NewToken, Origin, Token, TokenEnablement, TokenQuery, Tokens
+from cully_server.identity.writing import writing
 from cully_server.notes import projects
 
 MOST_TOKENS = 1_000
@@ -31,20 +32,13 @@ async def issue(
     return await token_store.add(connection, *row), token
 
 
-async def must_still_hold(connection: Connection, caller: Caller) -> None:
-    """A call is admitted before its body arrives, and must not hand on rights that were taken away meanwhile."""
-    if await token_store.hold(connection, caller.token_id) != caller.role:
-        raise NotSignedIn("This token's rights changed during the call.", "Try again, or run `cully login URL`.")
-
-
 class TokenKeeper:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def make(self, caller: Caller, wanted: NewToken) -> IssuedToken:
         caller.must_be_person("make a token", "`cully token create`")
-        async with self._database.transaction() as connection:
-            await must_still_hold(connection, caller)
+        async with writing(self._database, caller) as (connection, caller):
             if await token_store.count(connection, caller.member_id) >= MOST_TOKENS:
                 raise Conflict(f"You have {MOST_TOKENS:,} tokens.", "Revoke some with `cully token revoke`.")
             token_id, token = await issue(
@@ -60,8 +54,7 @@ class TokenKeeper:
         """Only the token's holder knows its digest, so a person's token with limits widens no other machine's."""
         caller.must_be_person("change where Cully is enabled", "`cully enable`")
         rules = [(rule.pattern, rule.enabled) for rule in wanted.rules]
-        async with self._database.transaction() as connection:
-            await must_still_hold(connection, caller)
+        async with writing(self._database, caller) as (connection, caller):
             token = bytes.fromhex(wanted.token_sha256)
             if not await token_store.set_enablement(connection, caller.member_id, token, rules):
                 raise NotFound("You have no such agent token.", "Run `cully setup`, which makes one.")
@@ -88,11 +81,14 @@ class TokenKeeper:
         if token_id != caller.token_id:
             caller.must_be_person("revoke another token", "`cully token revoke`")
             caller.must_be_unlimited("revoke another token")
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller, changes_rights=True) as (connection, caller):
             whose = None if caller.administers else caller.member_id
             found = await token_store.listed(connection, caller, member_id=whose, token_id=token_id)
             if not found:
                 raise NotFound(f"Token {token_id} was not found.", "`cully token list` shows the ids.")
+            holder = await member_store.named(connection, found[0].member)
+            assert holder is not None
+            await member_store.await_writes(connection, holder.id)
             await token_store.delete(connection, token_id)
             await audit.record(connection, caller.name, "token.revoked", found[0].member, _described(found[0]))
 

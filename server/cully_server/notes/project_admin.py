@@ -8,7 +8,7 @@ from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, InvalidInput, NotFound
 from cully_server.identity import audit
 from cully_server.identity.access import Caller
-from cully_server.identity.tokens import must_still_hold
+from cully_server.identity.writing import writing
 from cully_server.notes import merge_store, project_store, projects
 from cully_server.notes.project_models import (
     Gain,
@@ -146,8 +146,7 @@ class ProjectAdmin:
     @asynccontextmanager
     async def _changing(self, caller: Caller, action: str, *, keep: bool = True) -> AsyncIterator[Connection]:
         caller.must_administer(action)
-        async with self._database.transaction(keep=keep) as connection:
-            await must_still_hold(connection, caller)
+        async with writing(self._database, caller, keep=keep) as (connection, _):
             await project_store.hold_names(connection)
             yield connection
 
