@@ -14,6 +14,7 @@ from litestar.handlers import BaseRouteHandler
 from litestar.openapi.spec import OpenAPIMediaType, Operation, Parameter, RequestBody
 from litestar.params import SkipValidation
 
+from cully_server.call_markup import must_be_whole
 from cully_server.errors import InvalidInput, echo
 from cully_server.identity.access import Caller
 from cully_server.inputs import Input
@@ -37,6 +38,14 @@ def mark_wrong_credential(request: ASGIConnection[Any, Any, Any, Any]) -> None:
 
 async def body(request: Call, model: type[M]) -> M:
     return model.model_validate(await json_body(request))
+
+
+async def agents_body(request: Call, model: type[M]) -> M:
+    """From an agent, it is a tool call that waited in a queue, and is checked as one."""
+    fields = await json_body(request)
+    if request.user.agent not in (None, "cli"):
+        must_be_whole(fields, model.model_fields)
+    return model.model_validate(fields)
 
 
 async def json_body(request: Call) -> Any:

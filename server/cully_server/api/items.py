@@ -3,7 +3,7 @@
 from litestar import Response, get, post
 from litestar.openapi import ResponseSpec
 
-from cully_server.api.binding import Call, Uses, body, query, takes
+from cully_server.api.binding import Call, Uses, agents_body, query, takes
 from cully_server.api.problems import PROBLEMS
 from cully_server.conversations.models import Capture, Captured
 from cully_server.notes.models import NotePage
@@ -15,7 +15,7 @@ _REPEAT = {200: ResponseSpec(Captured, description="All of it was there already.
 @post("/conversations", operation_class=takes(body=Capture), responses=PROBLEMS | _REPEAT)
 async def capture(request: Call, services: Uses) -> Response[Captured]:
     """Save the decisions and open items of a conversation: all of them, or none. A repeat changes nothing."""
-    captured = await services.conversations.capture(request.user, await body(request, Capture))
+    captured = await services.conversations.capture(request.user, await agents_body(request, Capture))
     return Response(captured, status_code=201 if captured.created else 200)
 
 

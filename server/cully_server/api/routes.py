@@ -7,9 +7,8 @@ from litestar.response import Stream
 
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, Reach, SessionReport
 from cully_server.api import cards, consolidation, items, projects, sign_in, stats, team, tuning, turns
-from cully_server.api.binding import Call, Uses, body, json_body, no_stray_query, query, takes
+from cully_server.api.binding import Call, Uses, agents_body, body, no_stray_query, query, takes
 from cully_server.api.problems import PROBLEMS
-from cully_server.call_markup import must_be_whole
 from cully_server.notes import calls
 from cully_server.notes.history import ErasedRevision
 from cully_server.notes.inputs import ExportQuery, ImportBatch, NewNote, NoteChanges, NoteRef, RevisionRef
@@ -32,12 +31,11 @@ def _id(given: str) -> str:
 async def save_note(request: Call, services: Uses) -> Response[SavedNote]:
     """Save a note. Your latest note again, or the same `key`, answers 200 and the same id.
 
-    A call that repeats an `Idempotency-Key` header changes nothing and has the first result, or 410 after an erasure.
+    A call that repeats an `Idempotency-Key` header changes nothing and has the first result, or 409 after an erasure.
     """
-    fields = await json_body(request)
-    if request.user.agent not in (None, "cli"):  # a tool call that waited in a queue
-        must_be_whole(fields, NewNote.model_fields)
-    note = await services.notes.save(request.user, NewNote.model_validate(fields), request.headers.get(calls.HEADER))
+    note = await services.notes.save(
+        request.user, await agents_body(request, NewNote), request.headers.get(calls.HEADER)
+    )
     return Response(note, status_code=201 if note.saved == "created" else 200)
 
 

@@ -9,6 +9,7 @@ from cully_server.cards.models import CardChange, NewCard
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, Forbidden, InvalidInput
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.notes import evidence, life_cycle, projects
 from cully_server.notes import store as notes
 from cully_server.notes.cleaning import clean
@@ -28,7 +29,7 @@ class CardImport:
     async def add(self, caller: Caller, given: NewCard) -> SavedNote:
         caller.must_be_person("import a card", "`cully cards import`")
         cleaned = clean(given.card)
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             writer = Writer(connection, caller, Indexes())
             project = await writer.project(given.card.project)
             values = _stated(cleaned.values, "project", "key")
@@ -41,7 +42,7 @@ class CardImport:
     async def change(self, caller: Caller, note_id: str, given: CardChange) -> SavedNote:
         caller.must_be_person("import a card", "`cully cards import`")
         cleaned = clean(given.changes)
-        async with self._database.transaction() as connection:
+        async with writing(self._database, caller) as (connection, caller):
             writer = Writer(connection, caller, Indexes())
             old = await writer.locked_note(note_id)
             card = await _Step(connection, caller, writer).change(old, _stated(cleaned.values), given)

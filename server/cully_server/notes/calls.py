@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 
 from cully_server.db.pool import Connection
-from cully_server.errors import Gone
+from cully_server.errors import Conflict
 from cully_server.identity.access import Caller
 from cully_server.notes import store
 from cully_server.notes.models import Outcome, StoredNote
@@ -36,7 +36,7 @@ class Call:
         (first,) = await self._connection.fetch("SELECT * FROM calls WHERE member_id = $1 AND digest = $2", *self._key)
         note = await store.by_id(self._connection, self._caller, first["note_id"])
         if note is None:
-            raise Gone(
+            raise Conflict(
                 f"This call arrived before, and its note {first['note_id']} has been erased or closed to you since.",
                 "Do not send it again.",
             )

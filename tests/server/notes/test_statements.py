@@ -75,7 +75,7 @@ def test_a_retried_call_has_its_first_result_after_later_notes_and_an_edit(ana, 
 def test_a_retried_call_does_not_bring_back_an_erased_note(server, ana, project):
     word = secrets.token_hex(4)
     ana.call("DELETE", f"/notes/{post(ana, 'call-1', project, f'Oops {word}').json()['id']}")
-    assert post(ana, "call-1", project, f"Oops {word}").status_code == 410
+    assert post(ana, "call-1", project, f"Oops {word}").status_code == 409
     assert server.tables_holding(word) == []
 
 
