@@ -85,7 +85,6 @@ def _words(note: dict[str, Any]) -> set[str]:
     texts = []
     for name in history_store.WORDED:
         value = note.get(name) or []
-        texts += [
-            each["command"] if name == "checks" else each for each in ([value] if isinstance(value, str) else value)
-        ]
+        parts: list[Any] = [value] if isinstance(value, str) else value
+        texts += [part["command"] if name == "checks" else part for part in parts]
     return {word.strip(".,;:") for text in texts for word in text.split()} - {""}

@@ -10,7 +10,7 @@ from cully_server.notes.models import TEXT_FIELDS, StoredNote
 
 _LISTS = ("checks", "tags", "people", "paths")
 WORDED = (*TEXT_FIELDS, "source", "reason", *_LISTS)
-_BLANK = {name: [] if name in _LISTS else None for name in WORDED} | {"summary": "[erased]"}
+_BLANK: dict[str, Any] = {name: [] if name in _LISTS else None for name in WORDED} | {"summary": "[erased]"}
 _MOST_SEARCHED = 500
 _SEEN = f"(SELECT *, $3::integer AS project_id FROM note_revisions WHERE note_seq = $2) r WHERE {visible('r')}"
 
