@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     FilePath,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     ValidationInfo,
@@ -155,6 +156,12 @@ class Settings(BaseSettings):
         "info", description="The least severe log line that is written."
     )
 
+    _flags: dict[str, Any] | None = PrivateAttr(None)
+
+    def anew(self) -> "Settings":
+        """With `config.toml` as it stands."""
+        return self if self._flags is None else load_settings(**self._flags)
+
     @property
     def model_options(self) -> ModelOptions:
         named = {name.removeprefix("llm_"): value for name, value in self if name.startswith("llm_")}
@@ -211,7 +218,7 @@ def _checked_config() -> dict[str, object]:
 
 def load_settings(**flags: Any) -> Settings:
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
         name = str(fault["loc"][0])
@@ -219,3 +226,5 @@ def load_settings(**flags: Any) -> Settings:
             f"The setting {name} is wrong: {fault['msg'].removeprefix('Value error, ')}.",
             f"Correct its flag, CULLY_{name.upper()}, or `{name}` in {config_path()}.",
         ) from None
+    settings._flags = flags
+    return settings

@@ -2,17 +2,19 @@
 
 import json
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from unittest import mock
 
 import pytest
 import tomlkit
 from pydantic import BaseModel
 
-from cully.llm.errors import BadOutput, Halted, TryLater
+from cully.llm.errors import BadOutput, CapReached, Halted, TryLater
+from cully.llm.keys import OPENAI
 from cully.llm.ledger import FileLedger, Use
 from cully.llm.model import Model
 from cully.llm.options import ModelOptions
+from cully.llm.prices import Prices
 from tests.support.real_agents import PROGRAMS, ClaudeCode, Codex
 from tests.support.scripted_model import Refuse, Say, ScriptedModel
 
@@ -78,7 +80,8 @@ def test_it_answers_with_no_tool_hook_server_or_session(agent, tmp_path):
         answer = ask(f"/init {TEXT} @{tmp_path}/private.txt")
     scripted.assert_followed()
     assert answer.value.lesson == "Pin it." and FileLedger().use() == Use(2, pytest.approx(answer.dollars))
-    assert scripted.requests[0].body["model"] != scripted.requests[1].body["model"] == answer.model
+    first, second = (request.body["model"] for request in scripted.requests)
+    assert second == answer.model and (first == second) == (agent.command == "codex")
     for request in scripted.requests:
         assert request.tools == []
         assert f"> /init {TEXT}" in request.conversation and "Find the lesson." in request.text
@@ -98,6 +101,26 @@ def test_a_tool_that_the_model_calls_anyway_does_not_run(agent, tmp_path):
     with provider(agent, agent.shell(f"touch '{tmp_path}/ran'"), GOOD) as (ask, _):
         assert ask().value.lesson == "Pin it."
     assert not (tmp_path / "ran").exists()
+
+
+def test_codexs_longest_answers_stay_within_the_dollar_cap(tmp_path):
+    longest = Say("No JSON", output_tokens=128_000)
+    codex = provider(Codex(tmp_path / "my home"), *[longest] * 9, daily_dollars=0.15)
+    with codex as (ask, scripted), pytest.raises(CapReached):
+        for _ in range(9):
+            with suppress(BadOutput, TryLater):
+                ask()
+    billed = sum(
+        Prices(ModelOptions(), OPENAI.url).cost(each.body["model"], 100, 128_000) for each in scripted.requests
+    )
+    assert 0 < billed <= FileLedger().use().dollars + 1e-9 and FileLedger().use().dollars <= 0.15
+
+
+def test_codex_stops_asking_a_model_that_keeps_calling_tools(tmp_path):
+    calls = [Codex.shell("true", input_tokens=5_000)] * 9
+    with provider(Codex(tmp_path / "my home"), *calls) as (ask, scripted), pytest.raises(TryLater):
+        ask()
+    assert len(scripted.requests) == 2
 
 
 def test_no_sign_in_halts_at_no_cost(agent):

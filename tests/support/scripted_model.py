@@ -17,6 +17,8 @@ class Say:
     input_tokens: int = 100
     # In Anthropic's format alone. "max_tokens" is an answer that was cut off.
     stop_reason: str = "end_turn"
+    # In OpenAI's format alone.
+    output_tokens: int = 20
 
 
 # Claude Code asks again unless a compaction is answered in this form.
@@ -183,7 +185,8 @@ def _openai_events(step, _request):
         # Codex's models call every tool from JavaScript that they hand to one tool, `exec`.
         script = f"text(await tools.{step.tool}({json.dumps(step.arguments)}))"
         item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "exec", "input": script}
-    usage = {"input_tokens": step.input_tokens, "output_tokens": 20, "total_tokens": step.input_tokens + 20}
+    written = step.output_tokens if isinstance(step, Say) else 20
+    usage = {"input_tokens": step.input_tokens, "output_tokens": written, "total_tokens": step.input_tokens + written}
     yield "response.created", {"response": {"id": f"resp_{number}"}}
     yield "response.output_item.done", {"item": item}
     yield "response.completed", {"response": {"id": f"resp_{number}", "usage": usage}}

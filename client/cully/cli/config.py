@@ -9,7 +9,7 @@ import typer
 
 from cully.cli import output
 from cully.cli.inputs import Json
-from cully.shared.config import CLIENT_SETTINGS, File, checked_value, client_setting, config_path, read_config
+from cully.shared.config import CLIENT_SETTINGS, File, checked_value, config_path, read_config, setting_as_written
 from cully.shared.errors import CullyError
 from cully.shared.home import make_private_folder
 
@@ -33,7 +33,7 @@ def config(
         _write(names[0], None if value is None else _to_keep(names[0], value))
         if names[0].startswith("llm"):
             _forget_halt()
-    settings = {each: {"value": client_setting(each), "source": _source(each)} for each in names}
+    settings = {each: {"value": setting_as_written(each), "source": _source(each)} for each in names}
     if as_json:
         output.as_json({"file": config_path(), "settings": settings})
     elif name is None:

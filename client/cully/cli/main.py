@@ -35,6 +35,7 @@ from cully.cli import (
     transfer,
     write_notes,
 )
+from cully.cli.stray_keys import warn_of_stray_keys
 from cully.install.launcher import mend_launcher
 from cully.shared.errors import CullyError
 
@@ -113,6 +114,8 @@ def _run(arguments: list[str]) -> None:
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             raise KeyboardInterrupt from stop
+        if not stop.code:
+            warn_of_stray_keys()
         raise
 
 

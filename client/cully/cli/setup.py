@@ -13,7 +13,7 @@ from cully.cli.credentials import agent_sign_in, drop_agent_token
 from cully.hooks.enablement import EVERYWHERE, Enablement, owner_pattern
 from cully.install.launcher import install_launcher, remove_launcher
 from cully.shared.checkout import find_checkout
-from cully.shared.config import client_setting
+from cully.shared.config import setting_as_written
 from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.home import cully_home
@@ -189,7 +189,7 @@ def _show(plan: "Plan", with_diff: bool) -> None:
 
 
 def _what_prompts_send(url: str) -> str:
-    if client_setting("push") == "off":
+    if setting_as_written("push") == "off":
         return "Push is off: no text of a prompt leaves this machine. `cully config push on` brings the team's cards."
     return (
         f"Where Cully is on, up to {PUSH_QUERY_CHARS} characters of each prompt, with secrets masked, go to {url} "

@@ -1,8 +1,9 @@
 """Tells a user who turns on a model, learning or turn capture which text goes where."""
 
-from cully.shared.config import client_setting, read_config
+from cully.shared.config import client_setting
 from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError
+from cully.shared.stray_keys import StrayKey
 
 _CHOOSING = ("llm", "llm_url", "llm_model", "llm_key_file")
 _TRANSCRIPTS = "excerpts of your Claude Code and Codex conversations in enabled projects"
@@ -15,9 +16,9 @@ def after_changing(name: str) -> list[str]:
         if name == "learn" and client_setting(name) == "on":
             return [f"After each session, Cully sends {_TRANSCRIPTS} to the model.", *_destination()]
         if name in _CHOOSING and client_setting("llm") != "off":
-            return [*_uses(), *_destination(), *_running_server()]
-        if name.startswith("llm"):
-            return _running_server()
+            return [*_uses(), *_destination()]
+    except StrayKey:
+        return []  # every command ends by naming it
     except CullyError as error:
         return [str(error)]
     return []
@@ -41,15 +42,6 @@ def _uses() -> list[str]:
         "`cully gen` sends a repository's file names, build commands and commit messages, and related cards.",
         "`cully suggestions --deep` sends a session's counters and the project's lessons.",
         "A server started from this home with `consolidate = true` sends the notes that it consolidates.",
-    ]
-
-
-def _running_server() -> list[str]:
-    if str(read_config().get("consolidate", False)).lower() in ("false", "off", "no", "0"):
-        return []
-    return [
-        "A server that is running from this home goes on consolidating with its earlier settings until you restart "
-        "it: `cully serve --stop`, then start it again."
     ]
 
 

@@ -227,7 +227,6 @@ def delete(
 
 
 def _erase_revisions(api: Api, note: Reply, revisions: list[int], as_json: bool) -> None:
-    drop_everywhere(current_sign_in(), note["id"])
     for number in revisions:
         erased = api.call("DELETE", f"{note_path(note['id'])}/revisions/{number}", expect="notices")
         if not as_json:

@@ -23,10 +23,10 @@ def on_failure(agent: str, ref: str, journal: Journal, event: CommandRan, signat
     key = _key(signature)
     entries = owned(journal.entries())
     failures = sum(_key(entry["error"]) == key for entry in entries if entry["kind"] == "command" and "error" in entry)
-    if failures < _FAILURES or key in last(entries, "looked_up").get("errors", []) or client_setting("push") == "off":
+    if failures < _FAILURES or key in last(entries, "looked_up").get("errors", []):
         return None
     try:
-        preview = _look_up(agent, ref, journal, event, signature)
+        preview = _look_up(agent, ref, journal, event, signature) if client_setting("push") == "on" else ""
     except CullyError as error:
         records.fault(agent, "known error", error)
         return None
@@ -42,6 +42,7 @@ def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signatur
     from cully.hooks.briefs import bounded
     from cully.hooks.contact import Contact
     from cully.hooks.places import place_of
+    from cully.shared.checkout import check_project_keys
     from cully.shared.credentials import current_sign_in
 
     contact = Contact(agent, ref, journal, event.ran_in, current_sign_in())
@@ -50,6 +51,7 @@ def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signatur
     # After `cd ../diary`, the error may be that of a repository where Cully is off.
     if place is None or visited is None or not all(place_of(enablement, folder) for folder in visited):
         return ""
+    check_project_keys(place.root)
     if contact.patience.is_resting() or not _claim(journal, _key(signature)):
         return ""
     query = {"project": place.project, "query": signature, "limit": 1, "session_ref": ref}

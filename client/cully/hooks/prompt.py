@@ -11,6 +11,7 @@ from cully.hooks.journal import Journal
 from cully.hooks.places import Place, place_of, working_place
 from cully.hooks.unsaved import last
 from cully.hooks.watch import Watch, named_paths
+from cully.shared.checkout import check_project_keys
 from cully.shared.config import client_setting
 from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError
@@ -33,7 +34,7 @@ def on_prompt(contact: Contact, prompt: str) -> Answer | None:
     if watch.root != place.root:
         watch.begin(place.root)
     cue = {}
-    if _may_push(contact.agent):
+    if _may_push(contact.agent, place.root):
         from cully.hooks.cue import cue_of
 
         query, named = cue_of(prompt), named_paths(prompt, contact.folder, place.root)
@@ -56,7 +57,7 @@ def on_prompt(contact: Contact, prompt: str) -> Answer | None:
 
 
 def on_files(agent: str, ref: str, journal: Journal, folder: str, paths: list[str]) -> Answer | None:
-    if not _may_push(agent):
+    if not _may_push(agent, Watch(ref).root):
         return None
     contact = Contact(agent, ref, journal, folder, current_sign_in())
     with Watch(ref).turn():
@@ -75,8 +76,9 @@ def on_files(agent: str, ref: str, journal: Journal, folder: str, paths: list[st
     return Answer(context=text) if text else None
 
 
-def _may_push(agent: str) -> bool:
+def _may_push(agent: str, root: str) -> bool:
     try:
+        check_project_keys(root)
         return client_setting("push") == "on"
     except CullyError as error:
         records.fault(agent, "push", error)  # it may have been meant as off

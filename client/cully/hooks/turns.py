@@ -34,6 +34,7 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
     from cully.hooks.contact import Contact
     from cully.hooks.http import Unreachable
     from cully.hooks.places import place_of
+    from cully.shared.checkout import check_project_keys
     from cully.shared.credentials import current_sign_in
     from cully.shared.masking import mask_secrets
     from cully.shared.text import estimated_tokens, plain_text, without_middle
@@ -47,6 +48,7 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
     place, *others = (place_of(enablement, folder) for folder in (event.folder, *event.other_folders))
     if place is None or None in others or contact.is_probe or contact.patience.is_resting():
         return
+    check_project_keys(place.root)
     safe = mask_secrets(plain_text(without_middle(event.reply, _MASKED_CHARS)))[0]
     models = [event.model, *(entry.get("model") for entry in reversed(entries)), agent]
     turn = {

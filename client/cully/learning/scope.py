@@ -7,7 +7,7 @@ from functools import lru_cache
 from cully.hooks.enablement import Enablement
 from cully.hooks.evidence.shell import steps_in
 from cully.learning.entries import Entry
-from cully.shared.checkout import find_root
+from cully.shared.checkout import check_project_keys, find_root
 from cully.shared.errors import CullyError
 from cully.shared.home import cully_home
 from cully.shared.quoting import CLOSING
@@ -55,8 +55,15 @@ class Scope:
 
     def still_allows(self, project: str, folder: str) -> bool:
         if os.path.isdir(folder):
-            return self.project(folder) == project
+            return self.project(folder) == project and not self._has_stray_key(folder)
         return self._enablement.allows(project)
+
+    def _has_stray_key(self, folder: str) -> bool:
+        try:
+            check_project_keys(self._root(folder) or folder)
+        except CullyError:
+            return True
+        return False
 
     def reaches_outside(self, entry: Entry, project: str) -> bool:
         """Whether it names a path in another project's repository."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from cully.hooks import records
 from cully.hooks.detached import take_lock
 from cully.hooks.learn_trigger import IDLE_SECONDS, due_path, lock_path
+from cully.llm.options import ModelOptions, client_options
 from cully.shared.config import client_setting
 
 _LOOK_SECONDS = 2
@@ -45,11 +46,16 @@ def _clear(marks: dict[str, float]) -> None:
         os.unlink(due_path(ref))
 
 
+def _options_while_learning() -> ModelOptions:
+    return client_options() if client_setting("learn") == "on" else ModelOptions()
+
+
 def _mine(due: dict[str, float], busy: set[str]) -> bool:
     """False while a run by hand has the model. What a run leaves undone waits for the next session's."""
     from cully.learning.mining import open_mine
     from cully.llm.errors import CapReached
-    from cully.llm.model import client_model
+    from cully.llm.ledger import FileLedger
+    from cully.llm.model import Model
     from cully.llm.worker import only_worker
     from cully.shared.credentials import current_sign_in
 
@@ -57,7 +63,7 @@ def _mine(due: dict[str, float], busy: set[str]) -> bool:
         if not is_only:
             return False
         _clear(due)
-        model = client_model()
+        model = Model(client_options(), FileLedger(), _options_while_learning)
         model.destination  # noqa: B018  without a provider, no transcript is read
         with open_mine(current_sign_in()) as mine:
             mine.scan()

@@ -1,7 +1,7 @@
 """Asks a model for a value of a given shape, within the day's caps."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from cully.llm.errors import BadOutput, Halted
 from cully.llm.ledger import Caps, FileLedger, Ledger
 from cully.llm.options import ModelOptions, client_options
 from cully.llm.provider import FormRefused, NotSent, Provider, Question, TurnedAway
+from cully.shared.errors import CullyError
 from cully.shared.masking import mask_secrets
 from cully.shared.quoting import quote
 from cully.shared.text import plain_text
@@ -34,9 +35,15 @@ class Answer(Generic[Value]):
 
 
 class Model:
-    """Making one never fails: a provider that is off or missing is a `Halted` at first use."""
+    """Making one never fails: a provider that is off or missing is a `Halted` at first use.
 
-    def __init__(self, options: ModelOptions, ledger: Ledger) -> None:
+    `current` reads the options anew. A run can be long, and `llm off` holds from the moment that it is given.
+    """
+
+    def __init__(
+        self, options: ModelOptions, ledger: Ledger, current: Callable[[], ModelOptions] | None = None
+    ) -> None:
+        self._current = current
         self.options = options
         self.ledger = ledger
 
@@ -79,8 +86,17 @@ class Model:
                 self.ledger.record_halt(halt)
             raise
 
+    def _must_be_current(self) -> None:
+        try:
+            changed = self._current is not None and self._current() != self.options
+        except CullyError as error:
+            raise NotSent(error.message, error.hint) from error
+        if changed:
+            raise NotSent("The model's settings changed during the run, so it has stopped.", "Run it again.")
+
     def _call(self, model: str, question: Question, caps: Caps | None) -> tuple[str, float]:
         """After any other failure, such as a timeout, the provider may have done the work: the worst case stands."""
+        self._must_be_current()
         reservation = self.ledger.reserve(self._provider.worst_case(model, question), caps)
         try:
             reply = self._provider.call(model, question)
@@ -100,7 +116,7 @@ class Model:
 
 
 def client_model() -> Model:
-    return Model(client_options(), FileLedger())
+    return Model(client_options(), FileLedger(), client_options)
 
 
 def question_for(instructions: str, text: str, schema: type[BaseModel], max_tokens: int) -> Question:

@@ -10,9 +10,11 @@ from cully.shared.errors import CullyError
 from cully.shared.git_config import Settings, read_settings, read_text, run_git
 from cully.shared.projects import is_name_character, normalise_project
 from cully.shared.ssh_config import real_host
+from cully.shared.stray_keys import stray_keys
 
 PROJECT_FILE = ".cully.toml"
 
+_KEYS = ("project", "checks")
 _FIRST_REMOTES = {"upstream": 0, "origin": 1}
 _FOLDER_NAME_CHARS = 60
 _MAX_SYMBOLIC_REFS = 5
@@ -74,6 +76,17 @@ def find_root(folder: str) -> str | None:
 def check_patterns(root: str) -> list[str]:
     """The project's own checks: commands in which `*` stands for any text."""
     return _read_project_file(os.path.join(root, PROJECT_FILE))[1]
+
+
+def check_project_keys(root: str) -> None:
+    """Raises `StrayKey` if a key of the project's file has no effect."""
+    path = os.path.join(root, PROJECT_FILE)
+    text = _read_project_file(path)[2]
+    if not re.fullmatch(_PLAIN_FILE, text.rstrip("\n") + "\n"):
+        import tomllib
+
+        for stray in stray_keys(path, tomllib.loads(text), _KEYS):
+            raise stray
 
 
 def project_of(checkout: Checkout) -> str:
@@ -159,7 +172,7 @@ def _read_project_file(path: str) -> tuple[object, list[str], str]:
             text = file.read()
         # The usual file is one or two plain lines, which spares hooks the import of tomllib.
         plain = re.fullmatch(_PLAIN_FILE, text.rstrip("\n") + "\n")
-        project, checks = (plain[1], (plain[2] or "").split('"')[1::2]) if plain else _parse_project_file(text)
+        project, checks = (plain[1], (plain[2] or "").split('"')[1::2]) if plain else _parse_project_file(path, text)
     except (OSError, ValueError) as error:
         cause = str(error)
         if "end of document" in cause:
@@ -186,10 +199,14 @@ def _declared_project(path: str) -> str | None:
         raise CullyError(f"{path}, line {number}: {error.message}", error.hint) from error
 
 
-def _parse_project_file(text: str) -> tuple[object, object]:
+def _parse_project_file(path: str, text: str) -> tuple[object, object]:
     import tomllib
 
-    settings = {name.lower(): value for name, value in tomllib.loads(text).items()}
+    written = tomllib.loads(text)
+    for stray in stray_keys(path, written, _KEYS):
+        if stray.meant == "project":  # notes would go to another project than the one that was meant
+            raise CullyError(stray.message, _HINT)
+    settings = {name.lower(): value for name, value in written.items()}
     return settings.get("project"), settings.get("checks", [])
 
 

@@ -4,6 +4,11 @@ import os
 
 from cully.shared.errors import CullyError
 from cully.shared.home import home_path
+from cully.shared.stray_keys import stray_keys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 PROVIDERS = ("off", "auto", "anthropic", "openai", "claude", "codex")
 
@@ -108,6 +113,16 @@ CLIENT_SETTINGS = {
     "llm_input_price": Number("Dollars for a million input tokens, in place of the estimate.", "", 0, 10_000),
     "llm_output_price": Number("Likewise for output tokens.", "", 0, 10_000),
 }
+# The server's own, which share the file. A client may be installed without the server.
+SERVER_SETTINGS = """
+    host port public_url trusted_proxies tls_cert tls_key sign_in_here data_dir database_url pool_size pool_timeout
+    statement_timeout client_timeout most_calls calls_per_minute failed_sign_ins_per_minute sign_in_calls_per_minute
+    sign_in_days mcp_oauth access_token_seconds oidc_issuer oidc_client_id oidc_client_secret oidc_name oidc_scopes
+    oidc_domains oidc_domain_role oidc_admin_groups oidc_member_groups oidc_viewer_groups oidc_groups_claim
+    oidc_timeout audit_days activity_days embedder_model embedder_file embedder_pooling embedder_query_prefix
+    embedder_document_prefix embedder_url embedder_key embedder_timeout semantic_timeout consolidate consolidate_hours
+    log_level
+"""
 _SWITCH_WORDS = {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}
 
 
@@ -117,7 +132,18 @@ def hooks_disabled() -> bool:
 
 def client_setting(name: str) -> str:
     """From `CULLY_<NAME>`, else the file, else the default."""
-    given = os.environ.get(f"CULLY_{name.upper()}") or read_config().get(name)
+    # A stray key may have been meant to stop some sending, or to turn it elsewhere.
+    stays_local = name == "stop_prompt" or name.startswith("advice_")
+    return setting_as_written(name) if stays_local else _setting(name, checked_config)
+
+
+def setting_as_written(name: str) -> str:
+    """Whatever else the file holds."""
+    return _setting(name, read_config)
+
+
+def _setting(name: str, read: "Callable[[], dict[str, object]]") -> str:
+    given = os.environ.get(f"CULLY_{name.upper()}") or read().get(name)
     return CLIENT_SETTINGS[name].default if given is None else checked_value(name, given)
 
 
@@ -137,12 +163,28 @@ def config_path() -> str:
 
 
 def read_config() -> dict[str, object]:
+    return _in_lower_case(_read())
+
+
+def checked_config() -> dict[str, object]:
+    """Raises `StrayKey` if any key has no effect."""
+    settings = _read()
+    for stray in stray_keys(config_path(), settings, [*CLIENT_SETTINGS, *SERVER_SETTINGS.split()]):
+        raise stray
+    return _in_lower_case(settings)
+
+
+def _in_lower_case(settings: dict[str, object]) -> dict[str, object]:
+    return {name.lower(): value for name, value in settings.items()}
+
+
+def _read() -> dict[str, object]:
     path = config_path()
     try:
         with open(path, encoding="utf-8-sig") as file:
             import tomllib  # slow to import, and most homes have no such file
 
-            return {name.lower(): value for name, value in tomllib.loads(file.read()).items()}
+            return tomllib.loads(file.read())
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:

@@ -10,7 +10,9 @@ from anyio import to_thread
 
 from cully.llm.errors import BadOutput, CapReached, Halted, TryLater
 from cully.llm.model import Model
+from cully.llm.options import ModelOptions
 from cully.llm.provider import NotSent
+from cully.shared.config import checked_config
 from cully.shared.errors import CullyError
 from cully.shared.limits import PREVIEW_SUMMARY_CHARS
 from cully.shared.text import shorten
@@ -49,7 +51,7 @@ _TURN_ON = (
     "On the server's machine, choose a model with `cully config llm auto`, add `consolidate = true` to its "
     "config.toml (or set CULLY_LLM and CULLY_CONSOLIDATE), and restart the server."
 )
-_RESTART = "That is for the server, which must be restarted after a change of its settings."
+_ON_THE_SERVER = "That is for the server, which must be restarted after a change of its variables."
 _CHANGED = Problem(message="One of its notes changed during the run, so nothing was kept.", hint="Run it again.")
 
 
@@ -57,6 +59,7 @@ class Consolidation:
     def __init__(self, database: Database, indexer: Indexer, settings: Settings) -> None:
         self._database, self._indexer, self._settings = database, indexer, settings
         self._ledger = DatabaseLedger(database)
+        self._options = settings.model_options
         self._destination: str | None = None
         self._obstacle: Stop | None = None
 
@@ -78,14 +81,15 @@ class Consolidation:
     async def state(self) -> ConsolidationState | None:
         if not self._settings.consolidate:
             return None
+        await self._model()
         use, halt = await self._ledger.standing()
         return ConsolidationState(
             destination=self._destination,
             timer_hours=self._settings.consolidate_hours or None,
             calls_today=use.calls,
-            daily_calls=self._settings.llm_daily_calls,
+            daily_calls=self._options.daily_calls,
             dollars_today=round(use.dollars, 6),
-            daily_dollars=self._settings.llm_daily_dollars,
+            daily_dollars=self._options.daily_dollars,
             halt=self._obstacle or halt,
         )
 
@@ -137,17 +141,29 @@ class Consolidation:
         await keep_working(consolidate_team_notes, asyncio.Event(), min(_LOOK_SECONDS, every.total_seconds()))
 
     async def _model(self) -> Model:
-        """Anew for each run, so that a mended key file counts without a restart."""
-        model = Model(self._settings.model_options, self._ledger)
+        """Anew for each run, so that changed settings and a mended key file count without a restart."""
+        model = Model(ModelOptions(), self._ledger)
         try:
-            if not self._settings.consolidate:
-                raise Halted("Consolidation is off on this server.", _TURN_ON)
-            if self._settings.llm == "off":
+            self._options = await _on_a_thread(self._current_options)
+            if self._options.provider == "off":
                 raise Halted("The server has no model.", _TURN_ON)
+            model = Model(self._options, self._ledger, self._current_options)
             self._destination, self._obstacle = await _on_a_thread(lambda: model.destination), None
         except Halted as halt:
             self._destination, self._obstacle = None, _stop(halt)
         return model
+
+    def _current_options(self) -> ModelOptions:
+        """Turning consolidation on takes a start, which announces it. Turning it off does not."""
+        try:
+            current = self._settings.consolidate and self._settings.anew()
+            checked_config()
+        except CullyError as error:
+            # Members read this, and the cause names the server's files.
+            raise Halted("The server's settings are faulty.", "`cully status` on its machine names the fix.") from error
+        if not (current and current.consolidate):
+            raise Halted("Consolidation is off on this server.", _TURN_ON)
+        return current.model_options
 
     async def _groups(self, caller: Caller, wanted: store.Wanted) -> list[list[StoredNote]]:
         """The newest first, but those that failed come last, so that they hold up no other."""
@@ -225,7 +241,7 @@ def _described(group: list[StoredNote]) -> Group:
 
 def _stop(error: CullyError) -> Stop:
     if isinstance(error, Halted):
-        hint = error.hint if error.hint == _TURN_ON else f"{error.hint} {_RESTART}"
+        hint = error.hint if error.hint == _TURN_ON else f"{error.hint} {_ON_THE_SERVER}"
         return Stop(reason="halted", message=error.message, hint=hint)
     reason = "cap_reached" if isinstance(error, CapReached) else "try_later"
     return Stop.model_validate({"reason": reason, "message": error.message, "hint": error.hint})

@@ -188,3 +188,24 @@ def test_a_candidate_says_when_it_applies_and_quotes_nobody_there(desk, cully, m
     model.script(answer)
     assert cully("learn").code == 0
     assert [card["task"] for card in candidates(ana, project)] == ["Add a package\nnpm install fails"]
+
+
+def test_turning_the_model_off_during_a_run_lets_no_further_call_go(desk, cully, model, cully_home, monkeypatch):
+    monkeypatch.delenv("CULLY_LLM")
+    cully("config", "llm", "openai")
+    desk.session().user("Never use npm")
+    model.script(lambda _: (cully_home / "config.toml").write_text('llm = "off"') and "No JSON")
+
+    assert "settings changed" in cully("learn").err
+
+    assert len(model.requests) == 1 and "Never use npm" in cully("learn", "--dry-run").out
+
+
+def test_excerpts_wait_while_the_projects_file_has_a_stray_key(desk, cully, model):
+    (desk.shop / ".cully.toml").write_text("learn = false")
+    desk.session().user("Never use npm")
+    cully("learn")
+    assert not model.requests
+    (desk.shop / ".cully.toml").unlink()
+    cully("learn")
+    assert len(model.requests) == 1

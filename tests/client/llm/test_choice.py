@@ -108,13 +108,6 @@ def test_turning_on_says_which_text_goes_where(cully, install):
     assert [cully("config", name, "off").err for name in ("learn", "capture_turns", "llm")] == [""] * 3
 
 
-@pytest.mark.parametrize("change", [("llm", "off"), ("llm_daily_calls", "1"), ("llm_model", "m")])
-def test_a_change_says_that_a_running_server_keeps_its_settings(cully, cully_home, change):
-    cully_home.mkdir(exist_ok=True)
-    (cully_home / "config.toml").write_text('llm = "codex"\nconsolidate = true\n')
-    assert "until you restart" in cully("config", *change).err
-
-
 def test_status_shows_off_the_use_a_cap_and_a_halt(cully, install):
     def line():
         return json.loads(cully("status", "--json").out)["model"]

@@ -11,7 +11,10 @@ import pytest
 
 from cully.cli import review_view
 from cully.shared.credentials import SignIn, save_sign_in
+from cully_server.consolidation.models import ConsolidateRequest
 from cully_server.consolidation.service import Consolidation
+from cully_server.errors import Conflict
+from cully_server.identity.service import Identity
 from cully_server.services import open_database
 from cully_server.settings import load_settings
 from tests.client.cli.conftest import cully as cully
@@ -287,3 +290,27 @@ async def test_the_timer_runs_once_across_replicas_and_sends_no_private_note(
         (team, mia.name),
         (later, mia.name),
     ]
+
+
+@pytest.mark.parametrize(
+    "change", ['llm = "off"\nconsolidate = true', 'llm = "openai"', 'lml = "off"\nllm = "openai"\nconsolidate = true']
+)
+async def test_turning_it_off_in_the_file_stops_a_running_server_before_its_next_call(
+    own_server, model, mia, project, cully_home, change
+):
+    save(mia, project, REFUNDS + STAGING)
+    cully_home.mkdir(exist_ok=True)
+    file, on = cully_home / "config.toml", 'llm = "openai"\nconsolidate = true'
+    file.write_text(on)
+    settings = load_settings(**model.settings | {"llm": None})
+    model.script(lambda request: file.write_text(change) and faithful(request))
+    async with open_database(own_server.database_url, settings) as database:
+        caller = await Identity(database, settings).authenticate(mia.token, None)
+        consolidation, asked = Consolidation(database, Mock(), settings), ConsolidateRequest(project=project)
+        run = await consolidation.run(caller, asked)
+        assert (len(model.requests), run.remaining) == (1, 1) and run.stopped
+        with pytest.raises(Conflict):
+            await consolidation.run(caller, asked)
+        assert len(model.requests) == 1 and (await consolidation.state()).destination is None
+        file.write_text(on)
+        assert (await consolidation.run(caller, asked)).remaining == 0 and len(model.requests) == 2

@@ -10,11 +10,12 @@ from cully.cli.health.finding import Finding, ago, timestamp
 from cully.cli.health.model import check_model
 from cully.cli.health.server import ANSWER_SECONDS, Connection, connect
 from cully.cli.output import counted
+from cully.cli.stray_keys import check_keys_here
 from cully.hooks.enablement import Enablement
 from cully.hooks.offline import Queue
 from cully.hooks.records import faults_path, recent_faults
 from cully.shared.checkout import folder_project
-from cully.shared.config import CLIENT_SETTINGS, client_setting, hooks_disabled, read_config
+from cully.shared.config import CLIENT_SETTINGS, checked_config, client_setting, hooks_disabled
 from cully.shared.errors import CullyError
 from cully.shared.trust import plain_http_warning
 
@@ -52,6 +53,7 @@ def _encryption(connection: Connection) -> list[Finding]:
 
 def _project(finding: Finding, connection: Connection) -> Finding:
     folder = os.getcwd()
+    check_keys_here()
     enabled_as = Enablement(connection.sign_in).project(folder) if connection.sign_in else None
     name = enabled_as or folder_project(folder)
     finding = finding.knowing(name=name, enabled=enabled_as is not None)
@@ -62,7 +64,7 @@ def _project(finding: Finding, connection: Connection) -> Finding:
 
 
 def _settings(finding: Finding, _connection: Connection) -> Finding:
-    read_config()  # a variable may override each setting, and hide that the file is broken
+    checked_config()  # a variable may override each setting, and hide that the file is broken
     values = {name: client_setting(name) for name in CLIENT_SETTINGS}
     finding = finding.knowing(values=values)
     if hooks_disabled():

@@ -1,13 +1,17 @@
 """The user's own Codex, for its sign-in and its provider alone."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from cully.llm.keys import OPENAI
-from cully.llm.provider import OPENAI_MODELS, Question, Reply
-from cully.llm.providers.program import Program, Scratch
+from cully.llm.provider import OPENAI_MODELS, REASONING_TOKENS, Question, Reply
+from cully.llm.providers.program import ADDED_TOKENS, Program, Scratch
 
+# Codex takes no limit on an answer, so only that of OpenAI's models holds.
+_LONGEST_ANSWER_TOKENS = 128_000
 # Codex has no switch for all tools. Its `--ignore-user-config` would also drop the user's choice of provider.
 _FEATURES_OFF = """
     apps browser_use code_mode code_mode_only computer_use current_time_reminder goals hooks image_generation memories
@@ -46,12 +50,22 @@ _PLAIN_MODEL = {
 
 
 class CodexCli(Program):
-    name, vendor, usual_models = "codex", OPENAI, OPENAI_MODELS
+    # The strong model's longest answer would cost more than the usual cap for a day.
+    name, vendor, usual_models = "codex", OPENAI, (OPENAI_MODELS[0], OPENAI_MODELS[0])
     sign_in_fix = "Run `codex login`."
+
+    def worst_case(self, model: str, question: Question) -> float:
+        """Codex asks again after a call of a tool, until the budget is spent. One request may come on top of that."""
+        return self._prices.cost(model, 0, _budget(question)) + self._prices.cost(
+            model, 2 * _budget(question), _LONGEST_ANSWER_TOKENS
+        )
 
     def _ask(self, scratch: Scratch, model: str, question: Question) -> Reply:
         settings = _SETTINGS | {
             "model": model,
+            "features.rollout_budget.enabled": True,
+            "features.rollout_budget.limit_tokens": _budget(question),
+            "features.rollout_budget.reminder_at_remaining_tokens": [],
             "model_catalog_json": scratch.file("models.json", json.dumps({"models": [_PLAIN_MODEL | {"slug": model}]})),
             "model_instructions_file": scratch.file("instructions.txt", question.instructions),
         }
@@ -78,6 +92,13 @@ class CodexCli(Program):
         except (ValueError, TypeError, KeyError):
             raise self._broken(ended) from None
         return "mcp_servers={" + ",".join(f"{_toml(name)}={{enabled=false}}" for name in names) + "}"
+
+
+def _budget(question: Question) -> int:
+    """The tokens, read and written, of one ordinary request. Codex adds the user's own instructions to it."""
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    own = sum(file.stat().st_size for file in home.glob("AGENTS*.md") if file.is_file())
+    return question.most_input_tokens + ADDED_TOKENS + own + question.max_tokens + REASONING_TOKENS
 
 
 def _flags(settings: Mapping[str, object]) -> list[str]:

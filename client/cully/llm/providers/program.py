@@ -24,7 +24,7 @@ from cully.llm.providers import guard
 from cully.shared.errors import CullyError
 
 # The program's own words around ours.
-_ADDED_TOKENS = 4_000
+ADDED_TOKENS = 4_000
 _MOST_OUTPUT_BYTES = 4_000_000
 # The guard's deadline is for a worker that is suspended. One that runs acts first.
 _GUARD_GRACE_SECONDS = 1
@@ -80,7 +80,7 @@ class Program(ABC):
         self.destination = f"the provider that your {self._who} is signed in to (model {self.model})"
 
     def worst_case(self, model: str, question: Question) -> float:
-        read, written = question.most_input_tokens + _ADDED_TOKENS, question.max_tokens + REASONING_TOKENS
+        read, written = question.most_input_tokens + ADDED_TOKENS, question.max_tokens + REASONING_TOKENS
         return self._prices.cost(model, read, written)
 
     def call(self, model: str, question: Question) -> Reply:
