@@ -12,7 +12,7 @@ from cully_server.cli import AsJson, DataDir, server_settings
 
 if TYPE_CHECKING:
     from cully_server.db.backup import Summary
-    from cully_server.identity.held import HeldSignIns
+    from cully_server.identity.restored import HeldSignIns
     from cully_server.settings import Settings
 
 

@@ -8,7 +8,7 @@ from cully.shared.errors import CullyError
 from cully_server.db.backup import Summary, back_up, check_restorable, restore
 from cully_server.db.backup_file import new_private_file, open_backup
 from cully_server.db.embedded import EmbeddedPostgres, running_url
-from cully_server.identity import admission, held
+from cully_server.identity import admission, restored
 from cully_server.identity.members import Team
 from cully_server.identity.models import AddedMember
 from cully_server.process import data_dir_flag, hold_data_dir
@@ -40,7 +40,7 @@ async def recover(url: str, settings: Settings, name: str | None) -> AddedMember
 
 async def admit(
     url: str, settings: Settings, left_out: Sequence[str], revoked: Sequence[int], *, dry_run: bool
-) -> held.HeldSignIns | None:
+) -> restored.HeldSignIns | None:
     async with open_database(url, settings) as database:
         return await admission.admit(database, left_out, revoked, dry_run=dry_run)
 
@@ -51,7 +51,7 @@ def back_up_to(target: str, settings: Settings) -> Summary:
 
 
 def restore_from(source: str, settings: Settings, *, keep_sign_ins: bool) -> Summary:
-    sign_ins = held.admit_all if keep_sign_ins else held.hold_all
+    sign_ins = restored.admit_all if keep_sign_ins else restored.hold_all
     if settings.database_url:
         how_to_empty = "stop every server, drop the database and create it again"
     else:

@@ -9,7 +9,7 @@ from cully_server.consolidation.models import ConsolidationState
 from cully_server.consolidation.service import Consolidation
 from cully_server.db.pool import Database
 from cully_server.errors import Unavailable
-from cully_server.identity import held
+from cully_server.identity import restored
 from cully_server.identity.access import Caller, Role, TokenKind
 from cully_server.identity.member_store import deployment
 from cully_server.identity.oauth.issuer import OAuthState, oauth_state
@@ -65,7 +65,7 @@ class Health:
     async def status(self, caller: Caller, server_url: str | None = None) -> ServerStatus:
         async with self._database.connection() as connection:
             server_id, members = await deployment(connection)
-            sign_ins_held = await held.are_held(connection)
+            sign_ins_held = await restored.are_held(connection)
             pending = await jobs.pending(connection, caller)
             rebuild = await progress(connection, caller)
         return ServerStatus(

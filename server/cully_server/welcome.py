@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from cully.shared.credentials import SignIn, save_sign_in, saved_sign_in
 from cully.shared.errors import CullyError
-from cully_server.identity.held import Held
 from cully_server.identity.models import AddedMember
+from cully_server.identity.restored import Held
 from cully_server.identity.service import Identity
 from cully_server.process import data_dir_flag
 from cully_server.settings import Settings

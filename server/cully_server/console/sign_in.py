@@ -12,8 +12,8 @@ from cully_server.console.cookies import Visit
 from cully_server.console.pages import form, own_path, page, redirect, visitor
 from cully_server.errors import Forbidden, NotSignedIn, ServiceError
 from cully_server.identity.browser import LINK_PATH, SESSION_LIFETIME, Session, spent_link
-from cully_server.identity.held import Held
 from cully_server.identity.models import Joining
+from cully_server.identity.restored import Held
 from cully_server.services import Services
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, NotFound, echo
-from cully_server.identity import audit, held, member_store, members, token_store
-from cully_server.identity.held import HeldSignIns
+from cully_server.identity import audit, member_store, members, restored, token_store
+from cully_server.identity.restored import HeldSignIns
 
 
 async def admit(
@@ -14,7 +14,7 @@ async def admit(
     """Those that were admitted, or would be. None when nothing is held."""
     async with database.transaction(keep=not dry_run) as connection:
         await member_store.lock(connection)
-        if not await held.are_held(connection):
+        if not await restored.are_held(connection):
             if left_out or revoked:
                 raise Conflict(
                     "No sign-in is held, so nobody was left out.",
@@ -23,13 +23,15 @@ async def admit(
             return None
         await _revoke(connection, revoked)
         await _leave_out(connection, left_out)
-        admitted = await held.listed(connection)
-        await held.admit_all(connection)
+        admitted = await restored.listed(connection)
+        await restored.admit_all(connection)
     return admitted
 
 
 async def _revoke(connection: Connection, token_ids: Sequence[int]) -> None:
-    holders = {token.id: member.name for member in (await held.listed(connection)).members for token in member.tokens}
+    holders = {
+        token.id: member.name for member in (await restored.listed(connection)).members for token in member.tokens
+    }
     for token_id in dict.fromkeys(token_ids):
         if token_id not in holders:
             raise NotFound(f"Token {token_id} is not held, and nothing was admitted.", "Give a number from the list.")

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, InvalidInput, NotFound, NotSignedIn, echo
-from cully_server.identity import audit, held, member_store, token_store, tokens
+from cully_server.identity import audit, member_store, restored, token_store, tokens
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import (
     AddedMember,
@@ -96,7 +96,7 @@ class Team:
             found = await member_store.invitations(connection, digest(joining.code.strip()))
             if not found:
                 raise NotSignedIn("This invitation was used, withdrawn, or has expired.", "Ask an admin for a new one.")
-            await held.check_invitation(connection, digest(joining.code.strip()))
+            await restored.check_invitation(connection, digest(joining.code.strip()))
             (invited,) = found
             member = NewMember(name=invited.name, role=invited.role)
             added = await _add_with_token(connection, invited.invited_by, member, joining.label)

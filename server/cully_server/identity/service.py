@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from cully_server.background import keep_working
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import NotSignedIn
-from cully_server.identity import audit, guesses, held, member_store, tickets, token_store
+from cully_server.identity import audit, guesses, member_store, restored, tickets, token_store
 from cully_server.identity.access import Caller
 from cully_server.identity.secrets import digest
 from cully_server.settings import Settings
@@ -48,7 +48,7 @@ class Identity:
 
     async def sign_ins_are_held(self) -> bool:
         async with self._database.connection() as connection:
-            return await held.are_held(connection)
+            return await restored.are_held(connection)
 
     async def deployment_secret(self) -> str:
         """The same on every replica."""
@@ -84,5 +84,5 @@ def _accepted(holder: token_store.Holder | None, *, lapsed: bool = False) -> Cal
     if caller.sign_in_by and caller.sign_in_by <= now:
         raise NotSignedIn(f"{caller.name} is due to sign in again with the company account.", _AGAIN)
     if holder.held:
-        raise held.Held
+        raise restored.Held
     return caller

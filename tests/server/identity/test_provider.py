@@ -13,7 +13,7 @@ from cully_server.console import provider
 from cully_server.db.pool import Database
 from cully_server.db.schema import prepare_database
 from cully_server.errors import Conflict, Forbidden, NotFound, NotSignedIn, ServiceError
-from cully_server.identity import held, member_store, tokens
+from cully_server.identity import member_store, restored, tokens
 from cully_server.identity.provider.rules import GOOGLE, Rules
 from cully_server.identity.provider.service import Provider
 from cully_server.identity.service import Identity
@@ -412,12 +412,12 @@ async def test_the_first_to_join_does_not_get_what_the_only_member_saved(company
 async def test_nobody_signs_in_by_the_provider_while_restored_sign_ins_are_held(company):
     await company.sign_in()
     async with company.database.connection() as connection:
-        await held.hold_all(connection)
+        await restored.hold_all(connection)
     try:
         for claims in ({}, {"sub": "2", "name": "newcomer"}):
-            with pytest.raises(held.Held):
+            with pytest.raises(restored.Held):
                 await company.sign_in(**claims)
     finally:
         async with company.database.connection() as connection:
-            await held.admit_all(connection)
+            await restored.admit_all(connection)
     assert (await company.sign_in()).name == "ana"

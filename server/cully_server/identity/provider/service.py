@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from cully_server.db.pool import Connection, Database
 from cully_server.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
-from cully_server.identity import audit, held, member_store, members, tickets
+from cully_server.identity import audit, member_store, members, restored, tickets
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import Member, as_name
 from cully_server.identity.provider import store
@@ -80,7 +80,7 @@ class Provider:
         claims = await client.claims(attempt, params["code"], params.get("iss"))
         async with self._database.transaction() as connection:
             await member_store.lock(connection)
-            await held.check_provider(connection)
+            await restored.check_provider(connection)
             try:
                 member = await self._admit(connection, claims, attempt.link_to)
             except (Forbidden, Conflict) as error:
