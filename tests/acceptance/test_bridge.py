@@ -25,9 +25,9 @@ def laptop(tmp_path, server, ana, project):
     relay.down()
 
 
-def without_hooks(client, laptop):
+def without_hooks(client, laptop, *, direct=False):
     """Codex's hooks are left untrusted, and Claude Code's are switched off."""
-    laptop.machine.setup(client.name, cwd=laptop.shop)
+    laptop.machine.setup(client.name, cwd=laptop.shop, direct=direct)
     if client is ClaudeCode:
         settings = laptop.machine.home / ".claude/settings.json"
         settings.write_text(json.dumps(json.loads(settings.read_text()) | {"disableAllHooks": True}))
@@ -56,6 +56,16 @@ def test_with_no_hook_a_personal_repository_is_refused_and_an_enabled_one_saves(
     assert len(re.findall(b"Idempotency-Key: ", laptop.relay.received)) == 1
     assert str(laptop.shop).encode() not in laptop.relay.received
     assert not list(laptop.machine.cully_home.rglob("*.ran")), "no hook ran"
+
+
+@both_clients
+def test_with_neither_hook_nor_bridge_the_server_refuses_a_personal_repository(client, laptop, ana, project):
+    agent = without_hooks(client, laptop, direct=True)
+
+    refused, saved = results(agent.run(laptop.diary, "Save", handoff(DIARY), handoff(project), Say("Done.")))
+
+    assert f"cully enable {DIARY}" in refused and DIARY.encode() in laptop.relay.received
+    assert only_note(ana, project)["id"] in saved
 
 
 @both_clients

@@ -12,14 +12,14 @@ from cully.shared.home import cully_home, home_path, write_private
 
 # What the bridge reads, so that it comes to the same server and the same remotes as the hooks.
 BRIDGE_VARIABLES = (
-    *("CULLY_DISABLE", "CULLY_URL", "CULLY_TOKEN", "CULLY_CA_FILE"),
+    *("CULLY_DISABLE", "CULLY_URL", "CULLY_TOKEN", "CULLY_CA_FILE", "CULLY_ALLOW_HTTP"),
     *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"),
 )
 _NAME = "cully-launch"
 # -I and -S keep the working folder, PYTHONPATH and site-packages' start-up files out, and save their time.
 _SCRIPT = """#!/bin/sh
-# Written by `cully setup`. Agents' hooks, header helpers and status lines start here.
+# Written by `cully setup`. Agents' hooks, bridges, header helpers and status lines start here.
 # An interactive Claude Code fires this for every few lines that it shows, and only `claude -p` needs it.
 [ "$2" = MessageDisplay ] && [ "$CLAUDE_CODE_ENTRYPOINT" != sdk-cli ] && exit 0
 export CULLY_HOME={home}

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -82,18 +83,18 @@ def silent():
 def web_server():
     started = []
 
-    def start(answer):
+    def start(answer, token="a-token"):
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                self.rfile.read(int(self.headers["Content-Length"]))
-                status, body = answer()
+                sent = self.rfile.read(int(self.headers["Content-Length"]))
+                status, body = answer(self.headers, sent) if self.path == "/mcp" else (204, b"")
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write(body)
 
         started.append(web := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
         threading.Thread(target=web.serve_forever, args=(0.01,), daemon=True).start()
-        sign_in(url := f"http://127.0.0.1:{web.server_port}", "a-token")
+        sign_in(url := f"http://127.0.0.1:{web.server_port}", token)
         return url
 
     yield start
@@ -142,7 +143,7 @@ def test_the_installed_entry_works_and_holds_no_token(tmp_path, ana, project):
 
 def test_a_token_for_another_server_is_never_sent(web_server, server, project):
     calls = []
-    url = web_server(lambda: calls.append(1) or (200, b"{}"))
+    url = web_server(lambda *_: calls.append(1) or (200, b"{}"))
     sign_in(server.url, "a-token")
     (reply,) = replies(url, call(1, "cully_context", project=project))
     assert "not signed in" in error_text(reply)
@@ -151,7 +152,7 @@ def test_a_token_for_another_server_is_never_sent(web_server, server, project):
 
 def test_a_remote_that_is_not_enabled_is_neither_sent_nor_queued(web_server):
     calls = []
-    url = web_server(lambda: calls.append(1) or (503, b""))
+    url = web_server(lambda *_: calls.append(1) or (503, b""))
     (reply,) = replies(url, call(1, "cully_log", project="git@github.com:Me/Diary.git", summary="Private"))
     assert "`cully enable github.com/me/diary`" in error_text(reply)
     assert calls == offline.Queue(current_sign_in()).waiting() == []
@@ -178,7 +179,7 @@ def test_without_a_server_a_note_is_queued_and_other_calls_say_why_they_failed(s
     [(502, b"<h1>Bad gateway</h1>"), (200, b"<html>"), (302, b""), (429, b'{"detail": "Wait."}'), (500, b"{}")],
 )
 def test_a_note_is_queued_when_another_program_answers_or_the_server_cannot_take_it(web_server, project, status, body):
-    (reply,) = replies(web_server(lambda: (status, body)), call(1, "cully_log", project=project, summary="Note"))
+    (reply,) = replies(web_server(lambda *_: (status, body)), call(1, "cully_log", project=project, summary="Note"))
     assert error_text(reply) == offline.QUEUED
     assert len(offline.Queue(current_sign_in()).waiting()) == 1
 
@@ -186,7 +187,7 @@ def test_a_note_is_queued_when_another_program_answers_or_the_server_cannot_take
 def test_calls_run_side_by_side(web_server, project):
     all_arrived, arrivals = threading.Barrier(3, timeout=20), itertools.count()
 
-    def answer():
+    def answer(*_):
         if next(arrivals) < 3:
             all_arrived.wait()
         return 200, b'{"jsonrpc": "2.0",\n "id": 0, "result": {}}'
@@ -311,6 +312,33 @@ def test_a_write_carries_its_calls_id_to_the_server_and_into_the_queue(laptop, p
     laptop.relay.down()
     replies(laptop.url, note)
     assert [entry["call_id"] for entry in queued()] == ["toolu_0123456789abcdef"]
+
+
+def test_a_note_whose_answer_was_lost_arrives_once_even_after_an_edit(web_server, server, ana, project):
+    token = ana.with_agent_token().token
+
+    def saved_but_unanswered(headers, body):
+        passed = {name: value for name, value in headers.items() if name != "Host"}
+        assert "Saved" in httpx2.post(f"{server.url}/mcp", headers=passed, content=body, trust_env=False).text
+        return 504, b""
+
+    url = web_server(saved_but_unanswered, token=token)
+    assert error_text(*replies(url, call(1, "cully_log", project=project, summary="First words"))) == offline.QUEUED
+    (saved,) = ana.call("GET", "/notes", params={"project": project})["notes"]
+    (waiting,) = offline.Queue(current_sign_in()).waiting()
+    sign_in(server.url, token)
+    os.renames(waiting, os.path.join(offline.Queue(current_sign_in()).folder, os.path.basename(waiting)))
+    ana.call("PATCH", f"/notes/{saved['id']}", json={"summary": "Better words"})
+
+    (listed,) = replies(server.url, call(1, "cully_list", project=project))
+
+    assert (re.findall(r"\bn_\w+", listed["result"]["content"][0]["text"]), queued()) == ([saved["id"]], [])
+
+
+def test_a_note_is_queued_when_the_tool_fails_because_the_server_is_unwell(web_server, project):
+    failed = {"jsonrpc": "2.0", "id": 1, "result": {"isError": True, "content": [{"type": "text", "text": "No."}]}}
+    url = web_server(lambda *_: (200, json.dumps(failed).encode()))  # it has no status to give
+    assert error_text(*replies(url, call(1, "cully_log", project=project, summary="Note"))) == offline.QUEUED
 
 
 def test_two_notes_whose_calls_a_model_numbered_alike_stay_two(laptop, project):

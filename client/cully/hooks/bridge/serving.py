@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from cully.hooks.bridge.messages import Message
 
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+# A hook's time is too short for a slow link, on which the server could then never say which remote is restricted.
+_GUARD_SECONDS = 5
 _DISABLED = "Cully is switched off in this session by CULLY_DISABLE, so nothing was sent. Do not retry."
 
 
@@ -113,7 +115,7 @@ class _Bridge:
         has_roots = "roots" in part(self._opening, "capabilities")
         try:
             folders = session_folders(part(params, "_meta"), self._pipe, agent=agent, has_roots=has_roots)
-            enablement = Enablement(sign_in)
+            enablement = Enablement(sign_in, _GUARD_SECONDS)
             folder = next(filter(enablement.project, folders), folders[0])
             reason = refusal(enablement, part(params, "arguments"), folder)
         except (CullyError, OSError) as error:
