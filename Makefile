@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: serve demo agents programs test lint docs bench-hooks bench-footprint bench-recall bench-speed bench-gateway soak conformance
+.PHONY: serve demo agents programs test lint docs bench-hooks bench-footprint bench-recall bench-speed bench-gateway bench-masking soak conformance
 
 serve: $(INSTALLED)
 	@$(BIN)/cully serve $(ARGS)
@@ -53,6 +53,14 @@ bench-speed: $(INSTALLED)
 
 bench-gateway: $(INSTALLED)
 	$(BIN)/python -m benchmarks.gateway
+
+bench-masking: $(INSTALLED) .tools/detect-secrets/.installed
+	$(BIN)/python -m benchmarks.masking .tools/detect-secrets/bin/detect-secrets $(ARGS)
+
+.tools/detect-secrets/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet detect-secrets==1.5.0
+	@touch $@
 
 soak: $(INSTALLED)
 	$(BIN)/python -m benchmarks.soak $(ARGS)

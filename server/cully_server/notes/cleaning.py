@@ -16,6 +16,7 @@ class Cleaned:
     """The fields that the caller gave."""
     masked: int
     notices: list[str]
+    masked_fields: tuple[str, ...]
 
 
 def clean(given: Input) -> Cleaned:
@@ -61,4 +62,4 @@ def clean(given: Input) -> Cleaned:
         notices.append(f"Masked {total} secret{'s' * (total != 1)} in {', '.join(masked)}.")
     if stripped:
         notices.append(f"Removed control characters from {', '.join(sorted(stripped))}.")
-    return Cleaned(values, total, notices)
+    return Cleaned(values, total, notices, tuple(masked))

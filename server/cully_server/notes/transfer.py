@@ -27,6 +27,7 @@ from cully_server.notes.models import CONTENT_FIELDS, SEARCHABLE, Outcome, Store
 from cully_server.notes.writer import Writer, may_change
 from cully_server.recall.indexer import Indexer
 from cully_server.recall.indexes import Indexes, NoIndexes
+from cully_server.rendering import counted
 
 EXPORT_VERSION = 1
 
@@ -65,7 +66,7 @@ class Transfer:
                 if line.project not in found:
                     with _at_line(line.number):
                         found[line.project] = await writer.project(line.project[0], exact=line.project[1])
-            notices = writer.notices.copy()
+            notices = writer.notices + [_masked_notice(line) for line in lines if line.cleaned.masked]
             await writer.lock(*found.values())
             outcomes: Counter[Outcome] = Counter()
             for line in lines:
@@ -109,6 +110,11 @@ class Transfer:
             yield json.dumps(header, ensure_ascii=False) + "\n"
             async for note in store.stream(connection, caller, project_id):
                 yield note.model_dump_json(exclude_none=True, exclude={"expired", "overdue"}) + "\n"
+
+
+def _masked_notice(line: _Line) -> str:
+    secrets = counted(line.cleaned.masked, "secret")
+    return f"Line {line.number}: masked {secrets} in {', '.join(line.cleaned.masked_fields)}."
 
 
 @contextmanager

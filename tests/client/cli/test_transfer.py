@@ -163,3 +163,16 @@ def test_lines_that_repeat_each_other_across_batches_are_read_as_one_file(load):
     text = jsonl(green, {"key": "a", "summary": "First"}, *between, green, {"key": "a", "summary": "Second"})
     assert counts(load(text)) == (BATCH + 3, 1, 0)
     assert counts(load(text)) == (0, 0, BATCH + 4)
+
+
+def test_an_import_names_each_line_and_field_that_it_masked(cully, project, saved):
+    secret = "fake" + "Pw4821x"
+    last = {"summary": f"The password is {secret}", "approach": f"requirepass {secret}"}
+    text = jsonl({"summary": "Staging", "approach": f"**Password:** {secret}"}) + "\n" + numbered(BATCH) + jsonl(last)
+    for options in (["--dry-run"], []):
+        told = cully("import", "-", "-p", project, *options, stdin=text).err
+        assert [line for line in told.splitlines() if line.startswith("Line")] == [
+            "Line 1: masked 1 secret in approach.",
+            f"Line {BATCH + 3}: masked 2 secrets in summary, approach.",
+        ]
+    assert secret not in json.dumps(saved())

@@ -1,6 +1,8 @@
 import base64
 import json
+import random
 import re
+import string
 import sys
 
 import pytest
@@ -107,6 +109,8 @@ def test_a_provider_token_is_masked_once_wherever_it_stands(token, place):
         "echo @@ | docker login -u ana --password-stdin",
         'get(url, auth=("u", "@@"))',
         'os.getenv("DB_PASSWORD", "@@")',
+        "ID/PW: ana/@@",
+        "tool --pass @@",
         "requirepass @@",
         "https://example.com/a?key=@@",
     ],
@@ -140,6 +144,16 @@ def test_only_the_value_of_a_named_secret_is_masked(place):
 )
 def test_where_only_a_password_can_stand_any_shape_is_masked(place, password):
     assert mask_secrets(place.replace("@@", password, 1)) == (place.replace("@@", "[masked]"), 1)
+
+
+@pytest.mark.parametrize("symbols", ["", "!@#$%^&*", "!@#$%^&*()-_=+[]{}<>?,.:;~"])
+def test_nine_in_ten_generated_passwords_are_masked_to_the_last_few_characters(symbols):
+    chance = random.Random(1)
+    places = ["**Password:** @@", "The password is @@", "WITH PASSWORD '@@'", "DB_PASSWORD=@@", "| password | @@ |"]
+    passwords = ["".join(chance.choices(string.ascii_letters + string.digits + symbols, k=16)) for _ in range(100)]
+    for place in places:
+        left = [len(mask_secrets(place.replace("@@", password))[0]) - len(place) for password in passwords]
+        assert sum(length <= len("[masked]") for length in left) >= 90, place
 
 
 @pytest.mark.parametrize(
@@ -218,7 +232,7 @@ def test_keys_webhooks_and_worded_passwords_are_masked_whole(text, masked):
         'password: "Mot de passe"',
         "The password is hashed with argon2id, and the token is base64.",
         "The key was rotated in commit 9fceb02d0ae598e95dc970b74767f19372d61af8.",
-        "The token is [revoked](team.md#tokens).",
+        "The token is [revoked](team.md#tokens). To sign in, see [MCP OAuth](mcp-oauth.md).",
         "The credentials provider is org.example.s3a.SimpleAWSCredentialsProvider",
         "isinstance(key, (Ed25519PublicKey, Ed448PublicKey))",
         'url = f"redis://:{password}@{host}:{port}"',

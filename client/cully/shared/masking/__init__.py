@@ -1,12 +1,13 @@
 """Masks secrets in text, and leaves hashes, identifiers, code and prose alone.
 
-Hooks call this in a fresh process, so a pattern is compiled only when its cue is in the text.
+Hooks call this in a fresh process, so a rule is loaded and compiled only when its cue is in the text.
 Every rule is linear: it starts at the head of a run, or looks a bounded way ahead.
 """
 
 from collections.abc import Iterator
 
-from cully.shared.masking import assignments, commands, formats, nearby, tables
+from cully.shared.masking import formats
+from cully.shared.masking.labels import has_cue
 from cully.shared.masking.shapes import Span
 
 MASK = "[masked]"
@@ -54,5 +55,14 @@ def _merged(spans: Iterator[Span]) -> list[Span]:
 
 def _secret_spans(text: str) -> Iterator[Span]:
     lowered = text.lower()
-    for rule in (formats, assignments, commands, nearby, tables):
-        yield from rule.secrets(text, lowered)
+    yield from formats.secrets(text, lowered)
+    if " -" in text or "|" in text:
+        from cully.shared.masking import commands
+
+        yield from commands.secrets(text, lowered)
+    if has_cue(lowered):
+        from cully.shared.masking import assignments, nearby, tables
+
+        yield from assignments.secrets(text, lowered)
+        yield from nearby.secrets(text)
+        yield from tables.secrets(text)

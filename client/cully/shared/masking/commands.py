@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from cully.shared.masking.shapes import MIXED, STRONG, VALUE, WORD, Span, is_literal, strength, value_of
 
@@ -22,10 +23,17 @@ _OPTIONS = (
 def secrets(text: str, lowered: str) -> Iterator[Span]:
     if " -" in text:
         yield from _known_options(text)
-    if " -p " in lowered or " -w " in text or " -U " in text:
+    if any(option in ("-p", "-P", "-w", "-U") and _may_be_mixed(value) for option, value in pairwise(text.split())):
         yield from _other_options(text)
-    if "|" in text and ("echo " in text or "printf " in text):
+    is_read = any(cue in lowered.partition("|")[2] for cue in ("passw", "sudo -s", "login", "secret", "token"))
+    if is_read and ("echo " in text or "printf " in text):
         yield from _piped(text)
+
+
+def _may_be_mixed(value: str) -> bool:
+    """A first look that needs no pattern: ports and plain names are the usual values."""
+    is_name = value.islower() and all(character.isalpha() or character in "/.:_-" for character in value)
+    return not is_name and (value.lower() != value.upper() or (value.isdigit() and len(value) > 5))
 
 
 def _known_options(text: str) -> Iterator[Span]:
@@ -35,7 +43,7 @@ def _known_options(text: str) -> Iterator[Span]:
             for match in re.finditer(rf"{program}{reach}{option}(?![\"'](?:\s|$)|-){VALUE}", text):
                 value, span = value_of(match)
                 is_ports = re.fullmatch(r"(?:[\d.]++:){1,2}\d++(?:/\w+)?", value)
-                if is_literal(value) and not is_ports and (_is_run(match) or strength(value) >= STRONG):
+                if (is_literal(value) and not is_ports and _is_run(match)) or strength(value) >= STRONG:
                     yield span
 
 

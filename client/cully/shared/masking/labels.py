@@ -7,12 +7,39 @@ PASSWORD, SECRET, KEY, LOGIN = "password", "secret", "key", "login"
 
 _PASSWORDS = (
     *("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "contraseña", "senha", "wachtwoord"),
-    *("пароль", "密码", "パスワード", "requirepass", "masterauth", "storepass", "keypass", "bindpw", "rootpw"),
+    *(
+        "пароль",
+        "密码",
+        "パスワード",
+        "비밀번호",
+        "패스워드",
+        "requirepass",
+        "masterauth",
+        "storepass",
+        "keypass",
+        "bindpw",
+        "rootpw",
+    ),
 )
 _LOGINS = ("login", "logon", "credential", "credentials", "creds", "htpasswd", "securestring", "sqlplus")
 _CALLS = ("auth", "authenticate", "connect", "connection", "sign")
 _CUES = (
-    *("pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "seed", "sid", "sessionid", "appid", "identified"),
+    *(
+        "pass",
+        "pw",
+        "pin",
+        "psk",
+        "secret",
+        "token",
+        "key",
+        "auth",
+        "cred",
+        "seed",
+        "sid",
+        "sessionid",
+        "appid",
+        "identified",
+    ),
     *("log in", "logged in", "sign in", "signed in", "connect(", "connection(", "sign(", "add_user"),
     *_PASSWORDS,
     *_LOGINS,
@@ -75,10 +102,14 @@ def label_of(name: str, before: str = "", after: str = "") -> str | None:
         return LOGIN
     if last.endswith(_PASSWORDS) or last in ("pw", "psk") or (last == "pwd" and name != "PWD"):
         return PASSWORD
-    if last == "passe" and qualifier == "de":
+    if (last == "passe" and qualifier == "de") or (has_sign and (last == "passwords" or name == "PIN")):
         return PASSWORD
     if last == "pass":
-        return PASSWORD if (has_sign or len(parts) > 1) and qualifier not in _OTHER_PASSES else None
+        return (
+            PASSWORD
+            if (has_sign or len(parts) > 1 or name.startswith("--")) and qualifier not in _OTHER_PASSES
+            else None
+        )
     if qualifier in _OPEN:
         return None
     if last.endswith(("secret", "token", "apikey")) or (last == "key" and qualifier in _ISSUED_KEYS):

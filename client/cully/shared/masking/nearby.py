@@ -4,7 +4,19 @@ import re
 from collections.abc import Iterator
 
 from cully.shared.masking.labels import KEY, LOGIN, PASSWORD, SECRET, SMALL_WORDS, has_cue, label_of
-from cully.shared.masking.shapes import MIXED, NEVER, RANDOM, STRONG, VALUE, WORD, Span, is_hash, strength, value_of
+from cully.shared.masking.shapes import (
+    MIXED,
+    NEVER,
+    RANDOM,
+    STRONG,
+    VALUE,
+    WORD,
+    Span,
+    is_hash,
+    is_noise,
+    strength,
+    value_of,
+)
 
 _REACH = 10
 """How many words after a label are looked at."""
@@ -25,8 +37,8 @@ class _Word:
         self.lowered = text.lower().rstrip(".")
 
 
-def secrets(text: str, lowered: str) -> Iterator[Span]:
-    if not has_cue(lowered):
+def secrets(text: str) -> Iterator[Span]:
+    if _is_plain_prose(text):
         return
     words = _words(text)
     labels = [_label(words, at) for at in range(len(words) - 1)]
@@ -35,6 +47,14 @@ def secrets(text: str, lowered: str) -> Iterator[Span]:
             yield from _after(text, words, labels, at)
         if label in (PASSWORD, SECRET):
             yield from _before(text, words, at)
+
+
+def _is_plain_prose(text: str) -> bool:
+    """Most prompts that name a token hold no value at all, and are spared the patterns below."""
+    if any(cue in text for cue in ("requirepass", "masterauth", "bindpw", "rootpw", "machine ", "value")):
+        return False
+    words = (word.rstrip(".,?") for word in text.split())
+    return all(word.isascii() and word.isalpha() and len(word) < 16 and word[1:] == word[1:].lower() for word in words)
 
 
 def _words(text: str) -> list[_Word]:
@@ -55,7 +75,7 @@ def _label(words: list[_Word], at: int) -> str | None:
         earlier = [other.lowered for other in words[max(0, at - 8) : at]]
         is_sql = word.text == "BY" or "user" in earlier or words[at + 1].gap.endswith("'")
         return PASSWORD if is_sql and "identified" in earlier[-3:] else None
-    if "/" in word.text:
+    if "/" in word.text and not words[at + 1].gap.startswith(":"):
         return None
     if not has_cue(word.lowered[-60:] + "(") and word.lowered != "in":
         return None
@@ -69,10 +89,15 @@ def _after(text: str, words: list[_Word], labels: list[str | None], at: int) -> 
         if _ends_reach(words, at, here, is_direct):
             return
         if word.start >= read_to and word.lowered not in _FILLERS:
+            needed = _needed(words, at, here, label, is_direct)
             value, span = _value_at(text, word)
-            if label == LOGIN and (user := re.match(r"[A-Za-z][\w.@-]{0,60}[:/%](?!/)", value)):
-                value, span = value[user.end() :], (span[0] + user.end(), span[1])
-            if _is_secret(value, _needed(words, at, here, label, is_direct), words, here, is_direct):
+            if (needed <= STRONG or (is_direct and label == PASSWORD)) and (noise := _noise_at(text, word)):
+                yield noise
+                return
+            user = re.match(r"[A-Za-z][a-z\d_.@-]{0,60}[:/](?!/)", value) if label in (LOGIN, PASSWORD) else None
+            if user and needed <= STRONG and strength(value) < (RANDOM if label == LOGIN else needed):
+                value, span, needed = value[user.end() :], (span[0] + user.end(), span[1]), STRONG
+            if _is_secret(value, needed, words, here, is_direct):
                 yield span
                 return
             read_to = span[1]
@@ -111,6 +136,19 @@ def _value_at(text: str, word: _Word) -> tuple[str, Span]:
     cell_end = text.find("|", word.end, word.end + 100) if "|" in word.gap else -1
     match = re.compile(VALUE).match(text, start, cell_end if cell_end > 0 else word.end + 100)
     return value_of(match) if match else ("", (start, start))
+
+
+def _noise_at(text: str, word: _Word) -> Span | None:
+    """A generated password runs to a space or a quote, through marks that end any other value."""
+    opening = max(word.gap.rfind(mark) for mark in " \t\n\"'`|")
+    start = word.start - len(word.gap) + max(opening, 0) + 1
+    run = text[start : start + 102].split(maxsplit=1)[0] if start <= word.start else ""
+    if run.isalnum() or len(run) < 10:
+        return None
+    value = re.split(r"""["'`|\\]|</\w+>""" + r"|[&;,][\w.-]+=" * (opening < 0), run)[0].rstrip(".,")
+    if strength(value.strip("*_()[]<>{};")) == RANDOM or not is_noise(value):
+        return None
+    return start, start + len(value)
 
 
 def _needed(words: list[_Word], at: int, here: int, label: str | None, is_direct: bool) -> int:
@@ -171,7 +209,9 @@ def _is_looked_up(words: list[_Word], at: int) -> bool:
 
 
 def _is_secret(value: str, needed: int, words: list[_Word], here: int, is_direct: bool) -> bool:
-    if needed == NEVER or (needed > WORD and (len(value) < 6 or (value.isalpha() and len(value) < 16))):
+    if needed == NEVER or (
+        needed > WORD and (len(value) < 6 or (value.isalpha() and (len(value) < 10 or value[1:].islower())))
+    ):
         return False
     if strength(value) < needed:
         return False

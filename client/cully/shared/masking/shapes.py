@@ -100,6 +100,8 @@ def is_hash(value: str) -> bool:
 
 
 def strength(value: str) -> int:
+    if is_noise(value):
+        return STRONG
     if len(value) < 4 or not is_literal(value):
         return NOTHING
     # A qualified name, or a Markdown link.
@@ -115,8 +117,10 @@ def strength(value: str) -> int:
         return NOTHING
     has_digit = any(character.isdigit() for character in value)
     has_capital = value != value.lower()
-    has_symbol = re.search(r"[@#$%^&*+~!?].|[@#$%^&*]", value) or (has_digit and value.endswith("!"))
+    has_symbol = re.search(r"[@#$%^&*+~!?](?!:$).|[@#$%^&*]", value) or (has_digit and value.endswith("!"))
     if len(value) < 6 or not (has_digit or has_symbol):
+        if len(value) >= 10 and value.replace("-", "").isalpha() and _is_scrambled(value, 2):
+            return STRONG
         return NOTHING if re.search(r"[_./:]|[a-z][A-Z]", value) else WORD
     if value.upper() == value.lower():
         return MIXED if value.isdigit() else NOTHING
@@ -130,8 +134,29 @@ def strength(value: str) -> int:
     return STRONG if has_capital and value != value.upper() and len(value) >= 8 else MIXED
 
 
+def is_noise(value: str) -> bool:
+    """A generated password with symbols, which may open like a variable, a call or a placeholder."""
+    if not 10 <= len(value) <= 100 or not re.search(r"[!@#$%^&*?<>(){}\[\];=,]", value.rstrip("=")):
+        return False
+    notation = r"""[\s"'`\\]|^\$[{(]|\{\{|://|a-z|A-Z|\[masked|\*{3}|\]\([\w./#-]+\)?$|^(?:[a-z_.-]{3,}|[A-Z_]{3,})=|[a-z]{4}="""
+    return not re.search(notation, value) and _is_scrambled(value, 3)
+
+
+def _is_scrambled(value: str, least: int) -> bool:
+    """Whether letters change case where no name's would: into at least so many pieces that cannot be spoken."""
+    pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)
+    odd = [piece for piece in pieces if not re.fullmatch(r"(?=.*[aeiouyAEIOU])(?!.*[^aeiouyAEIOU]{4}).[a-z]+", piece)]
+    if len(odd) < least or not re.search(r"[a-z]\d*[A-Z]|[A-Z]{2}[a-z]|[A-Z]\d+[a-z]", value):
+        return False
+    return (
+        len(pieces) > 2 and sum(len(piece) for piece in pieces if len(piece) > 3 and piece not in odd) < len(value) / 2
+    )
+
+
 def _is_random(value: str) -> bool:
     if len(value) < 16 or not re.fullmatch(r"[A-Za-z0-9+/_.~%-]+=*", value):
+        return False
+    if value.isalpha() and not _is_scrambled(value, 1):
         return False
     if is_hash(value):
         return not value.replace("-", "").isdigit() and any(character.isdigit() for character in value)

@@ -9,8 +9,8 @@ _NEEDED = {PASSWORD: MIXED, SECRET: STRONG, KEY: RANDOM}
 _MARKUP = " \r`*\"'"
 
 
-def secrets(text: str, lowered: str) -> Iterator[Span]:
-    if "\n" in text and has_cue(lowered):
+def secrets(text: str) -> Iterator[Span]:
+    if "\n" in text:
         for separator in "|,\t":
             if separator in text:
                 yield from _columns(text, separator)
