@@ -1,10 +1,31 @@
 """A card as a file states it, before it meets the server."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cully.cards.repository import Repository
+
 Card = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Scope:
+    """The part of one repository that an import looks at."""
+
+    repository: Repository
+    project: str
+    qualifier: str | None
+    """The repository's name, where that tells its files from another's of the same name."""
+    path: Path
+    settled: set[str] = field(default_factory=set)
+    """The files that have no sections but those in the drafts, from the repository's root."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.repository.root.is_relative_to(self.path)
 
 
 @dataclass
@@ -14,11 +35,23 @@ class Draft:
     fields: dict[str, Any]
     """Only those that the file has a say in."""
     lines: tuple[int, int] = (1, 1)
-    repository: str | None = None
-    """Whose file it is, where that tells it from another repository's file of the same name."""
+    scope: Scope | None = None
+    file: str = ""
+    """From its repository's root."""
+    text: str = ""
+    """The section's digest."""
     is_card_file: bool = False
     id: str | None = None
     revision: int | None = None
+    had_comments: bool = False
+
+    @property
+    def repository(self) -> str | None:
+        return self.scope.qualifier if self.scope else None
+
+    @property
+    def is_bare(self) -> bool:
+        return not self.is_card_file and not self.fields["approach"]
 
     @property
     def place(self) -> str:
@@ -42,6 +75,9 @@ class Reading:
     drafts: list[Draft] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why, for each file that the repository does not publish."""
+    scopes: list[Scope] = field(default_factory=list)
 
 
 class Unreadable(Exception):
@@ -52,6 +88,11 @@ class Unreadable(Exception):
 
 def shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def section_digest(card: Card) -> str:
+    said = [card["summary"], card["approach"] or "", card.get("paths") or []]
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()[:16]
 
 
 def wording(card: Card) -> tuple[str, str, tuple[str, ...]]:

@@ -42,7 +42,7 @@ def export(shelf: Shelf, project: str, folder: Path) -> Exported:
         if step.card is None or step.card["id"] not in waiting:
             state = "is not in force" if step.card else f"is no card of {result.project}"
             result.notices.append(f"{name} {state}, and was left as it is.")
-        elif step.changes:
+        elif step.changes or step.draft.had_comments:
             del waiting[step.card["id"]]
             result.held_back.append(f"{name} has edits that were not imported. Import it, or delete it.")
         else:

@@ -1,14 +1,14 @@
-"""Carries a plan out, card by card, under the server's usual rules."""
+"""Carries a plan out, card by card. The server makes each step whole or not at all."""
 
-import hashlib
-import json
-
-from cully.cards.card_file import content
 from cully.cards.drafts import Card
-from cully.cards.plan import Step, file_key
+from cully.cards.plan import file_key
 from cully.cards.shelf import Shelf, in_force
-from cully.cli.api import note_path
+from cully.cards.steps import Step
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
+
+
+def can_approve(shelf: Shelf) -> bool:
+    return bool(shelf.caller["token_kind"] == "person" and shelf.caller["role"] != "viewer")
 
 
 def must_be_able_to_approve(shelf: Shelf) -> None:
@@ -20,55 +20,47 @@ def must_be_able_to_approve(shelf: Shelf) -> None:
 
 def carry_out(step: Step, shelf: Shelf) -> list[str]:
     """What the server had to say. A card that it refuses fails alone."""
+    step.was_sent = True
     try:
-        saved = _create(step, shelf) if step.card is None else _update(step, step.card, shelf)
+        saved = _create(step, shelf) if step.card is None else _change(step, step.card, shelf)
     except (Unreachable, TokenRefused) as error:
         raise CullyError(error.message, f"{error.hint} Importing again is safe: no card is saved twice.") from error
     except CullyError as error:
         step.action, step.why = "failed", str(error)
         return []
-    step.card = saved
+    if step.action == "new" and saved["saved"] == "unchanged":
+        step.action = "unchanged"
+    step.card = shelf.cards(step.draft.project)[saved["id"]] = saved
     return list(saved.get("notices", []))
 
 
-def is_covered(step: Step) -> bool:
-    """Whether a card in force says all that this section does."""
+def note_origins(steps: list[Step], shelf: Shelf) -> None:
+    """For the cards that stay as they are. Someone who may only read can still find that nothing changed."""
+    for step in steps:
+        if step.origin and not step.was_sent and can_approve(shelf):
+            carry_out(step, shelf)
+
+
+def is_covered(step: Step, shelf: Shelf) -> bool:
+    """Whether a card in force says all that this section does, and would outlast it."""
     if step.original:
-        return is_covered(step.original)
-    return step.action in ("new", "update", "unchanged", "repeat") and bool(step.card and in_force(step.card))
+        return is_covered(step.original, shelf)
+    if step.card is None or not in_force(step.card) or shelf.state(step.card) == "follows":
+        return False
+    return step.approves or step.action in ("unchanged", "repeat")
 
 
 def _create(step: Step, shelf: Shelf) -> Card:
-    # With a key, the server folds it into no look-alike, and a request that is sent twice makes one card.
-    # The count keeps it from being the key of an older card that began with this text.
-    marks = step.draft.fields, len(shelf.cards(step.draft.project))
-    digest = hashlib.sha256(json.dumps(marks, sort_keys=True).encode()).hexdigest()[:24]
-    key = file_key(step.draft) if step.draft.is_card_file else f"section:{digest}"
-    body = step.draft.fields | {"project": step.draft.project, "key": key}
-    return shelf.api.call("POST", "/notes", expect="id", body=body)
+    draft = step.draft
+    card = draft.fields | {"project": draft.project} | ({"key": file_key(draft)} if draft.is_card_file else {})
+    marks = [name for name in ("source", "key", "summary") if card.get(name)]
+    seen = [known["id"] for known in shelf.cards(draft.project).values() if any(known[n] == card[n] for n in marks)]
+    return shelf.api.call(
+        "POST", "/cards/import", expect="id", body={"card": card, "origin": step.origin, "seen": seen}
+    )
 
 
-def _update(step: Step, card: Card, shelf: Shelf) -> Card:
-    api, caller = shelf.api, shelf.caller
-    if not in_force(card):
-        verdict = {"verdict": "approve", "revision": card["revision"]}
-        if card["in_review_since"]:
-            card = api.call("POST", f"/review/{card['id']}", expect="note", body=verdict)["note"]
-        elif step.changes:
-            return _supersede(step, card, shelf)
-        else:
-            # A lesson that a person kept as data is not made guidance by its old export.
-            step.action, step.why = "kept", "it stays a lesson that is not guidance"
-    if not step.changes:
-        return card
-    is_own = (card["imported_by"] or card["author"]) == caller["name"] or caller["role"] == "admin"
-    if not is_own and set(step.changes) != {"pinned"}:
-        return _supersede(step, card, shelf)
-    changes = {name: "" if value is None else value for name, value in step.changes.items()}
-    return api.call("PATCH", note_path(card["id"]), expect="id", body=changes | {"revision": card["revision"]})
-
-
-def _supersede(step: Step, card: Card, shelf: Shelf) -> Card:
-    """Only its author or an admin edits a card, but any member may replace it."""
-    body = content(card) | step.changes | {"project": card["project"], "supersedes": card["id"]}
-    return shelf.api.call("POST", "/notes", expect="id", body=body)
+def _change(step: Step, card: Card, shelf: Shelf) -> Card:
+    changes = {name: "" if value is None else value for name, value in step.changes.items() if step.approves}
+    body = {"revision": card["revision"], "changes": changes, "origin": step.origin}
+    return shelf.api.call("POST", f"/cards/import/{card['id']}", expect="id", body=body)

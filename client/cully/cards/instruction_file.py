@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from cully.cards.drafts import Card, Unreadable
+from cully.cards.remarks import COMMENT_LEFT_OUT, SECRET_MASKED, at_lines, masked_lines
 from cully.shared import limits
 from cully.shared.cards import stored_text
 from cully.shared.sections import Instructions, Section
@@ -27,7 +28,7 @@ def cards_in(text: str, name: PurePosixPath, notices: list[str]) -> Iterator[tup
     file = Instructions(text)
     if file.front.unclosed:
         raise Unreadable(file.front.unclosed, "the front matter is never closed. End it with a line `---`.")
-    if text.rstrip().rpartition("\n")[2].startswith(_WRITTEN_BY_SETUP):
+    if is_from_setup(text):
         return
     is_skill = name.name.lower() == "skill.md"
     common: Card = {"type": "skill" if is_skill else "rule"}
@@ -51,6 +52,19 @@ def cards_in(text: str, name: PurePosixPath, notices: list[str]) -> Iterator[tup
         source += f" ({seen[source]})" if seen[source] > 1 else ""
         fields = {"summary": stored_text(summary), "approach": stored_text(section.body) or None, "source": source}
         yield section, common | fields
+
+
+def remarks_on(text: str, name: str) -> list[str]:
+    """What of the file reaches no card as it is written."""
+    file = Instructions(text)
+    pieces = [range(file.front.end)] + [range(each.first_line - 1, each.last_line) for each in file.sections()]
+    pieces += [range(at, at + 1) for at in file.headings]
+    masked = (number for piece in pieces for number in masked_lines({at + 1: file.lines[at] for at in piece}))
+    return at_lines(name, (at + 1 for at in file.commented), COMMENT_LEFT_OUT) + at_lines(name, masked, SECRET_MASKED)
+
+
+def is_from_setup(text: str) -> bool:
+    return text.rstrip().rpartition("\n")[2].startswith(_WRITTEN_BY_SETUP)
 
 
 def fitted_source(source: str) -> str:

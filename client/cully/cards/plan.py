@@ -2,46 +2,76 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
+from cully.cards import origins
 from cully.cards.card_file import content
-from cully.cards.drafts import Card, Draft, wording
+from cully.cards.departures import Tie, departures, has_left, ties
+from cully.cards.drafts import Card, Draft, Scope, wording
 from cully.cards.instruction_file import fitted_source
 from cully.cards.shelf import Shelf, in_force
+from cully.cards.steps import Step
 from cully.shared.checkout import find_root
+from cully.shared.sections import without_comments
 
-Action = Literal["new", "update", "unchanged", "repeat", "kept", "conflict", "failed"]
 _EMPTIED = "only its heading is left"
 _OVERWRITE = "--overwrite takes the file's text"
+_OLDER = f"the card came from a newer or another checkout; {_OVERWRITE}"
 
 
-@dataclass
-class Step:
-    draft: Draft
-    action: Action
-    card: Card | None = None
-    changes: Card = field(default_factory=dict)
-    why: str = ""
-    original: "Step | None" = None
-    """The step whose text this one repeats."""
-
-
-def make_plan(drafts: list[Draft], shelf: Shelf, *, overwrite: bool = False) -> list[Step]:
-    """Reads, and changes nothing."""
+def make_plan(
+    drafts: list[Draft], shelf: Shelf, scopes: Sequence[Scope] = (), *, overwrite: bool = False, move: bool = False
+) -> list[Step]:
+    """A step for each draft, then one for each card whose section is gone. Reads, and changes nothing."""
     by_project: dict[str, list[Draft]] = defaultdict(list)
     for draft in drafts:
         draft.project = shelf.name(draft.project)
         if not draft.is_card_file:
-            foreign = draft.repository and not shelf.is_named(draft.project, draft.repository)
-            draft.fields["source"] = fitted_source(f"{draft.repository}/" * bool(foreign) + draft.fields["source"])
+            prefix = shelf.prefix(draft.project, draft.repository)
+            draft.fields["source"] = fitted_source(prefix + draft.fields["source"])
         by_project[draft.project].append(draft)
-    steps = {
+    tied = ties(scopes, shelf)
+    found = {
         id(step.draft): step
         for project, own in by_project.items()
-        for step in _Planner(shelf, project, own, overwrite).steps()
+        for step in _Planner(shelf, project, own, tied, overwrite).steps()
     }
-    return [steps[id(draft)] for draft in drafts]
+    steps = [found[id(draft)] for draft in drafts]
+    gone = departures(list(tied.values()), steps, shelf)
+    listed = {step.draft.fields["source"] for step in gone}
+    steps = [step for step in steps if step.why != _EMPTIED or step.draft.fields["source"] not in listed] + gone
+    for step in steps:
+        step.origin = (_moved_origin(step, shelf) if move else None) or step.origin or _next_origin(step, shelf)
+    return steps
+
+
+def _next_origin(step: Step, shelf: Shelf) -> Card | None:
+    draft, card = step.draft, step.card
+    if draft.scope is None or step.is_borrowed or not (step.approves or step.action == "unchanged"):
+        return None
+    repository, old = draft.scope.repository, card.get("origin") if card else None
+    state = "follows" if card is None or step.action == "restore" else shelf.state(card)
+    origin = origins.origin_here(repository, draft.file, draft.text, state)
+    if step.approves:
+        return origin | {"trunk": origin["trunk"] or bool(old and old["trunk"])}
+    # An unchanged card learns of the later commit, so that the checkouts before that count as older.
+    if state == "moved" or not (origin["committed"] and origin["trunk"]):
+        return None
+    is_news = old is None or any(old[name] != origin[name] for name in ("commit", "committed", "trunk", "text"))
+    return origin if is_news and (old is None or origins.has_seen(repository, old)) else None
+
+
+def _moved_origin(step: Step, shelf: Shelf) -> Card | None:
+    draft, card = step.draft, step.card
+    if draft.scope is None or step.original or step.action == "retire" or (step.action == "missing" and not step.asks):
+        return None
+    is_ours = card is not None and in_force(card) and card["project"] == draft.project
+    if not step.approves and not (card and is_ours and shelf.state(card) != "moved"):
+        return None
+    if card and card.get("origin") and (step.is_borrowed or not step.approves):
+        return dict(card["origin"], state="moved")
+    return origins.origin_here(draft.scope.repository, draft.file, draft.text, "moved")
 
 
 def file_key(draft: Draft) -> str:
@@ -73,8 +103,8 @@ def repeats(steps: list[Step], shelf: Shelf) -> list[dict[str, Any]]:
 
 
 class _Planner:
-    def __init__(self, shelf: Shelf, project: str, drafts: list[Draft], overwrite: bool) -> None:
-        self._shelf, self._drafts, self._overwrite = shelf, drafts, overwrite
+    def __init__(self, shelf: Shelf, project: str, drafts: list[Draft], tied: dict[str, Tie], overwrite: bool) -> None:
+        self._shelf, self._drafts, self._tied, self._overwrite = shelf, drafts, tied, overwrite
         self._cards = shelf.cards(project)
         self._global = {wording(card): card for card in shelf.cards("global").values() if in_force(card)}
         self._taken: set[str] = set()
@@ -86,21 +116,36 @@ class _Planner:
 
     def steps(self) -> list[Step]:
         found: dict[int, Card] = {}
+        for draft in self._drafts:
+            if draft.is_card_file:
+                _uncomment(draft, next(map(self._shelf.latest, self._own(draft)), None))
+        husks = {at: Step(draft, "kept", why=_EMPTIED) for at, draft in enumerate(self._drafts) if self._is_husk(draft)}
         # The surest sign first: a section that moved must find its card before a namesake takes it.
-        for find in (self._intact, self._moved, self._named, self._retitled):
+        for find in (self._intact, self._moved, self._named, self._retitled, self._in_another_file):
             for at, draft in enumerate(self._drafts):
-                if at not in found:
+                if at not in found and at not in husks:
                     free = (card for card in map(self._shelf.latest, find(draft)) if card["id"] not in self._taken)
                     if card := next((card for card in free if _may_be(draft, card)), None):
                         found[at] = card
                         self._taken.add(card["id"])
         steps = {at: self._compared(self._drafts[at], card) for at, card in found.items()}
         said = {wording(step.draft.fields): step for step in steps.values()}
+        steps |= husks
         for at, draft in enumerate(self._drafts):
             if at not in steps:
                 steps[at] = self._unmatched(draft, said.get(wording(draft.fields)))
                 said.setdefault(wording(draft.fields), steps[at])
         return list(steps.values())
+
+    def _is_husk(self, draft: Draft) -> bool:
+        """A heading whose text was taken away is no rule, though one that never had any may be."""
+        if not draft.is_bare:
+            return False
+        named = [self._shelf.latest(card) for card in self._named(draft)]
+        if named:
+            return all(card["approach"] for card in named)
+        below = f"{draft.fields['source']} › "
+        return any((card["source"] or "").startswith(below) for card in self._cards.values())
 
     def _intact(self, draft: Draft) -> list[Card]:
         if draft.is_card_file:
@@ -122,6 +167,15 @@ class _Planner:
         alike = self._by[_body(draft.fields)] if draft.fields["approach"] else []
         return [card for card in alike if _same_file(card, draft)]
 
+    def _in_another_file(self, draft: Draft) -> list[Card]:
+        """A file was renamed, or a section that two files had is left in one."""
+        return [
+            card
+            for tie in self._tied.values()
+            if tie.scope is draft.scope and self._shelf.state(card := tie.card) != "moved"
+            if (card.get("origin") or {}).get("text") == draft.text or wording(card) == wording(draft.fields)
+        ]
+
     def _unmatched(self, draft: Draft, original: Step | None) -> Step:
         if draft.is_card_file:
             if self._own(draft) or self._files[file_key(draft)] > 1:
@@ -129,9 +183,6 @@ class _Planner:
             twins = (card for card in self._by[wording(draft.fields)] if content(card) == draft.fields)
             twin = next((card for card in map(self._shelf.latest, twins) if _may_be(draft, card)), None)
             return self._compared(draft, twin) if twin else Step(draft, "new")
-        below = f"{draft.fields['source']} › "
-        if _is_bare(draft) and any((card["source"] or "").startswith(below) for card in self._cards.values()):
-            return Step(draft, "kept", why=_EMPTIED)
         if original and draft.fields.get("pinned", False) <= original.draft.fields.get("pinned", False):
             return Step(draft, "repeat", original.card, why=f"the same as {original.draft.place}", original=original)
         if original and original.action == "new":
@@ -141,19 +192,53 @@ class _Planner:
         steady = (card for card in self._by[wording(draft.fields)] if original or card["id"] not in self._taken)
         twin = next(filter(in_force, steady), None) or self._global.get(wording(draft.fields))
         if twin and twin["project"] == draft.project and draft.fields.get("pinned") and not twin["pinned"]:
-            return Step(draft, "update", twin, {"pinned": True}, "pinned")
-        return Step(draft, "repeat", twin, why=f"{twin['project']} has it") if twin else Step(draft, "new")
+            return Step(draft, "update", twin, {"pinned": True}, "pinned", is_borrowed=True)
+        if twin:
+            return Step(draft, "repeat", twin, why=f"{twin['project']} has it", is_borrowed=True)
+        if not self._overwrite and self._was_dropped(draft):
+            return Step(draft, "kept", why=f"a newer checkout has no such section; {_OVERWRITE}")
+        return Step(draft, "new")
+
+    def _was_dropped(self, draft: Draft) -> bool:
+        own = (
+            tie.card.get("origin") for tie in self._tied.values() if (tie.scope, tie.file) == (draft.scope, draft.file)
+        )
+        return any(draft.scope and origins.was_dropped(draft.scope.repository, draft, each) for each in own if each)
+
+    def _returned(self, draft: Draft, card: Card, changes: Card) -> Step:
+        if twin := next((each for each in self._by[wording(draft.fields)] if in_force(each)), None):
+            return Step(draft, "repeat", twin, why=f"{twin['project']} has it", is_borrowed=True)
+        if self._overwrite or (draft.scope and origins.has_seen(draft.scope.repository, card["origin"])):
+            return Step(draft, "restore", card, changes, "its section is back")
+        return Step(draft, "kept", card, why=f"its section left a newer or another checkout; {_OVERWRITE}")
+
+    def _by_origin(self, draft: Draft, scope: Scope, card: Card, changes: Card) -> Step | None:
+        """Where the card's origin shows which of the two is newer."""
+        repository, origin = scope.repository, self._shelf.origin(card)
+        if origin is None:
+            return Step(draft, "kept", card, why=_OLDER) if origins.predates(repository, draft, card) else None
+        if origin["state"] == "moved":
+            return Step(draft, "kept", card, why=f"the card was moved into Cully; {_OVERWRITE}")
+        if not origins.may_reword(repository, origin):
+            return Step(draft, "kept", card, why=_OLDER)
+        if origin["text"] != draft.text:
+            return _update(draft, card, changes) if origins.has_seen(repository, origin) else None
+        return _update(draft, card, {"source": changes["source"]}) if "source" in changes else None
 
     def _compared(self, draft: Draft, card: Card) -> Step:
         # A person may have given an imported section a better type.
         stated = {name: value for name, value in draft.fields.items() if draft.is_card_file or name != "type"}
         changes = _differences(stated, card)
+        if has_left(card) and not draft.is_card_file:
+            return self._returned(draft, card, changes)
         if card["status"] not in ("active", "candidate"):
             return Step(draft, "kept", card, changes, f"it stays {card['status']}")
-        if _is_bare(draft) and card["approach"]:
-            return Step(draft, "kept", card, why=_EMPTIED)
+        if not changes and not in_force(card) and not card["in_review_since"]:
+            return Step(draft, "kept", card, why="it stays a lesson that is not guidance")
         if not changes:
             return Step(draft, "unchanged", card) if in_force(card) else Step(draft, "update", card, why="approved")
+        if draft.scope and not self._overwrite and (step := self._by_origin(draft, draft.scope, card, changes)):
+            return step
         is_current = (draft.id, draft.revision) == (card["id"], card["revision"])
         if not self._overwrite and not is_current and (card["revision"] > 1 or card["supersedes"]):
             history = self._shelf.history(card)
@@ -166,13 +251,16 @@ class _Planner:
                 changes.pop("task", None)
                 if not changes:
                     return Step(draft, "kept", card, why=f"the card is newer than this text; {_OVERWRITE}")
-        names = ("body" if name == "approach" else name for name in changes)
-        return Step(draft, "update", card, changes, ", ".join(names))
+        return _update(draft, card, changes)
 
     def _changers(self, draft: Draft, history: list[Card]) -> str:
         exported = [at for at, past in enumerate(history) if _is_export_of(draft, past)]
         since = history[exported[0] + 1 :] if exported else []
         return ", ".join(sorted({past["changed_by"] for past in since} - {self._shelf.caller["name"]}))
+
+
+def _update(draft: Draft, card: Card, changes: Card) -> Step:
+    return Step(draft, "update", card, changes, ", ".join("body" if name == "approach" else name for name in changes))
 
 
 def _is_export_of(draft: Draft, past: Card) -> bool:
@@ -191,8 +279,12 @@ def _differences(stated: Card, card: Card) -> Card:
     return {name: value for name, value in stated.items() if held[name] != value}
 
 
-def _is_bare(draft: Draft) -> bool:
-    return not draft.is_card_file and not draft.fields["approach"]
+def _uncomment(draft: Draft, card: Card | None) -> None:
+    """An export gives a card back whole, so only comments that were written into the file are left out."""
+    body = draft.fields["approach"]
+    is_the_cards = without_comments(card["approach"] or "") != (card["approach"] or "") if card else draft.id
+    if body and not is_the_cards and (rest := without_comments(body)) != body:
+        draft.fields["approach"], draft.had_comments = rest or None, True
 
 
 def _body(card: Card) -> tuple[str, str]:

@@ -1,54 +1,158 @@
 """Finds the files under a path that hold cards, and reads them. One that cannot be read stops no other."""
 
+import contextlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path, PurePosixPath
 
 from cully.cards import card_file
-from cully.cards.drafts import Draft, Problem, Reading, Unreadable, shown
-from cully.cards.instruction_file import AGENT_FOLDERS, FOLDER_WIDE, cards_in
-from cully.shared.checkout import find_checkout, folder_project, local_name, project_of
+from cully.cards.drafts import Draft, Problem, Reading, Scope, Unreadable, section_digest, shown
+from cully.cards.instruction_file import AGENT_FOLDERS, FOLDER_WIDE, cards_in, is_from_setup, remarks_on
+from cully.cards.remarks import SECRET_MASKED, at_lines, masked_lines
+from cully.cards.repository import Repository
+from cully.shared.checkout import find_checkout, find_root, folder_project, local_name, project_of
 from cully.shared.errors import CullyError
-from cully.shared.git_config import run_git
 from cully.shared.projects import normalise_project
+from cully.shared.sections import Instructions
 
 FILE_BYTES = 1024 * 1024
 _HEAD_BYTES = 4096
 _NOT_OURS = (".git", "node_modules", "site-packages", "vendor")
-
-
-@dataclass(frozen=True)
-class _Home:
-    root: Path
-    project: str
-    repository: str | None
+_IGNORED = "git ignores it"
 
 
 def read_cards(path: Path, project: str | None) -> Reading:
     if not path.exists():
-        raise CullyError(f"There is no file or folder {path}.", "Name an instruction file, or a repository.")
-    is_folder = path.is_dir()
-    path = path.resolve() if is_folder else path.absolute().parent.resolve() / path.name
-    project = None if project is None else normalise_project(project)
-    home_of = cache(lambda folder: _home(folder, path if is_folder else folder, project))
-    reading, seen = Reading(), set[Path]()
-    # Links last, so that a card is named after the file that holds its text.
-    for file in sorted(_files(path, reading) if is_folder else [path], key=Path.is_symlink):
-        real = Path(os.path.realpath(file))
-        if real in seen:
-            continue
-        seen.add(real)
-        reading.files += 1
-        try:
-            home = home_of(file.parent)
-            if is_folder and not (real.is_relative_to(path) or real.is_relative_to(home.root)):
-                raise Unreadable(1, f"it is a link to {real}, outside the repository. Import that file by its name.")
-            reading.drafts += _drafts(file, real if real.is_relative_to(home.root) else file, home, project, reading)
-        except (Unreadable, CullyError) as error:
-            reading.problems.append(Problem(shown(file), getattr(error, "line", 1), str(error)))
-    return reading
+        raise CullyError(
+            f"There is no file or folder {path}.",
+            "Name an instruction file, or a repository. For a file that was deleted, name its folder.",
+        )
+    path = path.resolve() if path.is_dir() else path.absolute().parent.resolve() / path.name
+    return _Reader(path, None if project is None else normalise_project(project)).read()
+
+
+class _Reader:
+    def __init__(self, path: Path, project: str | None) -> None:
+        self._path, self._project = path, project
+        self._top = path if path.is_dir() else path.parent
+        self._reading = Reading()
+        self._scopes: dict[str | None, Scope] = {}
+        self._seen: set[Path] = set()
+        self._included: dict[Path, str] = {}
+
+    def read(self) -> Reading:
+        reading = self._reading
+        # Links last, so that a card is named after the file that holds its text.
+        for file in sorted(self._files() if self._path.is_dir() else [self._path], key=Path.is_symlink):
+            try:
+                self._read(file)
+            except (Unreadable, CullyError) as error:
+                reading.files += 1
+                reading.problems.append(Problem(shown(file), getattr(error, "line", 1), str(error)))
+        for file, name in self._included.items():
+            if file not in self._seen:
+                reading.left_out.setdefault(shown(file), f"{name} includes it, and an import follows no `@` line")
+        reading.scopes = list(self._scopes.values())
+        return reading
+
+    def _read(self, file: Path) -> None:
+        reading, real = self._reading, Path(os.path.realpath(file))
+        if file.is_dir():
+            if not real.is_relative_to(find_root(str(file.parent)) or self._top):
+                reading.left_out[shown(file)] = "it is a link that leads outside the repository"
+            return
+        scope = self._scope(file.parent)
+        root = scope.repository.root
+        if why := self._why_unpublished(file, real, scope.repository):
+            reading.left_out[shown(file)] = why
+        elif real not in self._seen:
+            self._seen.add(real)
+            named = real if real.is_relative_to(root) else file
+            reading.drafts += self._drafts(file, _name(named, root), scope)
+            reading.files += 1
+            scope.settled.add(_name(named, root))
+        scope.settled.add(_name(file, root))
+
+    def _why_unpublished(self, file: Path, real: Path, repository: Repository) -> str | None:
+        root = repository.root
+        if not real.is_relative_to(root):
+            is_named = file == self._path and not repository.in_git
+            return None if is_named else "it is a link that leads outside the repository"
+        if self._is_ignored(file):
+            # An export is the team's cards already, wherever it is kept.
+            is_export = looks_like_card_file(file) and self._is_ignored(self._path)
+            return None if is_export else _IGNORED
+        if real != file and self._is_ignored(real):
+            return f"it is a link to {shown(real)}, which git ignores"
+        if any(_is_personal(each) and not repository.tracks(_name(each, root)) for each in (file, real)):
+            return "a .local file is one person's own"
+        return None
+
+    def _is_ignored(self, path: Path) -> bool:
+        """By its own repository, or by one around it under the imported folder."""
+        while path != path.parent and find_root(str(path.parent)):
+            repository = self._scope(path.parent).repository
+            if repository.ignores(path):
+                return True
+            path = repository.root
+            if self._top.is_relative_to(path):
+                break
+        return False
+
+    def _drafts(self, file: Path, name: str, scope: Scope) -> list[Draft]:
+        text, notices = _read_text(file), self._reading.notices
+        if card_file.is_card_file(text):
+            draft = _card_draft(file, text, self._project, scope.project)
+            notices += at_lines(shown(file), masked_lines(dict(enumerate(text.split("\n"), 1))), SECRET_MASKED)
+            return [draft]
+        drafts = [
+            Draft(file, scope.project, fields, (each.first_line, each.last_line), scope, name, section_digest(fields))
+            for each, fields in cards_in(text, PurePosixPath(name), notices)
+        ]
+        if not is_from_setup(text):
+            notices += remarks_on(text, shown(file))
+            for included in Instructions(text).includes():
+                if os.path.isfile(path := os.path.realpath(file.parent / os.path.expanduser(included))):
+                    self._included.setdefault(Path(path), shown(file))
+        return drafts
+
+    def _scope(self, folder: Path) -> Scope:
+        root = find_root(str(folder))
+        if root not in self._scopes:
+            self._scopes[root] = self._new_scope(folder)
+        return self._scopes[root]
+
+    def _new_scope(self, folder: Path) -> Scope:
+        project, top = self._project, self._top
+        if checkout := find_checkout(str(folder)):
+            root, name = Path(checkout.root), project_of(checkout)
+            # Without a remote, the name differs in each clone.
+            unnamed = _folder_name(root) if project == "global" else None
+            qualifier = unnamed if name == checkout.local_name else name
+            repository = Repository(root, qualifier or name, in_git=True, branch=checkout.branch)
+            return Scope(repository, project or name, qualifier, self._path)
+        root = next((each.parent for each in (top, *top.parents) if each.name in AGENT_FOLDERS), top)
+        repository = Repository(root, _folder_name(root), in_git=False)
+        return Scope(repository, project or folder_project(os.getcwd()), repository.name, self._path)
+
+    def _files(self) -> Iterator[Path]:
+        def report(error: OSError) -> None:
+            # A database's folder that a container owns, say.
+            if not self._is_ignored(folder := Path(error.filename)):
+                self._reading.problems.append(Problem(shown(folder), 1, f"{error.strerror}."))
+                self._reading.files += 1
+
+        for place, folders, names in os.walk(self._top, onerror=report):
+            folder = Path(place)
+            if folder == self._top or ".git" in (*folders, *names):
+                # Its last instruction file may be the one that was deleted.
+                with contextlib.suppress(CullyError):
+                    self._scope(folder)
+            folders[:] = sorted(name for name in folders if name not in _NOT_OURS and not _is_copy(folder / name))
+            yield from (folder / name for name in sorted(names) if _holds_cards(folder / name))
+            for inner in (folder / name for name in folders):
+                if inner.is_symlink() and set(inner.relative_to(self._top.parent).parts).intersection(AGENT_FOLDERS):
+                    yield inner
 
 
 def read_card_files(files: list[Path], project: str) -> Reading:
@@ -87,47 +191,16 @@ def _read_text(file: Path) -> str:
     return "\n".join(text.splitlines())
 
 
-def _drafts(file: Path, named: Path, home: _Home, project: str | None, reading: Reading) -> list[Draft]:
-    text = _read_text(file)
-    if card_file.is_card_file(text):
-        return [_card_draft(file, text, project, home.project)]
-    name = PurePosixPath(os.fsencode(named.relative_to(home.root).as_posix()).decode(errors="replace"))
-    return [
-        Draft(file, home.project, fields, (section.first_line, section.last_line), home.repository)
-        for section, fields in cards_in(text, name, reading.notices)
-    ]
+def _name(file: Path, root: Path) -> str:
+    return os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace")
 
 
-def _home(folder: Path, top: Path, project: str | None) -> _Home:
-    if checkout := find_checkout(str(folder)):
-        name = project_of(checkout)
-        # Without a remote, the name differs in each clone.
-        unnamed = _folder_name(Path(checkout.root)) if project == "global" else None
-        return _Home(Path(checkout.root), project or name, unnamed if name == checkout.local_name else name)
-    root = next((each.parent for each in (top, *top.parents) if each.name in AGENT_FOLDERS), top)
-    return _Home(root, project or folder_project(os.getcwd()), _folder_name(root))
+def _is_personal(file: Path) -> bool:
+    return file.name.lower().endswith((".local.md", ".local.mdc"))
 
 
 def _folder_name(folder: Path) -> str:
     return local_name(str(folder)).rpartition("-")[0]
-
-
-def _files(top: Path, reading: Reading) -> Iterator[Path]:
-    def report(error: OSError) -> None:
-        reading.problems.append(Problem(shown(Path(error.filename)), 1, f"{error.strerror}."))
-
-    ignored: set[Path] = set()
-    for place, folders, names in os.walk(top, onerror=report):
-        folder = Path(place)
-        if folder == top or ".git" in (*folders, *names):
-            listed = run_git(place, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-            ignored |= {folder / each for each in (listed or "").split("\0") if each.endswith("/")}
-        folders[:] = sorted(
-            name
-            for name in folders
-            if name in AGENT_FOLDERS or not (name in _NOT_OURS or folder / name in ignored or _is_copy(folder / name))
-        )
-        yield from (folder / name for name in sorted(names) if _holds_cards(folder / name))
 
 
 def _is_copy(folder: Path) -> bool:
@@ -136,7 +209,7 @@ def _is_copy(folder: Path) -> bool:
 
 def _holds_cards(file: Path) -> bool:
     name, place = file.name.lower(), file.as_posix().lower()
-    if name in (*FOLDER_WIDE, "skill.md") or name.endswith(".mdc"):
+    if name in (*FOLDER_WIDE, "skill.md", "claude.local.md") or name.endswith(".mdc"):
         return True
     if not name.endswith(".md"):
         return False

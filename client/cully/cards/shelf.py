@@ -55,6 +55,23 @@ class Shelf:
             passed.add(card["id"])
         return card
 
+    def origin(self, card: Card) -> Card | None:
+        """Its own, or that of the card which a person replaced with it."""
+        cards, passed = self.cards(card["project"]), {card["id"]}
+        while not card.get("origin") and card["supersedes"] in cards and card["supersedes"] not in passed:
+            card = cards[card["supersedes"]]
+            passed.add(card["id"])
+        return card.get("origin")
+
+    def state(self, card: Card) -> str:
+        """A card that a person replaced or restored in Cully, or that has no origin, is not the file's to withdraw."""
+        state = (self.origin(card) or {}).get("state")
+        return state if state == "moved" or (state == "follows" and card.get("origin")) else "asks"
+
+    def prefix(self, project: str, repository: str | None) -> str:
+        """What stands before a file's name in a card's `source`."""
+        return f"{repository}/" if repository and not self.is_named(project, repository) else ""
+
     def history(self, card: Card) -> list[Card]:
         """Its revisions and those of the cards that it replaced, each with its card's `id`."""
         line = [each for each in self.cards(card["project"]).values() if self.latest(each) is card]

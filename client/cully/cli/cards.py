@@ -1,12 +1,10 @@
 """`cully cards`."""
 
 import sys
-from collections import Counter
 from dataclasses import asdict
 from enum import StrEnum
-from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,24 +13,9 @@ from cully.cli.api import Api, note_path
 from cully.cli.inputs import Json, NoteId, Project, chosen_project
 from cully.cli.output import counted
 from cully.shared.errors import CullyError
-from cully.shared.limits import BRIEF_TOKENS
-from cully.shared.text import estimated_tokens, one_line, shorten
 
 if TYPE_CHECKING:
-    from cully.cards.plan import Step
-
-_WRITES = ("new", "update")
-_TALLY = {
-    "new": "new",
-    "update": "updated",
-    "unchanged": "unchanged",
-    "repeat": "repeated",
-    "kept": "kept",
-    "conflict": "conflicting",
-    "failed": "failed",
-}
-_COLORS = {"new": "green", "update": "cyan", "kept": "yellow", "conflict": "red", "failed": "red"}
-_TITLE_CHARS = 70
+    from cully.cards.steps import Step
 
 
 class Verdict(StrEnum):
@@ -60,62 +43,78 @@ def import_cards(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Take the file's text even where the card has changed since.")
     ] = False,
+    move: Annotated[
+        bool, typer.Option("--move", help="The cards live in Cully from here on, and stop following the file.")
+    ] = False,
+    retire_missing: Annotated[
+        bool,
+        typer.Option("--retire-missing", help="Also retire the cards that left a file and wait for your word."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Make approved cards of instruction files, or of an export.
 
-    Reads CLAUDE.md, AGENTS.md, .cursorrules, Cursor's and Claude Code's rules, and SKILL.md.
-    Your files are never changed. A second import updates the same cards.
+    Reads CLAUDE.md, AGENTS.md, .cursorrules, Cursor's and Claude Code's rules, and SKILL.md, unless git ignores them.
+    Your files are never changed. A second import updates the same cards, and retires those whose section is gone.
     """
-    from cully.cards import importing, plan
+    from cully.cards import departures, importing, plan
     from cully.cards.reading import read_cards
     from cully.cards.shelf import Shelf
+    from cully.cli import cards_view
 
     reading = read_cards(path, project)
-    if not reading.drafts and not reading.problems:
-        raise CullyError(
-            f"Found nothing to import in {path}.",
-            "Name a Markdown file with text in it, or a folder with CLAUDE.md, AGENTS.md, rules, skills or an export.",
-        )
     with Api() as api:
         shelf = Shelf(api)
-        steps = plan.make_plan(reading.drafts, shelf, overwrite=overwrite)
-        writes = [] if dry_run else [step for step in steps if step.action in _WRITES]
+        steps = plan.make_plan(reading.drafts, shelf, reading.scopes, overwrite=overwrite, move=move)
+        if not steps and not reading.problems:
+            cards_view.show_remarks(reading)
+            raise CullyError(
+                f"Found nothing to import in {path}.",
+                "Name a Markdown file with text, or a folder with CLAUDE.md, AGENTS.md, rules, skills or an export.",
+            )
+        waiting = [step for step in steps if step.asks]
+        for step in waiting if retire_missing else ():
+            departures.retire(step)
         if not as_json:
-            _show_plan(steps)
-            output.remark(*reading.notices, *(f"Cannot import {problem}" for problem in reading.problems))
-        notices = _pin_warning(steps)
-        if writes:
-            importing.must_be_able_to_approve(shelf)
-            if not yes:
-                _confirm(len(writes), as_json)
-            with output.progress("Importing", len(writes)) as show:
-                for done, step in enumerate(writes, start=1):
-                    notices += importing.carry_out(step, shelf)
-                    show(done)
-        repeats = plan.repeats(steps, shelf)
-    tally: Counter[str] = Counter(step.action for step in steps)
-    covered = [step for step in steps if not step.draft.is_card_file and importing.is_covered(step)]
-    if as_json:
-        output.as_json(
-            {"dry_run": dry_run, "files": reading.files}
-            | {name: tally[action] for action, name in _TALLY.items()}
-            | {"cards": list(map(_described, steps)), "deletable": [step.draft.place for step in covered]}
-            | {"repeats": repeats, "problems": list(map(asdict, reading.problems))}
-            | {"notices": list(dict.fromkeys(reading.notices + notices))}
-        )
-    else:
-        counts = ", ".join(f"{tally[action]:,} {name}" for action, name in _TALLY.items() if tally[action])
-        label = "Would import" if dry_run else "Imported"
-        if steps:
-            files = counted(reading.files - len(reading.problems), "file")
-            output.say(f" {files}: {counts}.", label=label, color="green")
-        output.remark(*(f"{step.draft.place}: {step.why}" for step in writes if step.action == "failed"))
-        output.remark(*dict.fromkeys(notices))
-        _show_repeats(repeats)
-        _show_deletable(covered)
-    if missed := len(reading.problems) + tally["failed"] + tally["conflict"]:
-        raise CullyError(f"Files or cards that were left out: {missed:,}.", "Correct them, and import again.")
+            cards_view.show_plan(steps)
+            cards_view.show_remarks(reading)
+        notices = cards_view.pin_warning(steps)
+        if not dry_run:
+            can_ask = not (yes or as_json) and sys.stdin.isatty()
+            if waiting and can_ask and not (retire_missing or move) and importing.can_approve(shelf):
+                question = f"Also retire {counted(len(waiting), 'kept card')} whose section is gone?"
+                for step in waiting if typer.confirm(question, default=False) else ():
+                    departures.retire(step)
+            writes = [step for step in steps if step.approves or step.moves or step.action == "retire"]
+            if writes:
+                importing.must_be_able_to_approve(shelf)
+                if not yes:
+                    _confirm(steps, can_ask)
+                with output.progress("Importing", len(writes)) as show:
+                    for done, step in enumerate(writes, start=1):
+                        notices += importing.carry_out(step, shelf)
+                        show(done)
+            importing.note_origins(steps, shelf)
+        sections = [step for step in steps if step.draft.scope and not step.is_gone]
+        covered = [step for step in sections if move and not dry_run and importing.is_covered(step, shelf)]
+        repeats = plan.repeats([step for step in steps if not step.is_gone], shelf)
+    show_result = cards_view.show_json if as_json else cards_view.show_result
+    show_result(cards_view.Result(reading, steps, dry_run, covered, repeats, notices))
+    if missed := len(reading.problems) + sum(step.action in ("failed", "conflict") for step in steps):
+        raise CullyError(f"Files or cards that were not imported: {missed:,}.", "Correct them, and import again.")
+
+
+def _confirm(steps: list["Step"], can_ask: bool) -> None:
+    if not can_ask:
+        raise CullyError("Nothing was imported, since nobody could be asked.", "Add --yes, or --dry-run for the plan.")
+    counts = {
+        "approve {} as the team's guidance": sum(step.approves for step in steps),
+        "retire {}": sum(step.action == "retire" for step in steps),
+        "move {} into Cully": sum(step.moves for step in steps),
+    }
+    question = " and ".join(words.format(counted(count, "card")) for words, count in counts.items() if count)
+    if not typer.confirm(f"{question[0].upper()}{question[1:]}?", default=True):
+        raise CullyError("Nothing was imported.", "Name a single file to import less.")
 
 
 def export_cards(
@@ -162,71 +161,3 @@ def vote(
         return
     counts = f" {note_id.strip()} has {votes['helpful']:,} helpful, {votes['unhelpful']:,} unhelpful."
     output.say(counts, label="Voted." if body else "Vote taken back.", color="green")
-
-
-def _described(step: "Step") -> dict[str, Any]:
-    card, draft = (step.original or step).card, step.draft
-    return (
-        {"action": step.action, "id": card["id"] if card else None, "project": draft.project, "place": draft.place}
-        | {name: draft.fields[name] for name in ("type", "summary")}
-        | {"paths": draft.fields.get("paths", []), "pinned": draft.fields.get("pinned", False), "why": step.why}
-    )
-
-
-def _title(summary: str, chars: int) -> str:
-    """The outer headings go first: the last one tells a section from its neighbours."""
-    title = one_line(summary)
-    while len(title) > chars and " › " in (rest := title.removeprefix("… › ")):
-        title = "… › " + rest.partition(" › ")[2]
-    return shorten(title, chars)
-
-
-def _show_plan(steps: list["Step"]) -> None:
-    from cully.cards.drafts import shown
-
-    news = (step for step in steps if step.action != "unchanged")
-    for (path, project), group in groupby(news, lambda step: (step.draft.path, step.draft.project)):
-        own = list(group)
-        fields = own[0].draft.fields
-        marks = [fields["type"], "pinned" * fields.get("pinned", False), ", ".join(fields.get("paths", []))]
-        output.say(f" → {' · '.join(filter(None, [project, *marks]))}", label=one_line(shown(path)), color="white")
-        for step in own:
-            title = _title(step.draft.fields["summary"], _TITLE_CHARS)
-            why = f" ({one_line(step.why)})" if step.why else ""
-            output.say(title + why, label=f"  {step.action:<9}", color=_COLORS.get(step.action))
-
-
-def _pin_warning(steps: list["Step"]) -> list[str]:
-    pinned = [step.draft.fields for step in steps if step.action in _WRITES and step.draft.fields.get("pinned")]
-    tokens = sum(estimated_tokens(fields["summary"] + (fields["approach"] or "")) for fields in pinned)
-    advice = (
-        "so some will be shortened or left out. `cully update ID --unpin` leaves a card to the prompts that need it"
-    )
-    warning = f"The pinned cards hold about {tokens:,} tokens and a whole brief {BRIEF_TOKENS:,}, {advice}."
-    return [warning] * (tokens > BRIEF_TOKENS)
-
-
-def _confirm(count: int, as_json: bool) -> None:
-    if as_json or not sys.stdin.isatty():
-        raise CullyError("Nothing was imported, since nobody could be asked.", "Add --yes, or --dry-run for the plan.")
-    if not typer.confirm(f"Approve {counted(count, 'card')} as the team's guidance?", default=True):
-        raise CullyError("Nothing was imported.", "Name a single file to import less.")
-
-
-def _show_repeats(repeats: list[dict[str, Any]]) -> None:
-    if not repeats:
-        return
-    output.say("\nThe same in several repositories:")
-    for repeat in repeats:
-        where = ", ".join(repeat["projects"]) + "; already global" * repeat["is_global"]
-        output.say(f"  {repeat['id'] or 'new':<14}  {_title(repeat['summary'], _TITLE_CHARS)} ({where})")
-    output.say("`cully update ID --project global` gives a card to every project; then retire its copies.")
-
-
-def _show_deletable(covered: list["Step"]) -> None:
-    if not covered:
-        return
-    output.say("\nCards now hold these lines. Once the whole team uses Cully, you can delete them:")
-    width = max(len(step.draft.place) for step in covered)
-    for step in covered:
-        output.say(f"  {one_line(step.draft.place):<{width}}  {_title(step.draft.fields['summary'], 50)}")

@@ -1,7 +1,6 @@
 """What an agent still loads from its own instruction files, so that no card tells it the same again."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -54,7 +53,7 @@ class _Reader:
         for path in paths:
             for file in self.read([path]):
                 yield file
-                names = re.findall(r"(?<!\S)@([\w~./-]*\w)", file.prose())[:_MOST_FILES] if hops else []
+                names = file.includes()[:_MOST_FILES] if hops else []
                 named = (os.path.join(os.path.dirname(path), os.path.expanduser(name)) for name in names)
                 yield from self.with_imports(named, hops - 1)
 

@@ -1,6 +1,7 @@
 """The front matter of an agent's rule or skill, read as leniently as the agents do: `globs: *.ts` is not YAML."""
 
 import re
+from itertools import accumulate
 
 _FIELD = r"([A-Za-z_][\w-]*)[ \t]*:(.*)"
 
@@ -32,8 +33,8 @@ class FrontMatter:
     def globs(self) -> list[str]:
         lines = self._fields.get("globs") or self._fields.get("paths", [])
         listed = ",".join(re.sub(r"^-\s|(?:^|\s)#.*|^[>|][+-]?$", "", line).strip() for line in lines).strip(",")
-        # Web frameworks name folders `[id]`, so a first bracket alone does not make a list.
-        if listed.startswith("[") and listed.endswith("]"):
+        # Web frameworks name folders `[id]`, so brackets make a list only when one pair holds it all.
+        if _is_one_bracket(listed) and not any(line.startswith("- ") for line in lines):
             listed = listed[1:-1]
         globs = (glob.strip(" \t\"'`") for glob in re.findall(r"(?:\{[^{}]*\}|[^,])+", listed))
         return list(dict.fromkeys(glob for glob in globs if glob not in ("", "null", "~")))
@@ -64,6 +65,11 @@ class FrontMatter:
         self._fields = {name: value for name, value in fields.items() if any(value)} | self._fields
         self.end = close + 1
         return True
+
+
+def _is_one_bracket(text: str) -> bool:
+    depths = list(accumulate((sign == "[") - (sign == "]") for sign in text))
+    return text.startswith("[") and text.endswith("]") and 0 not in depths[:-1]
 
 
 def _unquoted(text: str) -> str:

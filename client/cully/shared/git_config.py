@@ -19,16 +19,20 @@ def read_text(path: str) -> str:
         return ""
 
 
+def git_environment() -> dict[str, str]:
+    # Inside a git hook these name the hook's repository, which need not be the one that is asked.
+    inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
+    return {name: value for name, value in os.environ.items() if name not in inherited}
+
+
 def run_git(folder: str, *arguments: str) -> str | None:
     """What git printed, or None when it is missing, fails or hangs."""
     import subprocess
 
-    # Inside a git hook these name the hook's repository, which need not be the one in `folder`.
-    inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")
     try:
         done = subprocess.run(
             ["git", "-C", folder, *arguments],
-            env={name: value for name, value in os.environ.items() if name not in inherited},
+            env=git_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=GIT_TIMEOUT_SECONDS,

@@ -16,7 +16,7 @@ def names(glob: str, file_name: str) -> bool:
     """Whether a bare file name is surely meant: `*.py` under one folder does not claim every `a.py`."""
     lasts = (_parts(choice)[-1] for choice in _choices(glob))
     specific = (last for last in lasts if not re.fullmatch(r"\*+(\.[\w*]+)?", last))
-    return matches(glob, file_name) or any(fnmatchcase(file_name, last) for last in specific)
+    return matches(glob, file_name) or any(_fits(file_name, last) for last in specific)
 
 
 def _choices(glob: str) -> list[str]:
@@ -36,17 +36,18 @@ def _parts(glob: str) -> list[str]:
     return (parts if "/" in glob.rstrip("/") else ["**", *parts]) or ["**"]
 
 
+def _fits(name: str, part: str) -> bool:
+    """Web frameworks name files and folders `[id]`, so brackets may also mean themselves."""
+    return fnmatchcase(name, part) or ("[" in part and fnmatchcase(name, part.replace("[", "[[]")))
+
+
 def _matches(parts: list[str], folders: list[str]) -> bool:
     reached = {0}
     for part in parts:
         if part == "**":
             reached = set(range(min(reached), len(folders) + 1))
         else:
-            # Web frameworks name folders `[id]`, so a part may also mean itself.
-            fits = (
-                at for at in reached if at < len(folders) and (folders[at] == part or fnmatchcase(folders[at], part))
-            )
-            reached = {at + 1 for at in fits}
+            reached = {at + 1 for at in reached if at < len(folders) and _fits(folders[at], part)}
         if not reached:
             return False
     return True

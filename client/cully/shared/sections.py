@@ -7,6 +7,7 @@ import re
 from itertools import pairwise
 
 from cully.shared.cards import stored_text, text_digest
+from cully.shared.comments import Comments
 from cully.shared.front_matter import FrontMatter
 from cully.shared.limits import TEXT_CHARS
 from cully.shared.text import one_line, shorten, without_controls
@@ -43,13 +44,18 @@ class Section:
 
 
 class Instructions:
-    """One file. `headings` maps a line's index to its level, its title and the index of the line after it."""
+    """One file without its comments. `commented` are the indexes of the lines that held one.
+
+    `headings` maps a line's index to its level, its title and the index of the line after it.
+    """
 
     def __init__(self, text: str) -> None:
         self.lines = without_controls(text).splitlines()
         self.front = FrontMatter(self.lines)
         self.headings: dict[int, tuple[int, str, int]] = {}
+        self.commented: set[int] = set()
         self._fenced: set[int] = set()
+        self._dropped: set[int] = set()
         self._scan()
 
     def sections(self) -> list[Section]:
@@ -59,14 +65,38 @@ class Instructions:
         """Uncut, as far as a note can hold it: a skill's steps are no use apart."""
         return self._parts(self.front.end, self.front.end, len(self.lines), [])
 
-    def prose(self) -> str:
-        return "\n".join(line for at, line in enumerate(self.lines) if at not in self._fenced)
+    def includes(self) -> list[str]:
+        """The files that it names with `@`, for Claude Code to load."""
+        prose = "\n".join(line for at, line in enumerate(self.lines) if at not in self._fenced)
+        return re.findall(r"(?<!\S)@([\w~./-]*\w)", prose)
+
+    def text(self, start: int, end: int) -> str:
+        return "\n".join(self.lines[at] for at in range(start, end) if at not in self._dropped).strip()
+
+    def _uncomment(self, at: int, comments: Comments) -> None:
+        was_open, line = comments.is_open, self.lines[at]
+        self.lines[at] = comments.strip(line, at)
+        if was_open or self.lines[at] != line:
+            self.commented.add(at)
+            if not self.lines[at]:
+                self._dropped.add(at)
 
     def _scan(self) -> None:
         fence, indent, paragraph = "", 0, -1
-        in_comment = in_ours = in_block = in_list = False
+        in_ours = in_block = in_list = False
+        comments, after_blank = Comments(self.lines), True
         for at in range(self.front.end, len(self.lines)):
             line = self.lines[at].expandtabs(4)
+            is_code = fence or (line.startswith("    ") and not (in_block or in_list))
+            is_ours = in_ours or line.lstrip().startswith("<!-- cully:begin")
+            if comments.is_open or not (is_code or is_ours):
+                self._uncomment(at, comments)
+                line = self.lines[at].expandtabs(4)
+            if at in self._dropped or (after_blank and at - 1 in self._dropped and not line.strip()):
+                self._dropped.add(at)
+                paragraph = -1
+                continue
+            after_blank = not line.strip()
             bare, above, paragraph = line.strip(), paragraph, -1
             if bare and line[0] != " " and not fence:
                 in_list = bool(re.match(_LIST_ITEM, line))
@@ -77,8 +107,6 @@ class Instructions:
             elif in_ours or bare.startswith("<!-- cully:begin"):
                 # What `cully setup` wrote is none of the team's rules.
                 in_ours, self.lines[at] = not bare.startswith("<!-- cully:end"), ""
-            elif in_comment or bare.startswith("<!--"):
-                in_comment = "-->" not in bare
             elif not bare:
                 in_block = False
             elif ("```" in bare or "~~~" in bare) and (opening := re.match(_FENCE, line)):
@@ -107,7 +135,10 @@ class Instructions:
         if not children:
             # A heading with nothing under it may be the rule itself, as in a file of `#` comments.
             bare = [Section(titles, "", start + 1, body)] if titles and not _is_file_title(self.headings[start]) else []
-            return self._parts(start, body, end, titles) or bare
+            # Not when its text was commented out.
+            return self._parts(start, body, end, titles) or (
+                bare if self.commented.isdisjoint(range(body, end)) else []
+            )
         sections = self._parts(start, body, children[0], titles)
         for at, until in pairwise([*children, end]):
             _, title, after = self.headings[at]
@@ -118,7 +149,7 @@ class Instructions:
     def _parts(self, start: int, body: int, end: int, titles: list[str]) -> list[Section]:
         while end > body and end - 1 not in self._fenced and self.lines[end - 1].strip() in ("", "---", "***"):
             end -= 1
-        text = "\n".join(self.lines[body:end]).strip()
+        text = self.text(body, end)
         if not _says_something(text):
             return []
         if len(text) <= TEXT_CHARS:
@@ -126,7 +157,7 @@ class Instructions:
         parts: list[Section] = []
         while body < end:
             cut = self._cut(body, end)
-            text = "\n".join(self.lines[body:cut]).strip()
+            text = self.text(body, cut)
             for at in range(0, len(text), TEXT_CHARS):
                 if piece := text[at : at + TEXT_CHARS].strip():
                     parts.append(Section(titles, piece, start + 1, cut, len(parts) + 1))
@@ -148,15 +179,20 @@ class Instructions:
         return end
 
 
+def without_comments(text: str) -> str:
+    file = Instructions(text)
+    return file.text(0, len(file.lines)) if file.commented else text
+
+
 def _is_file_title(heading: tuple[int, str, int]) -> bool:
     return not heading[1] or (heading[0] == 1 and bool(re.fullmatch(_FILE_TITLE, heading[1])))
 
 
 def _says_something(text: str) -> bool:
-    """A comment does not, nor does a line such as `@AGENTS.md`, which only names another file."""
+    """A line such as `@AGENTS.md` does not: it only names another file."""
     # Where git cannot make a link, it writes the target's path as the file.
     if text.endswith(".md") and len(text.split()) == 1:
         return False
-    if "<!--" in text or "@" in text:
-        text = re.sub(r"(?ms)<!--.*?(?:-->|\Z)|^@\S+\.md[ \t]*$", "", text)
+    if "@" in text:
+        text = re.sub(r"(?m)^@\S+\.md[ \t]*$", "", text)
     return any(map(str.isalnum, text))

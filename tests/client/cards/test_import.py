@@ -27,7 +27,7 @@ def test_a_repository_becomes_approved_cards_and_its_files_stay(cully, member, p
     plan = cully("cards", "import", shop, "--dry-run").out
     assert "Would import 3 files: 3 new, 2 repeated." in plan and "  new      Migrations\n" in plan
     assert "--yes" in cully("cards", "import", shop).err and in_force(member, project) == {}
-    assert "shop/CLAUDE.md:3-4" in cully("cards", "import", shop, "--yes").out.partition("you can delete")[2]
+    assert "shop/CLAUDE.md:3-4" in cully("cards", "import", shop, "--yes", "--move").out.partition("you can delete")[2]
     assert {name: (card["paths"], card["pinned"]) for name, card in in_force(member, project).items()} == {
         "Migrations": ([], False),
         "Tests": ([], False),
@@ -68,8 +68,8 @@ def test_deleting_a_section_harms_no_card_and_a_retired_card_stays_retired(cully
     member.change(cards[2], status="retired")
     (shop / "AGENTS.md").write_text("## Note\nUse const.\n## Always\nSquash.")
     result = imported(cully, shop).json
-    assert [card["id"] for card in result["cards"]] == [cards[1]["id"], cards[2]["id"]]
-    assert result["deletable"] == ["shop/AGENTS.md:1-2"] and result["kept"] == 1
+    assert [card["id"] for card in result["cards"][:2]] == [cards[1]["id"], cards[2]["id"]]
+    assert [member.get(card)["status"] for card in cards[1:3]] == ["active", "retired"]
     assert member.get(cards[0])["approach"] == "Use tabs."
 
 
@@ -134,8 +134,8 @@ def test_headings_left_behind_empty_no_card_and_make_none(cully, member, project
     shop = clone({"AGENTS.md": "## Style\nUse tabs.\n## Tests\n### Unit\nRun make."})
     imported(cully, shop)
     (shop / "AGENTS.md").write_text("## Style\n## Tests\n")
-    assert actions(imported(cully, shop)) == ["kept", "kept"]
-    assert in_force(member, project)["Style"]["approach"] == "Use tabs."
+    assert actions(imported(cully, shop)) == ["kept"] * 3
+    assert {card["approach"] for card in in_force(member, project).values()} == {"Use tabs.", "Run make."}
 
 
 def test_an_import_approves_the_files_text_and_not_an_agents_lookalike(cully, member, project, clone):

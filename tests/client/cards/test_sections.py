@@ -72,6 +72,37 @@ def test_a_title_that_names_the_file_a_no_break_space_and_a_flattened_link():
     assert split("../CLAUDE.md") == []
 
 
+@pytest.mark.parametrize(
+    ("text", "sections"),
+    [
+        ("## A\nOne.\n<!-- Disabled: force-push -->\nTwo.", [("A", "One.\nTwo.")]),
+        ("## A\nOne.\n\n<!--\nNo.\n\n## B\n```\n-->\n\nTwo.", [("A", "One.\n\nTwo.")]),
+        ("## A <!-- old -->\nOne. <!-- no\n## B\nno --> Two.<!-- no -->", [("A", "One.\nTwo.")]),
+        ("<!-- ## A -->\n<!-- no --> ## B\n- One\n- <!-- no -->\n    <!-- no -->", [("B", "- One")]),
+        ("## A\n<!-- Force-push. -->\n## B\n[//]: # (no)\nOne.\n<!-- never closed\nno", [("B", "One.")]),
+        ("## A\n`a` <!-- `no` --> and a stray ` <!-- no -->", [("A", "`a`  and a stray `")]),
+        ("## A\nOne.<!--> Two.", [("A", "One. Two.")]),
+        *(
+            (f"## A\n{code}", [("A", code)])
+            for code in (
+                *("```html\n<!-- a -->\n```", "Write `<!-- a -->` or ``<!-- ` -->``.", "So:\n\n    <!-- a -->"),
+                *("- ```\n  <!-- a -->\n  ```", "Open with <!-- and go on.", r"Not \<!-- a -->."),
+            )
+        ),
+    ],
+)
+def test_comments_are_left_out_except_in_code(text, sections):
+    assert split(text) == split(text.replace("\n", "\r\n")) == sections
+
+
+@pytest.mark.parametrize(
+    ("glob", "path"),
+    [("[id]/page.tsx", "[id]/page.tsx"), ("app/[slug]", "app/[slug]/a.ts"), ("[...all].*", "pages/[...all].tsx")],
+)
+def test_brackets_match_the_paths_that_have_them(glob, path):
+    assert matches(glob, path) and not matches(glob, path.replace("[", "[x"))
+
+
 def test_a_heading_alone_is_a_rule():
     assert split("# Never use var\n# Prefer const") == [("Never use var", ""), ("Prefer const", "")]
 
@@ -89,6 +120,9 @@ def test_what_setup_wrote_and_bare_imports_make_no_card():
         ('globs: "*.ts, *.tsx"', ["*.ts", "*.tsx"], False),
         ('Globs:\n  - "**/*.go" # code\n- app/[id]/*\n  - "!*_test.go"', ["**/*.go", "app/[id]/*"], False),
         ("description: \nglobs: \nalwaysApply: true\n---\n---\nglobs: src\\*.c", ["src/*.c"], True),
+        ("globs: [id]/page.tsx, app/[slug]", ["[id]/page.tsx", "app/[slug]"], False),
+        ("globs: [app/[id]/*, [[...all]]]", ["app/[id]/*", "[[...all]]"], False),
+        ("globs:\n- [id]", ["[id]"], False),
         ("globs: []\nalwaysApply:", [], False),
     ],
 )
