@@ -15,7 +15,7 @@ from cully.shared.rules import is_enabled, matches, rule_for
 
 _ASK_SECONDS = 0.6
 _CONNECT_SECONDS = 0.7
-_PERSONS_SECONDS = 10
+_PERSONS_SECONDS = 5
 _ANSWER_HOLDS_SECONDS = 60
 _STAR = "anyname0star"
 
@@ -85,9 +85,10 @@ class Enablement:
             name = ""  # the server words a bad name best
         if not folder:
             return _not_enabled(name) if is_remote(name) and not self.allows(name) else None
-        names = self._where_on(names_in(folder), 0)
+        names = names_in(folder)
+        if means_here := names.include(name):
+            names = self._where_on(names, 0)
         here = names.project(self.rules)
-        means_here = any(f"/{each}".endswith(f"/{name}") for each in names.all)
         if here and means_here:
             if len(names.all) > 1 and not names.answered:
                 return (
@@ -116,14 +117,21 @@ class Enablement:
         names = names.recalled(self._sign_in)
         if 0 <= time.time() - names.asked_at < holds_seconds:
             return names
-        body = {"names": names.all}
-        with contextlib.suppress(CullyError):
-            reply = http.call(self._sign_in, "/projects/choose", body, agent="cully", seconds=self._seconds)
-            if reply.get("restricted", "") in (None, *names.all):
-                names.restricted, names.answered = reply["restricted"], True
-        names.asked_at = time.time()
-        names.keep(self._sign_in)
-        return names
+        try:
+            return self.ask(names)
+        except CullyError:
+            names.asked_at = time.time()
+            names.keep(self._sign_in)
+            return names
+
+    def ask(self, names: Names) -> Names:
+        """With the server's word on which of them is restricted."""
+        reply = http.call(self._sign_in, "/projects/choose", {"names": names.all}, agent="cully", seconds=self._seconds)
+        if reply.get("restricted", "") not in (None, *names.all):
+            raise http.Unreachable(f"{self._sign_in.url} does not answer as a Cully server.", "Run `cully status`.")
+        answered = Names(names.own, names.declared, reply["restricted"], answered=True, asked_at=time.time())
+        answered.keep(self._sign_in)
+        return answered
 
 
 def persons_project(folder: str) -> str:

@@ -5,7 +5,7 @@ import json
 import os
 import time
 
-from cully.hooks import http
+from cully.hooks import http, queued_project
 from cully.hooks.enablement import Enablement
 from cully.shared import limits
 from cully.shared.checkout import find_checkout, local_name
@@ -78,6 +78,7 @@ class Queue:
             "call_id": call_id,
             "note": dated,
             "session": session,
+            "repository": queued_project.repository_of(masked.get("project"), folder),
         }
         entry["origins"] = self._origins(str(masked.get("project")), folder)
         if is_capture:
@@ -135,6 +136,7 @@ class Queue:
         if not isinstance(entry.get("note"), dict):
             os.replace(path, aside)
             return False
+        entry = queued_project.settled(self._sign_in, entry, ends - time.monotonic())
         agent = str(entry.get("agent"))
         call_id = usable_call_id(entry.get("call_id") or os.path.basename(path).removesuffix(".json"))
         try:

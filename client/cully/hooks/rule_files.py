@@ -49,6 +49,10 @@ class Names:
     def all(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [self.declared, *self.own])))
 
+    def include(self, name: str) -> bool:
+        """In full, or as a short name."""
+        return any(f"/{each}".endswith(f"/{name}") for each in self.all)
+
     def disabled(self, rules: list[Rule]) -> str | None:
         return next((name for name in self.all if is_disabled(rules, name)), None)
 

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from cully.hooks.enablement import Enablement
+from cully.hooks.offline import Queue
 from cully.install.launcher import headers_command
 from cully.shared.credentials import current_sign_in
 from tests.support.servers import Member
@@ -120,6 +121,7 @@ def test_a_disabled_remote_decides_and_enable_there_lifts_it(desk):
     assert desk.session(folder=folder).start() is None
     for name in (desk.project, origin, "shop"):
         assert f"not enabled for {origin}" in Enablement(current_sign_in()).refusal(name, str(folder))
+    assert f"{origin}, not enabled" in desk.machine.cully("status", cwd=folder, check=False).stdout
     desk.machine.cully("log", "By a person", cwd=folder)
     assert (len(desk.notes(origin)), desk.notes()) == (1, [])
     desk.machine.cully("enable", cwd=folder)
@@ -166,3 +168,16 @@ def test_until_the_server_has_answered_no_remote_is_taken_for_open(desk):
     folder = derived(desk, f"{desk.project}-secret", desk.project)
     desk.relay.down()
     assert "nothing was sent or queued" in Enablement(current_sign_in()).refusal(desk.project, str(folder))
+
+
+def test_a_queued_note_goes_to_a_remote_that_was_restricted_meanwhile(desk):
+    origin = desk.project.replace("acme/shop", "vault/secret")
+    folder = derived(desk, origin, desk.project)
+    desk.relay.down()
+    assert "queued" in desk.machine.cully("log", "By a person", cwd=folder, check=False).stderr
+    queue = Queue(current_sign_in())
+    queue.add({"project": desk.project, "summary": "By an agent"}, agent="codex", folder=str(folder))
+    restrict(desk, origin, desk.member)
+    desk.relay.up()
+    assert queue.deliver(60) == 2
+    assert (len(desk.notes(origin)), desk.notes()) == (2, [])

@@ -11,7 +11,7 @@ from cully.cli.health.model import check_model
 from cully.cli.health.server import ANSWER_SECONDS, Connection, connect
 from cully.cli.output import counted
 from cully.cli.stray_keys import check_keys_here
-from cully.hooks.enablement import Enablement
+from cully.hooks.enablement import Enablement, names_in
 from cully.hooks.offline import Queue
 from cully.hooks.records import faults_path, recent_faults
 from cully.shared.checkout import folder_project
@@ -55,7 +55,8 @@ def _project(finding: Finding, connection: Connection) -> Finding:
     folder = os.getcwd()
     check_keys_here()
     enabled_as = Enablement(connection.sign_in).project(folder) if connection.sign_in else None
-    name = enabled_as or folder_project(folder)
+    disabled = names_in(folder).disabled(Enablement(connection.sign_in).rules) if connection.sign_in else None
+    name = enabled_as or disabled or folder_project(folder)
     finding = finding.knowing(name=name, enabled=enabled_as is not None)
     if enabled_as:
         return finding.saying("ok", f"{name}, enabled")
