@@ -131,6 +131,11 @@ def settings() -> Iterator[str]:
     )
     yield "## Client"
     yield "The variable comes first, then `config.toml`. `cully config` shows these, and changes them in that file."
+    yield (
+        "A key that is no setting, or that stands under a `[section]`, is named by `cully status` and by every "
+        "command. Until it is mended, `push`, `capture_turns`, `learn` and `llm` count as off unless a variable "
+        "sets them."
+    )
     yield table(
         ["Setting", "Variable", "Values", "Default", "Meaning"],
         (

@@ -4,7 +4,7 @@ import contextlib
 
 from cully.cli import output
 from cully.cli.api import Api, Reply
-from cully.hooks.http import CALL_ID_HEADER
+from cully.hooks.http import CALL_ID_HEADER, Failed
 from cully.hooks.offline import COMMAND_LINE, Queue, usable_call_id
 from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
@@ -18,7 +18,8 @@ def save_or_queue(note: Reply, as_json: bool) -> Reply:
     queue, call_id = Queue(current_sign_in()), usable_call_id()
     try:
         with Api() as api:
-            with contextlib.suppress(TokenRefused):  # the agents' token, which is not this command's
+            # Neither the agents' token nor a fault on another note speaks against this one.
+            with contextlib.suppress(TokenRefused, Failed):
                 _deliver(queue)
             return api.call("POST", "/notes", expect="saved", body=note, headers={CALL_ID_HEADER: call_id})
     except Unreachable as error:

@@ -110,6 +110,10 @@ def _exchange(
     return status, content
 
 
+class Failed(Unreachable):
+    """Cully itself answered, with a fault of its own. The input may be the cause."""
+
+
 class Refused(CullyError):
     """Cully itself refused this input, and would again."""
 
@@ -143,6 +147,8 @@ def call(
         return reply
     if isinstance(reply, dict) and status in (400, 403, 404, 409, 413) and "hint" in reply:
         raise Refused(str(reply.get("detail")), str(reply["hint"]))
+    if status == 500 and isinstance(reply, dict) and "hint" in reply:
+        raise Failed(f"The server at {sign_in.url} failed on this call.", "Its log has the cause.")
     if status == 413:
         raise Refused(
             f"A proxy in front of {sign_in.url} takes no request of this size.", "Ask its admin to allow 1 MB."

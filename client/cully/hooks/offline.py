@@ -25,6 +25,8 @@ COMMAND_LINE = "cully-cli"
 FORMAT_VERSION = 1
 MOST_NOTES = 200
 _MOST_ID_CHARS = 100
+# A note on which the server keeps failing would hold up all that come after it.
+_MOST_FAILURES = 3
 
 
 def usable_call_id(given: object = None) -> str:
@@ -156,7 +158,10 @@ class Queue:
                 call_id=call_id,
                 as_person=agent == COMMAND_LINE,
             )
-        except http.Refused as refusal:
+        except (http.Refused, http.Failed) as refusal:
+            if isinstance(refusal, http.Failed) and (failures := entry.get("failures", 0) + 1) < _MOST_FAILURES:
+                write_private(path, json.dumps(entry | {"failures": failures}, indent=1))
+                raise
             write_private(aside, json.dumps(entry | {"refused": str(refusal)}, indent=1))
             os.unlink(path)
             return False

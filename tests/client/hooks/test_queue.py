@@ -101,3 +101,30 @@ def test_a_note_is_never_sent_as_another_member(desk, ben):
     desk.session().start()
     desk.machine.cully("status", check=False)
     assert desk.notes() == [] and len(queued(desk)) == 1
+
+
+@pytest.mark.parametrize("offline", [("green", "red", "green"), ("green", "red"), ()])
+def test_green_red_green_are_three_notes_in_order_however_many_were_queued(desk, offline):
+    desk.relay.down()
+    for colour in offline:
+        desk.machine.cully("log", f"CI is {colour}", cwd=desk.repository, check=False)
+    desk.relay.up()
+    for colour in ("green", "red", "green")[len(offline) :]:
+        desk.machine.cully("log", f"CI is {colour}", cwd=desk.repository)
+    desk.machine.cully("status", check=False)
+    assert summaries(desk) == ["CI is green", "CI is red", "CI is green"]
+
+
+def test_a_note_on_which_the_server_keeps_failing_is_set_aside_for_the_next(desk, server):
+    name = f"poison_{uuid.uuid4().hex}"
+    desk.relay.down()
+    for summary in (name, "Next"):
+        desk.session().save_failed(project=desk.project, summary=summary)
+    desk.relay.up()
+    server.sql(f"ALTER TABLE notes ADD CONSTRAINT {name} CHECK (summary <> '{name}') NOT VALID")
+    try:
+        said = [desk.machine.cully("list", cwd=desk.repository).stderr for _ in range(3)]
+    finally:
+        server.sql(f"ALTER TABLE notes DROP CONSTRAINT {name}")
+    assert [".refused" in words for words in said] == [False, False, True]
+    assert summaries(desk) == ["Next"]
