@@ -73,6 +73,7 @@ def test_a_refused_note_is_named_by_the_command_and_in_the_brief_and_holds_up_no
 def test_a_note_is_held_back_when_its_repository_is_disabled_whatever_its_project_is_called(desk, writer):
     name = f"shop-{uuid.uuid4().hex}"
     (desk.repository / ".cully.toml").write_text(f'project = "{name}"\n')
+    desk.session().start()
     desk.relay.down()
     if writer == "agent":
         desk.session().save_failed(project=name, summary="Second thoughts")
