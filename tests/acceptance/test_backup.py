@@ -108,6 +108,11 @@ def team(tmp_path_factory):
         ana.change(edited_note, outcome="The refund went through")
         private = ana.save("shop", "Refund keys are in my drawer", visibility="private")
         ana.save("shop", "Webhooks retry three times", checks=[{"command": "make test", "result": "passed"}])
+        origin = {"state": "moved", "repository": "shop", "file": "CLAUDE.md", "text": "a" * 16, "checkout": "b" * 16}
+        card = ana.call(
+            "POST", "/cards/import", json={"card": {"project": "till", "summary": "Rebase"}, "origin": origin}
+        )
+        assert card["origin"]["state"] == "moved"
         server.wait_indexed()
         file, saved, done = server.home / "team.backup", [], threading.Event()
 
@@ -130,7 +135,7 @@ def team(tmp_path_factory):
         return SimpleNamespace(
             server=server,
             ana=ana,
-            notes=[ana.get(edited_note), ana.get(private)],
+            notes=[ana.get(edited_note), ana.get(private), ana.get(card)],
             found=searches(ana),
             server_id=ana.call("GET", "/status")["server_id"],
             file=file,

@@ -202,6 +202,15 @@ def test_card_files_and_an_instruction_file_still_name_their_cards(migrated, mac
         assert migrated.sql("SELECT id, revision, status FROM notes ORDER BY id") == before
 
 
+def test_deleting_the_imported_text_as_its_docs_advised_retires_no_card(migrated, machine):
+    before = migrated.sql("SELECT id, status FROM notes ORDER BY id")
+    for text in (ANSWERS["instructions"], ""):
+        (machine.shop / "CLAUDE.md").write_text(text)
+        plan = machine.cully("cards", "import", "CLAUDE.md", "--yes", cwd=machine.shop).stdout
+    assert "only your word retires it" in plan
+    assert migrated.sql("SELECT id, status FROM notes ORDER BY id") == before
+
+
 def test_the_queue_is_sent(migrated, tmp_path):
     machine = install_home(tmp_path, migrated.url)
     queued = [json.loads(file.read_text())["note"] for file in sorted(machine.cully_home.glob("servers/*/*/queue/*"))]
