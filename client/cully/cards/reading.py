@@ -10,6 +10,7 @@ from cully.cards.drafts import Draft, Problem, Reading, Scope, Unreadable, secti
 from cully.cards.instruction_file import AGENT_FOLDERS, FOLDER_WIDE, cards_in, is_from_setup, remarks_on
 from cully.cards.remarks import SECRET_MASKED, at_lines, masked_lines
 from cully.cards.repository import Repository
+from cully.hooks.enablement import persons_project
 from cully.shared.checkout import find_checkout, find_root, folder_project, local_name, project_of
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
@@ -130,7 +131,7 @@ class _Reader:
             unnamed = _folder_name(root) if project == "global" else None
             qualifier = unnamed if name == checkout.local_name else name
             repository = Repository(root, qualifier or name, in_git=True, branch=checkout.branch)
-            return Scope(repository, project or name, qualifier, self._path)
+            return Scope(repository, project or persons_project(checkout.root), qualifier, self._path)
         root = next((each.parent for each in (top, *top.parents) if each.name in AGENT_FOLDERS), top)
         repository = Repository(root, _folder_name(root), in_git=False)
         return Scope(repository, project or folder_project(os.getcwd()), repository.name, self._path)

@@ -181,3 +181,12 @@ def test_a_queued_note_goes_to_a_remote_that_was_restricted_meanwhile(desk):
     desk.relay.up()
     assert queue.deliver(60) == 2
     assert (len(desk.notes(origin)), desk.notes()) == (2, [])
+
+
+def test_cards_are_imported_into_a_restricted_remote(desk):
+    origin = f"{desk.project}-secret"
+    folder = derived(desk, origin, desk.project)
+    restrict(desk, origin, desk.member)
+    (folder / "AGENTS.md").write_text("# Rules\n\n## The merger\n\nNever name the buyer in a commit message.\n")
+    desk.machine.cully("cards", "import", "AGENTS.md", "--yes", cwd=folder)
+    assert (len(desk.notes(origin)), desk.notes()) == (1, [])
