@@ -6,8 +6,7 @@ from cully.hooks.enablement import Enablement, names_in
 from cully.hooks.journal import Journal
 from cully.hooks.off_marks import mark_off, root_of
 from cully.hooks.unsaved import last_switch
-from cully.shared import limits
-from cully.shared.checkout import Checkout, find_checkout, find_root
+from cully.shared.checkout import find_checkout, find_root
 from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.home import cully_home
@@ -15,39 +14,9 @@ from cully.shared.home import cully_home
 _MOST_FOLDERS_LOOKED_AT = 20
 
 
-class Place:
-    def __init__(self, project: str, root: str, checkout: Checkout | None) -> None:
-        self.project, self.root, self.checkout = project, root, checkout
-
-    def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> dict[str, object]:
-        branch = self.checkout.branch if self.checkout else branch
-        return {
-            "session_ref": ref,
-            "project": self.project,
-            "agent": agent,
-            "branch": branch and branch[: limits.BRANCH_CHARS],
-            "commit": self.checkout.commit if self.checkout else None,
-            "files": self.own_paths(edited),
-        }
-
-    def own_paths(self, edited: list[str]) -> list[str]:
-        """The server learns of no path outside this repository, and of nothing above its root."""
-        root = os.path.join(self.root, "")
-        own = (path for path in edited if path.startswith(root) and not _in_nested_repository(path, root))
-        inside = (path.removeprefix(root).replace(os.sep, "/") for path in own)
-        return [path for path in inside if len(path) <= limits.PATH_CHARS][: limits.FILES]
-
-
 def member_key(sign_in: SignIn) -> str:
     """Stands for one member on one server."""
     return os.path.relpath(sign_in.member_path(), cully_home())
-
-
-def _in_nested_repository(path: str, root: str) -> bool:
-    while len(path := os.path.dirname(path)) > len(root):
-        if os.path.lexists(os.path.join(path, ".git")):
-            return True
-    return False
 
 
 def first_enabled(folders: list[str]) -> str:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
     from cully.hooks.files import Entry
     from cully.hooks.journal import Journal
-    from cully.hooks.places import Place
+    from cully.hooks.place import Place
 
 _SAVES = ("saved", "queued")
 
