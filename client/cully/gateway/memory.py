@@ -1,6 +1,7 @@
 """The gateway's two calls to Cully. Neither may fail a chat."""
 
 import asyncio
+import contextlib
 import json
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -12,7 +13,9 @@ from cully.gateway.answer import final_answer
 from cully.gateway.chat import Chat
 from cully.gateway.clients import open_async_client
 from cully.gateway.outgoing import query_of, turn_of
+from cully.hooks.http import Refused
 from cully.hooks.patience import REST_SECONDS, Patience
+from cully.hooks.queued_turns import TurnQueue
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
@@ -41,6 +44,9 @@ class Memory:
             },
         )
         self._patience = Patience(sign_in)
+        self._queue = TurnQueue(sign_in, "gateway")
+        self._as_gateway = SignIn(sign_in.url, sign_in.gateway_token or sign_in.token, authority=sign_in.authority)
+        self._sending: asyncio.Task[None] | None = None
         self._held: OrderedDict[tuple[int, int], str] = OrderedDict()
         self._capturing: set[asyncio.Task[None]] = set()
         self._troubles: dict[str, str] = {}
@@ -57,9 +63,6 @@ class Memory:
 
     def capture(self, chat: Chat, recalled: str, keys: Sequence[str], headers: httpx2.Headers, raw: bytes) -> None:
         """Returns at once."""
-        if len(self._capturing) >= _MOST_CAPTURES_AT_ONCE:
-            self._note("Capture", "Too many turns wait for the server.")
-            return
         task = asyncio.create_task(self._keep(lambda: turn_of(chat, final_answer(headers, raw), recalled, keys)))
         self._capturing.add(task)
         task.add_done_callback(self._capturing.discard)
@@ -67,6 +70,10 @@ class Memory:
     async def close(self) -> None:
         if self._capturing:
             await asyncio.wait(self._capturing, timeout=_LAST_CAPTURES_SECONDS)
+        unfinished = [*self._capturing, *filter(None, [self._sending])]
+        for task in unfinished:
+            task.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
         await self._client.aclose()
 
     async def _search(self, query: str) -> str:
@@ -86,13 +93,37 @@ class Memory:
         return str(found["text"])[:RECALL_CHARS] if found.get("notes") and not found.get("weak") else ""
 
     async def _keep(self, read_turn: Callable[[], dict[str, str] | None]) -> None:
-        if turn := await asyncio.to_thread(read_turn):
-            try:
-                await self._call("/turns", turn | {"source": "gateway"}, "kept", _CAPTURE_SECONDS)
-            except CullyError as error:
-                self._note("Capture", str(error))
-            else:
-                self._note("Capture", "")
+        if not (turn := await asyncio.to_thread(read_turn)):
+            return
+        turn |= {"project": self._project, "source": "gateway"}
+        try:
+            if len(self._capturing) > _MOST_CAPTURES_AT_ONCE:
+                raise CullyError("Too many turns wait for the server.")
+            await self._call("/turns", turn, "kept", _CAPTURE_SECONDS)
+        except asyncio.CancelledError:
+            self._queue_turn(turn, "The gateway is stopping.")
+            raise
+        except Refused as error:
+            self._note("Capture", str(error))
+        except CullyError as error:
+            self._queue_turn(turn, str(error))
+        else:
+            self._note("Capture", "")
+            if self._sending is None or self._sending.done():
+                self._sending = asyncio.create_task(self._send_queued())
+
+    def _queue_turn(self, turn: dict[str, str], cause: str) -> None:
+        try:
+            self._queue.add(turn, "cully-gateway", origins=[])
+        except (CullyError, OSError) as error:
+            self._note("Capture", f"Turns cannot be queued: {error}")
+        else:
+            self._note("Capture", f"Turns are queued until the server is back. {cause}")
+
+    async def _send_queued(self) -> None:
+        with contextlib.suppress(CullyError, OSError):
+            for path in self._queue.waiting():
+                await asyncio.to_thread(self._queue.send, path, self._as_gateway)
 
     async def _call(self, path: str, fields: dict[str, Any], expect: str, seconds: float) -> dict[str, Any]:
         body = json.dumps({"project": self._project, **fields})
@@ -112,7 +143,8 @@ class Memory:
         if response.is_success and expect in reply:
             return reply
         detail = shorten(str(reply.get("detail") or "Run `cully status`."), 300)
-        raise CullyError(f"{self._url} answered {response.status_code}.", detail)
+        is_final = response.status_code in (400, 403, 404, 409, 413) and "hint" in reply
+        raise (Refused if is_final else CullyError)(f"{self._url} answered {response.status_code}.", detail)
 
     def _note(self, job: str, trouble: str) -> None:
         """Says each change once."""

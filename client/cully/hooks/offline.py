@@ -7,6 +7,7 @@ import time
 
 from cully.hooks import http, queued_project
 from cully.hooks.enablement import Enablement
+from cully.hooks.queued_turns import TurnQueue
 from cully.shared import limits
 from cully.shared.checkout import find_checkout, local_name
 from cully.shared.credentials import SignIn
@@ -116,7 +117,7 @@ class Queue:
         return sent
 
     def deliver_in_background(self) -> None:
-        if self.waiting():
+        if self.waiting() or TurnQueue(self._sign_in).waiting():
             from cully.hooks.detached import start_alone
 
             start_alone("cully.hooks.sender", self._sign_in.member_path("sender.lock"))

@@ -3,7 +3,10 @@
 import contextlib
 
 from cully.hooks import records
+from cully.hooks.enablement import Enablement
 from cully.hooks.offline import Queue
+from cully.hooks.queued_turns import TurnQueue
+from cully.shared.config import client_setting
 from cully.shared.credentials import current_sign_in
 from cully.shared.errors import TokenRefused, Unreachable
 
@@ -15,6 +18,9 @@ def main() -> None:
     with contextlib.suppress(Unreachable, TokenRefused):
         while (queue := Queue(current_sign_in())).waiting():
             queue.deliver(_SECONDS, most=1)
+        while paths := (turns := TurnQueue(sign_in := current_sign_in())).waiting():
+            is_wanted = client_setting("capture_turns") == "on"
+            turns.send(paths[0], sign_in, Enablement(sign_in).is_switched_off if is_wanted else lambda name: True)
 
 
 if __name__ == "__main__":

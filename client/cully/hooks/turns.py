@@ -8,7 +8,7 @@ from cully.hooks.journal import Journal
 from cully.hooks.unsaved import since
 from cully.shared import limits
 from cully.shared.config import client_setting
-from cully.shared.errors import CullyError
+from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +32,9 @@ def capture_turn(agent: str, ref: str, journal: Journal, event: Stopped | Replie
 
 def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends: float) -> None:
     from cully.hooks.contact import Contact
-    from cully.hooks.http import Unreachable
+    from cully.hooks.enablement import names_in
     from cully.hooks.places import place_of
+    from cully.hooks.queued_turns import TurnQueue
     from cully.shared.checkout import check_project_keys
     from cully.shared.credentials import current_sign_in
     from cully.shared.masking import mask_secrets
@@ -45,8 +46,9 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
     contact = Contact(agent, ref, journal, event.folder, current_sign_in())
     enablement = contact.enablement()
     # A reply can speak of any folder that the agent has open, so each must be enabled.
-    place, *others = (place_of(enablement, folder) for folder in (event.folder, *event.other_folders))
-    if place is None or None in others or contact.is_probe or contact.patience.is_resting():
+    folders = (event.folder, *event.other_folders)
+    place, *others = (place_of(enablement, folder) for folder in folders)
+    if place is None or None in others or contact.is_probe:
         return
     check_project_keys(place.root)
     safe = mask_secrets(plain_text(without_middle(event.reply, _MASKED_CHARS)))[0]
@@ -57,14 +59,18 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
         "model": next(model for model in models if model and isinstance(model, str))[: limits.KEY_CHARS],
         "session_ref": ref,
     }
-    if (seconds := ends - time.monotonic()) < _LEAST_SECONDS:
-        raise CullyError("There was no time left to send the turn.")
-    try:
-        contact.call("/turns", turn, seconds)
-    except Unreachable:
-        contact.patience.failed()
-        raise
-    contact.patience.answered()
+    seconds = ends - time.monotonic()
+    if seconds >= _LEAST_SECONDS and not contact.patience.is_resting():
+        try:
+            contact.call("/turns", turn, seconds)
+        except (Unreachable, TokenRefused):
+            contact.patience.failed()
+        else:
+            contact.patience.answered()
+            contact.queue.deliver_in_background()
+            return
+    origins = [place.project, *(name for folder in folders for name in names_in(folder).all)]
+    TurnQueue(contact.sign_in).add(turn, agent, origins)
 
 
 def _is_said_again(entries: "list[Entry]", event: Stopped | Replied) -> bool:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from cully.shared import limits
 from cully_server.inputs import Input
-from cully_server.notes.inputs import PROJECT, Project, SessionRef, Source
+from cully_server.notes.inputs import PROJECT, Date, Project, SessionRef, Source
 
 Said = Annotated[str, Field(max_length=limits.TURN_CHARS)]
 
@@ -18,6 +18,7 @@ class Turn(Input):
     model: Annotated[str, Field(max_length=limits.KEY_CHARS)] = Field("", description="The model that replied.")
     source: Source = Field("", description="What captured it, such as `gateway`.")
     session_ref: SessionRef | None = Field(None, description="The session that it belongs to.")
+    date: Date | None = Field(None, description="When it was said. Now, unless given.")
 
     @classmethod
     def empty_clears(cls, name: str) -> bool:

@@ -57,7 +57,7 @@ def _as_note(turn: Turn) -> tuple[dict[str, Any], list[str]]:
     if len(opening) > _SUMMARY_CHARS:
         opening, rest = shorten(opening, _SUMMARY_CHARS), kept_reply
     said = f"{one_line(prompt)}\n{one_line(reply)}"
-    values = {
+    values: dict[str, Any] = {
         "type": "turn",
         "visibility": "private",
         "summary": opening,
@@ -68,6 +68,8 @@ def _as_note(turn: Turn) -> tuple[dict[str, Any], list[str]]:
         "session_ref": turn.session_ref,
         "key": "turn-" + hashlib.sha256(said.encode()).hexdigest()[:24],
     }
+    if turn.date:
+        values["date"] = turn.date
     secrets = sum(count for _, count in masked)
     notices = [f"Masked {counted(secrets, 'secret')}."] if secrets else []
     if (kept_prompt, kept_reply) != (prompt, reply):

@@ -270,6 +270,24 @@ def test_chats_go_on_while_cully_is_down(start_gateway, closed_port):
     assert [line.split(",")[0] for line in gateway.said] == ["Recall failed", "Capture failed"]
 
 
+def test_a_turn_that_found_cully_down_arrives_later(start_gateway, closed_port, server, ana, project):
+    def sign_in(url):
+        return SignIn(url, ana.token, server_id="one", member=ana.name)
+
+    def turns():
+        return [
+            note["task"] for note in ana.call("GET", "/notes", params={"project": project, "type": "turn"})["notes"]
+        ]
+
+    gateway = start_gateway(sign_in(closed_port))
+    gateway.ask(QUESTION)
+    gateway.stop()
+    assert "Turns are queued" in gateway.said[-1]
+    start_gateway(sign_in(server.url)).ask(f"Once more: {QUESTION}")
+    wait_for(lambda: len(turns()) == 2, "the queued turn")
+    assert turns() == [f"Once more: {QUESTION}", QUESTION]
+
+
 def test_a_silent_cully_holds_up_no_chat_and_is_given_a_rest(start_gateway, monkeypatch):
     monkeypatch.setattr(memory, "RECALL_SECONDS", 0.3)
     monkeypatch.setattr(memory, "_CAPTURE_SECONDS", 600)

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.servers import wait_for
+
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 REPLY = f"The refund job now retries three times. It signed in with {KEY}, and the suite passes."
 
@@ -51,4 +53,21 @@ def test_the_ask_for_a_handoff_stands_and_the_repeated_answer_is_not_a_second_tu
     assert "cully_log" in session.stop(REPLY + " Then it went on." * 20_000)
     assert session.stop(f"Saved. {REPLY}", stop_hook_active=True) is None
     assert len(desk.notes()) == server_is_up
-    assert len(desk.faults()) == (not server_is_up)
+    assert desk.faults() == []
+
+
+def test_a_turn_waits_for_a_server_that_is_away_unless_its_repository_is_switched_off(desk):
+    turn_on(desk)
+    other = desk.machine.repository("diary", "github.com/else/diary")
+    desk.machine.cully("enable", cwd=other)
+    desk.relay.down()
+    desk.session(folder=other).stop(f"Dear diary. {REPLY}")
+    desk.session().stop(REPLY)
+    queued = sorted(desk.machine.cully_home.glob("servers/*/*/turns/hooks/*.json"))
+    assert len(queued) == 2 and not any(KEY[:12] in path.read_text() for path in queued)
+    desk.machine.cully("disable", cwd=other, check=False)
+    desk.relay.up()
+    desk.session().start()
+    wait_for(lambda: not any(path.exists() for path in queued), "the queued turns")
+    assert [note["type"] for note in desk.notes()] == ["turn"]
+    assert "Dear diary" not in sent(desk)
