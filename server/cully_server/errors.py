@@ -34,10 +34,6 @@ class Conflict(ServiceError):
     status = 409
 
 
-class Gone(ServiceError):
-    status = 410
-
-
 class TooLarge(ServiceError):
     status = 413
 

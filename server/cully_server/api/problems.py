@@ -31,7 +31,6 @@ PROBLEMS = {
         403: "Not allowed for this caller.",
         404: "Not found, or not visible to this caller.",
         409: "It conflicts with what is stored.",
-        410: "The call arrived before, and its note has been erased since.",
         413: "The body is past its limit.",
         429: "Past a rate limit; see Retry-After.",
         503: "The database is away or full, the server is overloaded, or restored sign-ins are held.",

@@ -9,7 +9,7 @@ from asyncpg import DiskFullError
 
 from cully.shared.rules import Rule
 from cully_server.db.pool import Connection
-from cully_server.identity.access import Caller, Limits, Role, TokenKind
+from cully_server.identity.access import Caller, Limits, TokenKind
 from cully_server.identity.token_models import Origin, Token
 from cully_server.notes.projects import KNOWN_TO_ADMINS
 
@@ -53,16 +53,6 @@ def _holder(row: Any) -> Holder | None:
         enablement=None if row["enablement"] is None else tuple(map(tuple, row["enablement"])),
     )
     return Holder(caller, row["audience"], row["expired"], row["use_is_news"], row["held"])
-
-
-async def hold(connection: Connection, token_id: int) -> Role | None:
-    """Its member's present role, if the token is still there. Deleting it then waits for this transaction."""
-    role: Role | None = await connection.fetchval(
-        """SELECT role FROM tokens t JOIN members m ON m.id = t.member_id
-           WHERE t.id = $1 AND disabled_at IS NULL FOR KEY SHARE OF t""",
-        token_id,
-    )
-    return role
 
 
 async def mark_used(connection: Connection, token_id: int) -> None:

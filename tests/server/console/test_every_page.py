@@ -25,7 +25,7 @@ def visit(server):
     note = admin.save(f"pages-{secrets.token_hex(4)}", "Retry refunds", type="rule", status="candidate")
     admin.call("POST", "/sessions", json={"session_ref": ref, "project": note["project"]})
     real = {"id": note["id"], "name": note["project"], "ref": ref, "action": "alias", "code": "x"}
-    return Browser(server.url).sign_in(admin.token), lambda path: server.url + path.format(**real)
+    return Browser(server.url).sign_in(admin.token), lambda path: server.url + path.format(**real, revision=1)
 
 
 def test_the_walk_finds_the_routes():
