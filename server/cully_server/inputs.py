@@ -14,6 +14,8 @@ from cully.shared.errors import CullyError
 from cully_server.errors import InvalidInput, echo
 
 _MOST_FAULTS_NAMED = 3
+# An escaped backslash, a surrogate pair, or half of one.
+_ESCAPE = re.compile(rb"(?i)\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(?P<half>ud[89a-f][0-9a-f]{2}))")
 
 
 def _lower(value: object) -> object:
@@ -23,6 +25,11 @@ def _lower(value: object) -> object:
 def _whole_characters(value: object) -> object:
     """JavaScript clients that cut text can leave half of an emoji, which is no reason to lose a note."""
     return re.sub("[\ud800-\udfff]", "\ufffd", value) if isinstance(value, str) else value
+
+
+def with_whole_characters(body: bytes) -> bytes:
+    """The same for JSON that is not parsed yet, at any depth. The MCP SDK would refuse it. The length stays."""
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found["half"] else found[0], body)
 
 
 def list_from_text(value: object) -> object:

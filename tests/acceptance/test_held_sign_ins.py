@@ -8,7 +8,7 @@ import pytest
 
 from tests.server.oauth.clients import HTTP, Client, browser_of, call_mcp, works
 from tests.support.browsing import Browser
-from tests.support.machines import Machine
+from tests.support.machines import Machine, log_through_the_bridge
 from tests.support.servers import CULLY, Member
 from tests.support.sessions import Session
 
@@ -69,6 +69,8 @@ def test_every_way_in_is_held_with_its_cause_and_works_again_once_admitted_excep
     saving = machine.cully("log", "Written while held", cwd=team.shop, check=False)
     assert HELD in saving.stderr and "queued" in saving.stderr
     assert HELD in Session(machine, "claude-code", team.shop).start()
+    told = log_through_the_bridge(machine, team.shop, project=SHOP, summary="An agent's handoff")
+    assert HELD in told and "queued" in told
 
     operator = Member(server, "admin", admin(server, "recover").strip())
     assert operator.call("GET", "/status")["sign_ins_held"]
@@ -89,4 +91,5 @@ def test_every_way_in_is_held_with_its_cause_and_works_again_once_admitted_excep
     assert "was used, or has expired" in Browser(server.url).get(team.link).text
     machine.cully("status", cwd=team.shop, check=False)
     assert len(ana.found(SHOP, "written while held", mode="text")) == 1
+    assert len(ana.found(SHOP, "agent's handoff", mode="text")) == 1
     assert "No sign-in is held" in admin(server, "admit")

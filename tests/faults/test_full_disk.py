@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.server.oauth.clients import HTTP
-from tests.support.machines import Machine
+from tests.support.machines import Machine, log_through_the_bridge
 from tests.support.servers import CULLY, wait_for
 
 SHOP = "github.com/acme/shop"
@@ -49,9 +49,13 @@ def test_an_outside_database_that_is_full_is_named_and_still_read(fresh_server, 
     for statement in FILL:
         fresh_server.sql(statement)
     assert_all_name_the_disk(fresh_server, machine)
+    machine.cully("enable", cwd=(shop := machine.repository("shop", SHOP)))
+    told = log_through_the_bridge(machine, shop, project=SHOP, summary="An agent's handoff")
+    assert FULL in told and "queued" in told
     assert fresh_server.admin.found(SHOP, "saved in time", mode="text") == [earlier["id"]]
     fresh_server.sql("DROP FUNCTION no_room, no_table CASCADE")
     assert_it_recovers(fresh_server, machine)
+    assert len(fresh_server.admin.found(SHOP, "agent's handoff", mode="text")) == 1
     assert not fresh_server.sql("SELECT FROM pg_tables WHERE tablename LIKE 'cully_trial%'")
 
 

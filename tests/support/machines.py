@@ -83,3 +83,10 @@ class Machine:
             timeout=60,
         )
         return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def log_through_the_bridge(machine, folder, **arguments):
+    """What the agent is told. Unlike the SDK's client, this sends whatever JSON can hold."""
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "cully_log", "arguments": arguments}}
+    reply = machine.cully("mcp", cwd=folder, stdin=json.dumps(call) + "\n").stdout.splitlines()[0]
+    return json.loads(reply)["result"]["content"][0]["text"]

@@ -75,11 +75,16 @@ class Shelf:
     def history(self, card: Card) -> list[Card]:
         """Its revisions and those of the cards that it replaced, each with its card's `id`."""
         line = [each for each in self.cards(card["project"]).values() if self.latest(each) is card]
-        return [
-            revision | {"id": each["id"]}
-            for each in line
-            for revision in self.api.call("GET", f"{note_path(each['id'])}/revisions", expect="revisions")["revisions"]
-        ]
+        return [revision | {"id": each["id"]} for each in line for revision in self._revisions(each)]
+
+    def _revisions(self, card: Card) -> list[Card]:
+        path, cursor = f"{note_path(card['id'])}/revisions", None
+        found: list[Card] = []
+        while True:
+            page = self.api.call("GET", path, expect="revisions", query=given(cursor=cursor))
+            found = page["revisions"] + found
+            if not (cursor := page.get("next_cursor")):
+                return found
 
     def _listed(self, project: str | None, status: str) -> Iterator[Card]:
         for card_type in CARD_TYPES:

@@ -2,12 +2,17 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import typer
 
 from cully.hooks.enablement import persons_project
+from cully.shared import limits
 from cully.shared.errors import CullyError
+
+_PIECE_BYTES = 64 * 1024
+# With escapes, a line that fits into a request can be six times as long in its file.
+_LINE_BYTES = 6 * limits.BODY_BYTES
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 AllowHttp = Annotated[
@@ -24,7 +29,7 @@ def chosen_project(project: str | None) -> str:
     return persons_project(os.getcwd()) if project is None else project
 
 
-def decoded(data: bytes, source: str) -> str:
+def decoded(data: bytes | bytearray, source: str) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -36,4 +41,34 @@ def decoded(data: bytes, source: str) -> str:
 
 
 def stdin_text() -> str:
-    return decoded(sys.stdin.buffer.read(), "standard input")
+    """One field's text, or a token."""
+    data = sys.stdin.buffer.read(limits.BODY_BYTES + 1)
+    if len(data) > limits.BODY_BYTES:
+        raise CullyError(
+            "Standard input has more than 1 MB, so nothing was sent.",
+            f"Check what is piped in. A text holds up to {limits.TEXT_CHARS:,} characters.",
+        )
+    return decoded(data, "standard input")
+
+
+def lines_text(stream: BinaryIO, source: str) -> str:
+    """A file of notes. Its bounds are checked as it comes, since a pipe may never end."""
+    data, feeds, returns, line_start = bytearray(), 0, 0, 0
+    while piece := stream.read(_PIECE_BYTES):
+        if (last_end := max(piece.rfind(b"\n"), piece.rfind(b"\r"))) >= 0:
+            line_start = len(data) + last_end + 1
+        data += piece
+        feeds, returns = feeds + piece.count(b"\n"), returns + piece.count(b"\r")
+        lines = max(feeds, returns)
+        if len(data) - line_start > _LINE_BYTES:
+            raise CullyError(
+                f"Line {lines + 1}: the line is too long, with more than {_LINE_BYTES // 2**20} MB.",
+                "Put one note on each line. If the file is a JSON array, `jq -c '.[]' FILE` does that.",
+            )
+        if lines > limits.IMPORT_LINES or len(data) > limits.IMPORT_BYTES:
+            raise CullyError(
+                f"One import takes up to {limits.IMPORT_LINES:,} lines and {limits.IMPORT_BYTES // 2**20} MB, "
+                f"and {source} has more.",
+                "Divide it, as with `split -l 100000`, and import the parts in order.",
+            )
+    return decoded(data, source)

@@ -92,12 +92,16 @@ def context(
 def get(
     note_id: NoteId,
     history: Annotated[bool, typer.Option("--history", help="Show who changed what, and when.")] = False,
+    cursor: Annotated[
+        int | None, typer.Option(min=1, metavar="REVISION", help="Show the history up to this revision.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show one note in full."""
     with Api() as api:
         note = api.call("GET", note_path(note_id), expect="summary")
-        past = api.call("GET", f"{note_path(note_id)}/revisions", expect="revisions") if history else {}
+        path = f"{note_path(note_id)}/revisions"
+        past = api.call("GET", path, expect="revisions", query=given(cursor=cursor)) if history or cursor else {}
         reach = _reach(api, note)
         items = _items(api, note) if note["type"] == "conversation" else None
     if as_json:
@@ -106,8 +110,11 @@ def get(
     show_note(note, _freshness([note]).get(note["id"]), reach)
     if items:
         show_items(items)
-    if history:
+    if past.get("revisions"):
         show_history(past["revisions"])
+    if past.get("next_cursor"):
+        # This page's first revision comes again, since only the next page can say what it changed.
+        output.remark(f"There are earlier revisions. For those, add: --cursor {past['revisions'][0]['revision']}")
 
 
 def list_notes(

@@ -3,15 +3,15 @@
 import contextlib
 import json
 import os
+import sys
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cully.cli import output
 from cully.cli.api import Api, Reply, given
-from cully.cli.inputs import Json, chosen_project, decoded, stdin_text
+from cully.cli.inputs import Json, chosen_project, lines_text
 from cully.cli.note_file import EXPORT_FORMAT, NoteLine, batches, parse_notes, warnings_about
 from cully.cli.output import counted
 from cully.shared.errors import CullyError
@@ -114,7 +114,8 @@ def export_notes(
 
 def _read(path: str) -> tuple[list[NoteLine], list[str]]:
     try:
-        text = stdin_text() if path == "-" else decoded(Path(path).read_bytes(), path)
+        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            text = lines_text(stream, "standard input" if path == "-" else path)
     except OSError as error:
         raise CullyError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
     if not text.strip():

@@ -42,16 +42,16 @@ def before_call(contact: Contact, tool: str, arguments: "dict[str, Any]") -> Ans
 
 def after_failed_save(contact: Contact, arguments: "dict[str, Any]", call_id: str | None) -> Answer | None:
     """Agents word a lost connection in many ways, so the server itself is asked whether it is there."""
-    from cully.hooks.offline import QUEUED
+    from cully.hooks.offline import queued_because
 
     if _refusal(contact, arguments) or not (arguments.get("project") and arguments.get("summary")):
         return None
     report = _queued_report(contact, arguments)  # first, while the hook still has time
     try:
         contact.call("/status", None)
-    except Unreachable:
+    except Unreachable as error:
         _queue(contact, arguments, report, call_id)
-        return Answer(context=QUEUED)
+        return Answer(context=queued_because(error))
     return None
 
 

@@ -30,6 +30,16 @@ _MOST_ID_CHARS = 100
 _MOST_FAILURES = 3
 
 
+def queued_because(error: CullyError) -> str:
+    """What the agent is told."""
+    if not isinstance(error, http.Paused):
+        return QUEUED
+    return (
+        f"{error.message} The note is queued, not saved, and will be sent once that is over: "
+        f"do not retry, and tell the user the cause and the fix. {error.hint}"
+    )
+
+
 def usable_call_id(given: object = None) -> str:
     """`given` where a header can carry it, the same stand-in each time where none can, and a new id for none."""
     if not isinstance(given, str) or not given:
@@ -142,6 +152,19 @@ class Queue:
         entry = queued_project.settled(self._sign_in, entry, ends - time.monotonic())
         agent = str(entry.get("agent"))
         call_id = usable_call_id(entry.get("call_id") or os.path.basename(path).removesuffix(".json"))
+
+        def save(note: "dict[str, Any]") -> None:
+            http.call(
+                self._sign_in,
+                "/conversations" if entry.get("capture") else "/notes",
+                note,
+                agent=agent,
+                seconds=ends - time.monotonic(),
+                call_id=call_id,
+                # An agent's token would turn a person's rule into a candidate.
+                as_person=agent == COMMAND_LINE,
+            )
+
         try:
             self._must_be_enabled(entry.get("origins", [] if agent == COMMAND_LINE else [entry["note"].get("project")]))
             if entry.get("session"):
@@ -149,16 +172,13 @@ class Queue:
                     http.call(
                         self._sign_in, "/sessions", entry["session"], agent=agent, seconds=ends - time.monotonic()
                     )
-            # An agent's token would turn a person's rule into a candidate.
-            http.call(
-                self._sign_in,
-                "/conversations" if entry.get("capture") else "/notes",
-                entry["note"],
-                agent=agent,
-                seconds=ends - time.monotonic(),
-                call_id=call_id,
-                as_person=agent == COMMAND_LINE,
-            )
+            try:
+                save(entry["note"])
+            except http.Refused as refusal:
+                if not (refusal.message.startswith("`date`") and "in the future" in refusal.message):
+                    raise
+                # This machine's clock was days ahead, so the server dates the note.
+                save(entry["note"] | {"date": None})
         except (http.Refused, http.Failed) as refusal:
             if isinstance(refusal, http.Failed) and (failures := entry.get("failures", 0) + 1) < _MOST_FAILURES:
                 write_private(path, json.dumps(entry | {"failures": failures}, indent=1))

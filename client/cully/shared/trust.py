@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ssl import SSLContext
 
+_MOST_PEM_CHARS = 4 * 1024 * 1024
+
 
 def plain_http_warning(url: str) -> str | None:
     if is_exposed(url):
@@ -24,7 +26,10 @@ def read_authority(path: str) -> str:
     fix = "Give --ca-file, or CULLY_CA_FILE, the authority's certificate as a PEM file in UTF-8."
     try:
         with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
-            found = re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", file.read())
+            text = file.read(_MOST_PEM_CHARS + 1)
+        if len(text) > _MOST_PEM_CHARS:
+            raise CullyError(f"{path} has more than 4 MB, which is too much for certificates.", fix)
+        found = re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", text)
     except OSError as error:
         raise CullyError(f"Cannot read {path}: {error.strerror}.", fix) from error
     except ValueError:

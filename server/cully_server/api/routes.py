@@ -13,7 +13,7 @@ from cully_server.notes import calls
 from cully_server.notes.history import ErasedRevision
 from cully_server.notes.inputs import ExportQuery, ImportBatch, NewNote, NoteChanges, NoteRef, RevisionRef
 from cully_server.notes.models import Erased, Note, NotePage, Revisions, SavedNote
-from cully_server.notes.queries import ListQuery
+from cully_server.notes.queries import ListQuery, RevisionQuery
 from cully_server.notes.transfer import Imported
 from cully_server.recall.models import Context, ContextRequest
 from cully_server.recall.rebuild import Rebuild
@@ -68,10 +68,10 @@ async def erase_note(request: Call, services: Uses, id: FromPath[str]) -> Respon
     return Response(erased) if erased.drawn_from_it else Response(None, status_code=204)
 
 
-@get("/notes/{id:str}/revisions", responses=PROBLEMS)
+@get("/notes/{id:str}/revisions", operation_class=takes(query=RevisionQuery), responses=PROBLEMS)
 async def list_revisions(request: Call, services: Uses, id: FromPath[str]) -> Revisions:
-    """Read a note's revisions, oldest first."""
-    return await services.notes.revisions(request.user, _id(id))
+    """Read a note's revisions by pages. The first page has the latest, and each is oldest first."""
+    return await services.notes.revisions(request.user, _id(id), query(request, RevisionQuery))
 
 
 @delete("/notes/{id:str}/revisions/{revision:str}", status_code=200, responses=PROBLEMS)

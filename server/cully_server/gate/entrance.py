@@ -19,6 +19,7 @@ from cully_server.gate.rates import Rates
 from cully_server.identity.access import Caller
 from cully_server.identity.agents import known_agent
 from cully_server.identity.oauth.issuer import RESOURCE_METADATA, SCOPE, oauth_state, resource_of
+from cully_server.inputs import with_whole_characters
 from cully_server.logs import as_service_error, log
 from cully_server.services import Services
 from cully_server.settings import Settings
@@ -116,7 +117,7 @@ class Gate:
         _check_size(int(headers.get("content-length", 0)))
         try:
             async with asyncio.timeout(self._settings.client_timeout):
-                return await _read_body(receive)
+                return with_whole_characters(await _read_body(receive))
         except TimeoutError:
             raise TooSlow("The request's body took too long to arrive.", "Send it again.") from None
 

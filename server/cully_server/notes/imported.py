@@ -33,14 +33,17 @@ async def last_line(connection: Connection, note: StoredNote) -> bytes | None:
     return line
 
 
-async def is_here(connection: Connection, caller: Caller, draft: StoredNote, *, dated: bool, repeat: int) -> bool:
+async def is_here(
+    connection: Connection, caller: Caller, draft: StoredNote, line: bytes, *, dated: bool, repeat: int
+) -> bool:
     """For a line with no key, whose file has said the same `repeat` times before, with other lines between."""
     (found,) = await connection.fetch(
         f"""SELECT count(*), bool_or(n.imported_line IS NULL) AS unmarked FROM notes n
             WHERE (n.fingerprint = $4 OR n.first_fingerprint = $4 AND n.first_fingerprint <> n.fingerprint)
                 AND {_AUTHORS} AND (n.project_id = $2 OR {_WAS_HERE})
-                AND ($5::timestamptz IS NULL OR {_NEAR.format("n.date")} OR {_WAS_DATED})""",
+                AND ($5::timestamptz IS NULL OR {_NEAR.format("n.date")} OR {_WAS_DATED} OR n.imported_line = $7)""",
         *(caller.sight, *store.owner(draft), store.fingerprint(draft), draft.date if dated else None, SAME_MOMENT),
+        line,
     )
     # A note with no mark may stand for any number of equal lines.
     return bool(found["unmarked"] or found["count"] > (0 if is_said_once(draft) or draft.supersedes else repeat))

@@ -20,8 +20,16 @@ def is_resolving(note: StoredNote, changes: dict[str, Any]) -> bool:
     )
 
 
+def arrived(note: StoredNote, *, is_new: bool = True) -> StoredNote:
+    """A date from a fast clock would keep the note ahead of those that come after it."""
+    now = datetime.now(UTC)
+    return note.changed(date=min(now, note.updated_at) if is_new else now) if note.date > now else note
+
+
 async def timed(connection: Connection, note: StoredNote, old: StoredNote | None = None) -> StoredNote:
     """Only a working note gets an end that nobody gave it, and it loses that end with its kind."""
+    if old is None or note.date != old.date:
+        note = arrived(note, is_new=old is None)
     if note.kind == "working" and note.valid_until is None:
         start = max(filter(None, [datetime.now(UTC) if old else note.date, note.valid_from]))
         note = note.changed(valid_until=start + timedelta(hours=(await tuning.read(connection)).working_hours))

@@ -187,6 +187,7 @@ class Erased(BaseModel):
 
 class Revisions(BaseModel):
     revisions: list[Revision]
+    next_cursor: int | None = Field(description="Set when there are earlier revisions.")
 
 
 class NotePage(BaseModel):

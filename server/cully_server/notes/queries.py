@@ -96,3 +96,10 @@ class ActionsQuery(ListQuery):
     def filters(self, caller: Caller) -> Filters:
         wanted = super().filters(caller)
         return replace(wanted, types=wanted.types or OPEN_TYPES)
+
+
+class RevisionQuery(Input):
+    cursor: int | None = Field(
+        None, ge=1, lt=2**63, description="The latest revision to give. Default: the note's own."
+    )
+    limit: int = Field(limits.DEFAULT_PAGE, ge=1, le=limits.MAX_PAGE, description="Revisions on a page.")

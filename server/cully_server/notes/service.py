@@ -20,7 +20,7 @@ from cully_server.notes.cleaning import clean
 from cully_server.notes.history import ErasedRevision
 from cully_server.notes.inputs import ChangedFields, NoteFields, RevisionRef
 from cully_server.notes.models import Erased, Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
-from cully_server.notes.queries import ListQuery
+from cully_server.notes.queries import ListQuery, RevisionQuery
 from cully_server.notes.writer import Writer, existing_note, may_change, must_own
 from cully_server.recall.indexer import Indexer
 from cully_server.recall.indexes import Indexes
@@ -110,10 +110,13 @@ class Notes:
         async with self._database.connection() as connection:
             return list(await store.items_of(connection, caller, await existing_note(connection, caller, note_id)))
 
-    async def revisions(self, caller: Caller, note_id: str) -> Revisions:
+    async def revisions(self, caller: Caller, note_id: str, query: RevisionQuery) -> Revisions:
         async with self._database.connection() as connection:
             note = await existing_note(connection, caller, note_id)
-            return Revisions(revisions=await store.revisions(connection, caller, note))
+            found = await store.revisions(connection, caller, note, query.cursor, query.limit + 1)
+        return Revisions(
+            revisions=found[-query.limit :], next_cursor=found[0].revision if len(found) > query.limit else None
+        )
 
     async def reach(self, caller: Caller, note_id: str) -> Reach:
         async with self._database.connection() as connection:

@@ -182,18 +182,22 @@ async def release_hidden_predecessors(connection: Connection, note: StoredNote) 
     )
 
 
-async def revisions(connection: Connection, caller: Caller, note: StoredNote) -> list[Revision]:
-    """What a note said while it was private stays private after it is shared."""
+async def revisions(
+    connection: Connection, caller: Caller, note: StoredNote, upto: int | None = None, most: int | None = None
+) -> list[Revision]:
+    """The latest, oldest first. What a note said while it was private stays private after it is shared."""
     rows = await connection.fetch(
         f"""SELECT r.revision, r.changed_at, m.name AS changed_by, coalesce(r.note, $3) AS note, r.erased
             FROM (SELECT revision, changed_at, changed_by, private_to, note, erased, $4::integer AS project_id
                   FROM note_revisions WHERE note_seq = $2
                   UNION ALL SELECT revision, updated_at, updated_by, private_to, NULL, false, $4
                   FROM notes WHERE seq = $2
-            ) r JOIN members m ON m.id = r.changed_by WHERE {visible("r")} ORDER BY r.revision""",
-        *(caller.sight, note.seq, _snapshot(note), note.project_id),
+            ) r JOIN members m ON m.id = r.changed_by
+            WHERE {visible("r")} AND r.revision <= coalesce($5::bigint, r.revision)
+            ORDER BY r.revision DESC LIMIT $6""",
+        *(caller.sight, note.seq, _snapshot(note), note.project_id, upto, most),
     )
-    return [Revision(**row) for row in rows]
+    return [Revision(**row) for row in reversed(rows)]
 
 
 async def page(

@@ -167,7 +167,7 @@ async def _save(
     given = set(line.cleaned.values)
     digest = imported.digest(draft, given)
     if draft.key is None:
-        if await imported.is_here(connection, caller, draft, dated="date" in given, repeat=line.repeat):
+        if await imported.is_here(connection, caller, draft, digest, dated="date" in given, repeat=line.repeat):
             return "unchanged"
     elif keyed := await imported.by_key(connection, caller, draft):
         last = await imported.last_line(connection, keyed)

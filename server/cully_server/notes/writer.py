@@ -121,6 +121,7 @@ class Writer:
 
         The caller holds the project's lock. `given` names the fields that are not defaults.
         """
+        draft = life_cycle.arrived(draft)
         if folding.may_fold(draft):
             card, draft = await folding.fold(self._connection, self._caller, draft)
             if card:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from cully.hooks.bridge.messages import Message
 
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+# Well past the server's limit, whose refusal can name the call that it answers.
+_MOST_LINE_BYTES = 16 * 1024 * 1024
 # A hook's time is too short for a slow link, on which the server could then never say which remote is restricted.
 _GUARD_SECONDS = 5
 _DISABLED = "Cully is switched off in this session by CULLY_DISABLE, so nothing was sent. Do not retry."
@@ -37,10 +39,18 @@ def serve(agent: str | None = None, url: str | None = None) -> None:
         records.connected(agent, direct=False)
     pipe = Pipe()
     bridge = _Bridge(pipe, agent, url)
-    for line in sys.stdin.buffer:
-        if line.strip():
+    while line := sys.stdin.buffer.readline(_MOST_LINE_BYTES):
+        if _goes_on(line):
+            pipe.write({"id": None} | messages.error(messages.INVALID_REQUEST, "The message is far past 1 MB."))
+            while _goes_on(line):
+                line = sys.stdin.buffer.readline(_MOST_LINE_BYTES)
+        elif line.strip():
             bridge.receive(line)
     pipe.end()
+
+
+def _goes_on(line: bytes) -> bool:
+    return len(line) == _MOST_LINE_BYTES and not line.endswith(b"\n")
 
 
 class _Bridge:

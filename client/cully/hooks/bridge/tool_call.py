@@ -49,7 +49,9 @@ class ToolCall:
             if not self._can_be_queued():
                 raise CullyError(error.message, "Go on without Cully; `cully status` names the fix.") from error
             self._queue()
-            raise CullyError(_UNCONFIRMED if isinstance(error, http.TooSlow) else offline.QUEUED) from error
+            raise CullyError(
+                _UNCONFIRMED if isinstance(error, http.TooSlow) else offline.queued_because(error)
+            ) from error
 
     def _deliver_queue(self) -> None:
         """First, so that a search finds what was queued. With no hook running, nothing else would send it."""

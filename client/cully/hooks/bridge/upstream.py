@@ -51,7 +51,7 @@ def _result(url: str, status: int, body: bytes) -> "Message":
     with contextlib.suppress(ValueError):
         reply = parsed if isinstance(parsed := json.loads(body), dict) else {}
     if status >= 500 or status == _TOO_MANY_REQUESTS:
-        raise http.Unreachable(f"The server at {url} answered {status}.")
+        raise http.away(url, status, body)
     if status == 401:
         raise CullyError(
             f"The Cully server at {url} does not accept the agents' token.",

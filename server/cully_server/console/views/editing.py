@@ -10,6 +10,7 @@ from cully_server.console.look import REFUSALS, Look, Looking, Page
 from cully_server.errors import Conflict, Forbidden, NotFound, ServiceError
 from cully_server.notes.inputs import NewNote, NoteChanges, NoteRef
 from cully_server.notes.models import Kind, Note, NoteType, SavedNote
+from cully_server.notes.queries import RevisionQuery
 
 _NEW_FIELDS = (*note_form.FIELDS, "visibility", "supersedes")
 
@@ -63,7 +64,7 @@ async def _show_again(look: Look, read: Note, edits: dict[str, str], error: Serv
     now = await look.services.notes.get(look.caller, read.id)
     if now.revision == read.revision:
         return await _show(look, note_form.fields_of(now) | edits, error, now)
-    who = (await look.services.notes.revisions(look.caller, now.id)).revisions[-1].changed_by
+    who = (await look.services.notes.revisions(look.caller, now.id, RevisionQuery(limit=1))).revisions[-1].changed_by
     conflict = Conflict(
         f"{who} changed this note while you were editing it. Your text is not saved yet.",
         "The form holds your edits over their version. Take in what you want of theirs, and save again.",

@@ -14,6 +14,7 @@ from cully_server.errors import NotFound, ServiceError
 from cully_server.inputs import Input
 from cully_server.notes.inputs import NoteChanges, NoteRef, RevisionRef
 from cully_server.notes.models import Note, Revision
+from cully_server.notes.queries import RevisionQuery
 from cully_server.notes.writer import may_change
 
 _CHANGES_ON_A_PAGE = 5
@@ -74,9 +75,9 @@ async def erase_revision(look: Looking, id: FromPath[str], revision: FromPath[st
 async def _show(look: Look, note_id: str, error: ServiceError | None = None) -> Page:
     notes, caller = look.services.notes, look.caller
     note, successor = await notes.get_with_successor(caller, note_id)
-    upto = look.asked(_HistoryPlace).upto or note.revision
-    revisions = [each for each in (await notes.revisions(caller, note_id)).revisions if each.revision <= upto]
-    shown = revisions[-_CHANGES_ON_A_PAGE - 1 :]
+    upto = min(look.asked(_HistoryPlace).upto or note.revision, note.revision)
+    history = await notes.revisions(caller, note_id, RevisionQuery(cursor=upto, limit=_CHANGES_ON_A_PAGE + 1))
+    shown = history.revisions
     owns = may_change(caller, note)
     return await look.page(
         *("note.html", error),
@@ -86,7 +87,7 @@ async def _show(look: Look, note_id: str, error: ServiceError | None = None) -> 
         items=await notes.items_of(caller, note_id) if note.type == "conversation" else [],
         changes=await asyncio.to_thread(_changes, shown),
         first=shown[0] if shown else None,
-        has_older=len(revisions) > len(shown),
+        has_older=history.next_cursor is not None,
         owns=owns and caller.writes,
         is_author=note.author_id == caller.member_id,
         reach=await notes.reach(caller, note_id) if owns else None,
