@@ -5,6 +5,7 @@ import os
 from cully.hooks.enablement import Enablement, names_in
 from cully.hooks.journal import Journal
 from cully.hooks.off_marks import mark_off, root_of
+from cully.hooks.place import Place as Place
 from cully.hooks.unsaved import last_switch
 from cully.shared.checkout import find_checkout, find_root
 from cully.shared.credentials import SignIn, current_sign_in
