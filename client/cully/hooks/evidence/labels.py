@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from cully.hooks.files import Entry
     from cully.hooks.journal import Journal
-    from cully.hooks.places import Place
+    from cully.hooks.place import Place
 
 _MOST_LAST = 5
 # The report to the server has to fit into the same deadline.
