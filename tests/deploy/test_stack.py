@@ -178,7 +178,8 @@ async def test_a_clone_leads_to_a_teammate_who_finds_a_note_over_https_and_again
             assert url == stack.url
             lead = sign_in(stack, "lead", url, admin_token)
             note = json.loads(lead.cully("log", "Refunded the customer's payment", "--project=shop", "--json").stdout)
-            token = json.loads(lead.cully("admin", "member", "add", "teammate", "--json").stdout)["token"]
+            added = lead.cully("admin", "member", "add", "teammate", "--share=shop", "--json")
+            token = json.loads(added.stdout)["token"]
 
             teammate = sign_in(stack, "teammate", url, token)
             assert await find_by_meaning(stack, teammate.cully("token").stdout.strip()) == [note["id"]]
