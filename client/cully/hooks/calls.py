@@ -4,7 +4,6 @@ import json
 
 from cully.hooks import records
 from cully.hooks.contact import Contact
-from cully.hooks.enablement import Enablement
 from cully.hooks.events import Answer
 from cully.hooks.handoffs import named_place, record_handoff
 from cully.hooks.places import Place, place_of
@@ -16,11 +15,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 CANNOT_TELL = "Cully cannot tell whether it is enabled here, so nothing was sent."
-
-
-def refusal(enablement: Enablement, arguments: "dict[str, Any]", folder: str) -> str | None:
-    """Why a call must not reach the server. Whatever project it names, it carries the words of this folder's work."""
-    return enablement.refusal("", folder) or enablement.refusal(arguments.get("project") or "", folder)
 
 
 def before_call(contact: Contact, tool: str, arguments: "dict[str, Any]") -> Answer | None:
@@ -73,7 +67,7 @@ def _queue(contact: Contact, arguments: "dict[str, Any]", report: "dict[str, Any
 
 def _refusal(contact: Contact, arguments: "dict[str, Any]") -> str | None:
     try:
-        return refusal(contact.enablement(), arguments, contact.folder)
+        return contact.enablement().refusal(arguments.get("project") or "", contact.folder)
     except CullyError as error:
         records.fault(contact.agent, "call", error)
         return f"{CANNOT_TELL} {error}"

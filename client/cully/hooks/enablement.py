@@ -77,18 +77,19 @@ class Enablement:
         names = self._asked(names_in(folder), 0)
         return names.restricted or names.disabled(self.rules) or names.all[0]
 
-    def refusal(self, project: object, folder: str | None = None) -> str | None:
-        """Why a call that names `project` must not reach the server, if it must not."""
+    def refusal(self, project: object, folder: str) -> str | None:
+        """Why a call from `folder` that names `project` must not reach the server, if it must not."""
         try:
             name = normalise_project(str(project))
         except CullyError:
             name = ""  # the server words a bad name best
-        if not folder:
-            return _not_enabled(name) if is_remote(name) and not self.allows(name) else None
         names = names_in(folder)
         if means_here := names.include(name):
             names = self._where_on(names, 0)
         here = names.project(self.rules)
+        if here is None and (names.disabled(self.rules) or find_checkout(folder)):
+            # Whatever it names, the call would still carry this folder's work.
+            return _not_enabled(names.disabled(self.rules) or names.own[0])
         if here and means_here:
             if len(names.all) > 1 and not names.answered:
                 return (
@@ -97,14 +98,7 @@ class Enablement:
                 )
             if names.restricted and name != here and [each for each in names.all if each.endswith(name)] != [here]:
                 return f"This repository's project is {here}, which is restricted, so nothing was sent. Use that name."
-        if name == here or (is_remote(name) and self.allows(name) and (here or not means_here)):
-            return None
-        if is_remote(name) and not self.allows(name):
-            return _not_enabled(name)
-        if here is None and find_checkout(folder):
-            # Under any other of its names, the call would still carry this repository's work.
-            return _not_enabled(names.disabled(self.rules) or names.own[0])
-        return None
+        return _not_enabled(name) if name != here and is_remote(name) and not self.allows(name) else None
 
     def _where_on(self, names: Names, holds_seconds: float) -> Names:
         """The names of a repository where Cully is off stay on this machine."""

@@ -24,6 +24,7 @@ from cully.hooks import offline
 from cully.hooks.bridge.catalogue import SHIPPED
 from cully.hooks.bridge.upstream import _header_value
 from cully.hooks.enablement import Enablement
+from cully.shared.checkout import local_name
 from cully.shared.credentials import SignIn, current_sign_in, forget_sign_in, save_sign_in
 from cully_server.mcp.tools import TOOLS
 from tests.support.machines import Machine
@@ -231,6 +232,14 @@ def test_no_call_leaves_a_repository_that_is_not_enabled_whatever_it_names(lapto
     answered = replies(laptop.url, *lines, cwd=laptop.diary / "pages")
     assert ["`cully enable github.com/me/diary`" in error_text(reply) for reply in answered] == [True] * len(lines)
     assert (laptop.relay.received, queued()) == (b"", [])
+
+
+def test_outside_git_a_call_goes_through_until_its_folder_is_disabled(laptop, project, tmp_path):
+    listing = call(1, "cully_list", project=project)
+    (reply,) = replies(laptop.url, listing, cwd=tmp_path)
+    assert project in reply["result"]["content"][0]["text"] and not reply["result"].get("isError")
+    Enablement(current_sign_in()).set(local_name(str(tmp_path.resolve())), False)
+    assert "not enabled" in error_text(*replies(laptop.url, listing, cwd=tmp_path))
 
 
 def test_a_calls_workspace_decides_and_never_reaches_the_server(laptop, project):

@@ -12,7 +12,7 @@ from cully.hooks.bridge.messages import part
 from cully.hooks.bridge.pipe import Pipe
 from cully.hooks.bridge.tool_call import ToolCall
 from cully.hooks.bridge.whereabouts import session_folders
-from cully.hooks.calls import CANNOT_TELL, refusal
+from cully.hooks.calls import CANNOT_TELL
 from cully.hooks.enablement import Enablement
 from cully.shared.config import hooks_disabled
 from cully.shared.credentials import SignIn
@@ -127,7 +127,7 @@ class _Bridge:
             folders = session_folders(part(params, "_meta"), self._pipe, agent=agent, has_roots=has_roots)
             enablement = Enablement(sign_in, _GUARD_SECONDS)
             folder = next(filter(enablement.project, folders), folders[0])
-            reason = refusal(enablement, part(params, "arguments"), folder)
+            reason = enablement.refusal(part(params, "arguments").get("project") or "", folder)
         except (CullyError, OSError) as error:
             raise CullyError(f"{CANNOT_TELL} {error}") from error
         if reason:
