@@ -77,7 +77,16 @@ def test_old_activity_is_pruned_and_notes_never_are(start_server, tmp_path):
         server.admin.call("POST", "/sessions", json=session | {"branch": "main"})
     note = server.admin.save("shop", "From long ago", session_ref=old["session_ref"], date="2001-01-01")
     server.sql("UPDATE sessions SET seen_at = now() - interval '31 days' WHERE ref = $1", old["session_ref"])
+
+    def save(age):
+        body = {"project": "shop", "summary": f"Queued for {age} days"}
+        return server.admin.call("POST", "/notes", json=body, headers={"Idempotency-Key": f"call-{age}"})["id"]
+
+    calls = {age: save(age) for age in (366, 364)}
+    for age, note_id in calls.items():
+        server.sql("UPDATE calls SET at = now() - make_interval(days => $1) WHERE note_id = $2", age, note_id)
     server.stop()
     server.start()
     wait_for(lambda: server.sql("SELECT ref FROM sessions") == [(recent["session_ref"],)], "pruning")
+    wait_for(lambda: server.sql("SELECT note_id FROM calls") == [(calls[364],)], "pruning of calls")
     assert server.admin.get(note)["branch"] == "main"

@@ -13,6 +13,8 @@ _IN_PROJECT = "right('/' || $3, length({0}.project) + 1) = '/' || {0}.project"
 # A whole path: `data.py` does not name `a.py`.
 _NAMES_FILE = r"""('(^|[^\w/.-]|\./)' || regexp_replace(file, '\W', '\\\&', 'g') || '($|[^\w/-])')"""
 # Long enough for a person to approve the call.
+# A queued note may wait out a long leave on a closed laptop, and must still arrive once.
+_LEAST_CALL_DAYS = 365
 _EVIDENCE_LIFE = "interval '1 hour'"
 
 
@@ -100,8 +102,13 @@ async def prune(connection: Connection, days: int) -> bool:
             f"""DELETE FROM {table} WHERE ctid = ANY(ARRAY(
                     SELECT ctid FROM {table} WHERE {column} < now() - make_interval(days => $1)
                     LIMIT 5000 FOR UPDATE SKIP LOCKED))""",
-            days,
+            kept_days,
         )
-        for table, column in (("sessions", "seen_at"), ("deliveries", "at"), ("erased_deliveries", "at"))
+        for table, column, kept_days in (
+            ("sessions", "seen_at", days),
+            ("deliveries", "at", days),
+            ("erased_deliveries", "at", days),
+            ("calls", "at", max(days, _LEAST_CALL_DAYS)),
+        )
     ]
     return set(done) != {"DELETE 0"}
