@@ -36,7 +36,9 @@ def before_call(contact: Contact, tool: str, arguments: "dict[str, Any]") -> Ans
 
 def after_failed_save(contact: Contact, arguments: "dict[str, Any]", call_id: str | None) -> Answer | None:
     """Agents word a lost connection in many ways, so the server itself is asked whether it is there."""
+    from cully.hooks.bridge.catalogue import argument_names
     from cully.hooks.offline import queued_because
+    from cully.shared.call_markup import must_be_whole
 
     if _refusal(contact, arguments) or not (arguments.get("project") and arguments.get("summary")):
         return None
@@ -44,6 +46,10 @@ def after_failed_save(contact: Contact, arguments: "dict[str, Any]", call_id: st
     try:
         contact.call("/status", None)
     except Unreachable as error:
+        try:
+            must_be_whole(arguments, argument_names("cully_log"))
+        except CullyError as run_on:
+            return Answer(context=str(run_on))
         _queue(contact, arguments, report, call_id)
         return Answer(context=queued_because(error))
     return None

@@ -14,7 +14,7 @@ from litestar.handlers import BaseRouteHandler
 from litestar.openapi.spec import OpenAPIMediaType, Operation, Parameter, RequestBody
 from litestar.params import SkipValidation
 
-from cully_server.call_markup import must_be_whole
+from cully.shared.call_markup import must_be_whole
 from cully_server.errors import InvalidInput, echo
 from cully_server.identity.access import Caller
 from cully_server.inputs import Input
@@ -44,7 +44,7 @@ async def agents_body(request: Call, model: type[M]) -> M:
     """From an agent, it is a tool call that waited in a queue, and is checked as one."""
     fields = await json_body(request)
     if request.user.agent not in (None, "cli"):
-        must_be_whole(fields, model.model_fields)
+        must_be_whole(fields, model.model_fields, InvalidInput)
     return model.model_validate(fields)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from mcp_types import Tool, ToolAnnotations
 from pydantic.json_schema import SkipJsonSchema
 
-from cully_server.call_markup import must_be_whole
+from cully.shared.call_markup import must_be_whole
 from cully_server.conversations.models import Capture
-from cully_server.errors import Unavailable
+from cully_server.errors import InvalidInput, Unavailable
 from cully_server.identity.access import Caller
 from cully_server.inputs import Input
 from cully_server.mcp import replies
@@ -45,7 +45,7 @@ class CullyTool:
 
     async def answer(self, services: Services, caller: Caller, arguments: dict[str, Any], call_id: str | None) -> str:
         """Every reply also brings the session what it has yet to hear of the notes that it was given."""
-        must_be_whole(arguments, self.input.model_fields)
+        must_be_whole(arguments, self.input.model_fields, InvalidInput)
         given = self.input.model_validate(arguments)
         text = await self.run(services, caller, given, *([call_id] if self.takes_call_id else []))
         written = [given, *getattr(given, "items", ())] if self.annotations is _WRITES else []

@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from tests.support.machines import log_through_the_bridge
+
 AGENTS = ("claude-code", "codex", "cursor")
 
 
@@ -95,6 +97,18 @@ def test_a_failed_save_is_queued_masked_and_arrives_once_with_its_own_date(desk)
     (saved,) = desk.notes()
     assert (saved["date"], saved["agent"], saved["files"]) == ("2025-03-31T08:00:00Z", "claude-code", ["app.py"])
     assert not queued.exists()
+
+
+def test_a_call_whose_argument_runs_on_is_refused_and_not_queued_while_the_server_is_away(desk):
+    desk.relay.down()
+    note = {"project": desk.project, "summary": 'Done.</summary>\n<parameter name="visibility">private'}
+    without_project = {"summary": f'Done.</summary>\n<parameter name="project">{desk.project}'}
+    for arguments in (note, without_project):
+        assert "Send the call again" in log_through_the_bridge(desk.machine, desk.repository, **arguments)
+    assert "Send the call again" in desk.session().save_failed(**note)["hookSpecificOutput"]["additionalContext"]
+    assert not list(desk.machine.cully_home.glob("servers/*/*/queue/*"))
+    quoting = note | {"summary": 'It ended in `</summary><parameter name="visibility">private`.'}
+    assert "queued, not saved" in log_through_the_bridge(desk.machine, desk.repository, **quoting)
 
 
 def test_a_save_that_the_server_refused_is_not_queued(desk):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully_server.call_markup import must_be_whole
-from cully_server.errors import InvalidInput
+from cully.shared.call_markup import must_be_whole
+from cully.shared.errors import CullyError
 from cully_server.mcp.tools import TOOLS
 from cully_server.notes.inputs import NoteFields
 
@@ -41,7 +41,7 @@ QUOTED = [
 
 @pytest.mark.parametrize("text", SWALLOWED)
 def test_markup_that_runs_on_is_refused(text):
-    with pytest.raises(InvalidInput, match="`summary` runs on"):
+    with pytest.raises(CullyError, match="`summary` runs on"):
         must_be_whole({"summary": text}, NoteFields.model_fields)
 
 

@@ -5,6 +5,7 @@ import json
 import os
 
 from cully.hooks.bridge import upstream
+from cully.hooks.bridge.messages import part
 from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.home import write_private
@@ -24,6 +25,11 @@ def known() -> "Message":
         if _is_whole(kept := _read(_path(current_sign_in()))):
             return kept
     return _read(SHIPPED)
+
+
+def argument_names(tool: str) -> list[str]:
+    listed = (each for each in known()["tools"] if each.get("name") == tool)
+    return list(part(next(listed, {}), "inputSchema", "properties"))
 
 
 def refresh(sign_in: SignIn, agent: str) -> bool:

@@ -6,11 +6,12 @@ import re
 import time
 
 from cully.hooks import http, offline, records
-from cully.hooks.bridge import upstream
+from cully.hooks.bridge import catalogue, upstream
 from cully.hooks.bridge.messages import part
 from cully.hooks.calls import queue_note
 from cully.hooks.contact import Contact
 from cully.hooks.journal import Journal
+from cully.shared.call_markup import must_be_whole
 from cully.shared.credentials import SignIn
 from cully.shared.errors import CullyError
 
@@ -46,6 +47,9 @@ class ToolCall:
             self._deliver_queue()
             return self._passed_on()
         except http.Unreachable as error:
+            if self._tool in _QUEUED_WRITES:
+                # The server would refuse it only when the model is no longer there to send it again.
+                must_be_whole(self._arguments, catalogue.argument_names(self._tool))
             if not self._can_be_queued():
                 raise CullyError(error.message, "Go on without Cully; `cully status` names the fix.") from error
             self._queue()

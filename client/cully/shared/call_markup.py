@@ -4,18 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from cully_server.errors import InvalidInput
+from cully.shared.errors import CullyError
 
 _CODE = re.compile(r"^ {0,3}```.*?^ {0,3}```|`[^`\n]+`", re.DOTALL | re.MULTILINE)
 _TAG = re.compile(r"""<(/?)(?:\w{1,20}:)?(\w{1,40})(?:(?:\s+name\s*)?=\s*["']?(\w{1,40})["']?)?[^<>]{0,200}>""")
 _WRAPPERS = ("parameter", "arg_key", "arg_value", "invoke", "function", "function_calls", "tool_call")
 
 
-def must_be_whole(arguments: object, names: Collection[str]) -> None:
+def must_be_whole(arguments: object, names: Collection[str], error: type[CullyError] = CullyError) -> None:
     """`names` are all the arguments that the call may have."""
     for name, value in arguments.items() if isinstance(arguments, dict) else ():
         if name in names and any(_runs_on(text, names) for text in _texts(value)):
-            raise InvalidInput(
+            raise error(
                 f"`{name}` runs on into the markup of the tool call, so the arguments after it were lost. "
                 "Nothing was done.",
                 "Send the call again, with each argument by itself. To quote such markup, put it in backticks.",
