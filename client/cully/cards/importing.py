@@ -5,6 +5,7 @@ from cully.cards.plan import file_key
 from cully.cards.shelf import Shelf, in_force
 from cully.cards.steps import Step
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
+from cully.shared.text import shorten
 
 
 def can_approve(shelf: Shelf) -> bool:
@@ -31,7 +32,9 @@ def carry_out(step: Step, shelf: Shelf) -> list[str]:
     if step.action == "new" and saved["saved"] == "unchanged":
         step.action = "unchanged"
     step.card = shelf.cards(step.draft.project)[saved["id"]] = saved
-    return list(saved.get("notices", []))
+    # The notices of all cards are shown together, where "it" would name none of them.
+    name = f"{saved['id']} ({shorten(saved['summary'], 60)}) "
+    return [name + each.removeprefix("It ") if each.startswith("It ") else each for each in saved.get("notices", [])]
 
 
 def note_origins(steps: list[Step], shelf: Shelf) -> None:

@@ -53,6 +53,11 @@ def show_history(revisions: list[Reply]) -> None:
             # A reason belongs to its change of status, and does not replace the one before.
             if name == "reason" and before["status"] != after["status"]:
                 _field(name, new)
+            # An erased revision's blanks are not what the note said then.
+            elif revision.get("erased") and (name == "summary" or not new):
+                continue
+            elif earlier.get("erased") and (name == "summary" or not old):
+                _field(name, new)
             elif name in before and old != new:
                 _field(name, f"was: {old or '(empty)'}\nnow: {new or '(empty)'}")
 

@@ -58,10 +58,10 @@ def may_change(caller: Caller, note: StoredNote) -> bool:
 
 def must_own(caller: Caller, note: StoredNote, action: str) -> None:
     if not may_change(caller, note):
-        raise Forbidden(
-            f"Only its author or an admin can {action} {note.id}.",
-            f"Save a new note with `supersedes` set to {note.id} instead.",
-        )
+        hint = f"Save a new note with `supersedes` set to {note.id} instead."
+        if action != "change":
+            hint = "Ask one of them to do it."  # a superseded note stays readable
+        raise Forbidden(f"Only its author or an admin can {action} {note.id}.", hint)
 
 
 class Writer:

@@ -94,6 +94,15 @@ def test_a_teammate_retires_and_restores_and_a_person_has_the_last_word(
     assert "Git" in after(theirs)
 
 
+def test_an_import_names_the_card_that_supersedes_a_teammates(cully, server, ben, sign_in, project, shop, copy, after):
+    after(shop)
+    old = in_force(ben, project)["Git"]
+    sign_in(server, ben)
+    theirs = commit(copy("theirs"), NPM + TESTS + "## Git\nMerge.\n")
+    notices = cully("cards", "import", theirs, "--yes", "--json").json["notices"]
+    assert f"{in_force(ben, project)['Git']['id']} (Git) supersedes {old['id']}." in notices
+
+
 def test_only_files_under_the_path_that_are_gone_lose_their_cards(cully, shop, write, after):
     write(shop, {"api/AGENTS.md": DOCS, "web/AGENTS.md": "## Web\nUse tokens.", "rules.md": "## Named\nBy name."})
     after(commit(shop) / "rules.md")

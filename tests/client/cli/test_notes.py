@@ -180,3 +180,13 @@ def test_the_commands_that_an_edit_names_restore_its_fields_and_erase_its_revisi
     assert cully(*erase, "--yes", "--json").json["erased_revisions"] == [1]
     history = cully("get", note_id, "--history").out
     assert "zebra" not in history and "its text was erased" in history
+
+
+def test_the_history_shows_no_change_that_only_an_erasure_made(cully, log):
+    note_id = log("Log in", "--blocker", "No access")
+    for summary in ("Log in as zebra", "Log in as the tester"):
+        cully("update", note_id, "--summary", summary)
+    assert "(empty)" not in cully("get", note_id, "--history").out
+    cully("delete", note_id, "--revision", "2", "--yes")
+    history = cully("get", note_id, "--history").out
+    assert "(empty)" not in history and "Log in as the tester" in history.split("Revision 3")[1]

@@ -103,6 +103,14 @@ def test_importing_the_file_again_does_not_bring_erased_text_back(server, ana, p
     assert server.tables_holding(word) == []
 
 
+def test_a_teammate_who_may_not_erase_is_not_told_that_superseding_would_do(ana, ben, project, word):
+    note = ana.save(project, f"Use {word}")
+    ana.change(note, summary="Use the vault")
+    for path in (f"/notes/{note['id']}", f"/notes/{note['id']}/revisions/1"):
+        reply = ben.http.delete(path)
+        assert (reply.status_code, reply.json()["hint"]) == (403, "Ask one of them to do it.")
+
+
 def test_the_console_erases_a_revision_for_its_author_alone(server, ana, ben, project, word):
     note = ana.save(project, f"Use {word}")
     ana.change(note, summary="Use the vault")
