@@ -82,7 +82,7 @@ class Shelf:
         found: list[Card] = []
         while True:
             page = self.api.call("GET", path, expect="revisions", query=given(cursor=cursor))
-            found = page["revisions"] + found
+            found = [*page["revisions"], *found]
             if not (cursor := page.get("next_cursor")):
                 return found
 
