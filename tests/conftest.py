@@ -26,7 +26,7 @@ def postgres(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(postgres, tmp_path_factory):
     """Shared by most tests, which keep apart by having their own project and members."""
-    shared = Server(tmp_path_factory.mktemp("server"), postgres.new_database())
+    shared = Server(tmp_path_factory.mktemp("server"), postgres.new_database(), warm=True)
     try:
         yield shared.start()
     finally:
@@ -40,7 +40,7 @@ def new_server(postgres, tmp_path_factory):
 
     def make(database_url=None, *, embedded=False, **settings):
         url = None if embedded else database_url or postgres.new_database()
-        made.append(Server(tmp_path_factory.mktemp("server"), url, **settings))
+        made.append(Server(tmp_path_factory.mktemp("server"), url, **({"warm": not embedded} | settings)))
         return made[-1]
 
     yield make

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cully.install.jsonc import Document
 from cully.install.launcher import is_ours
-from tests.support.servers import CULLY
+from tests.support.warm import CULLY, run_warm
 
 HOOK_FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
 
@@ -39,7 +39,11 @@ class Machine:
         return done
 
     def cully(self, *arguments, cwd=None, stdin=None, check=True):
-        return self.run(self.command, *arguments, cwd=cwd, stdin=stdin, check=check)
+        if self.command != CULLY:
+            return self.run(self.command, *arguments, cwd=cwd, stdin=stdin, check=check)
+        done = run_warm(arguments, env=self.environment, cwd=cwd or self.home, stdin=stdin or "")
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
 
     def login(self, member):
         return self.cully("login", member.server.url, "--token-stdin", stdin=member.token)

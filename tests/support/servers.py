@@ -5,7 +5,6 @@ import os
 import re
 import secrets
 import subprocess
-import sys
 import time
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,8 +12,7 @@ from pathlib import Path
 import httpx2
 
 from tests.support.postgres import sql
-
-CULLY = str(Path(sys.executable).with_name("cully"))
+from tests.support.warm import CULLY, WarmProcess
 
 
 def wait_for(condition, what, seconds=120):
@@ -110,14 +108,14 @@ class Member:
 
 
 class Server:
-    """Without a `database_url` it runs its own embedded PostgreSQL."""
+    """Without a `database_url` it runs its own embedded PostgreSQL. A `warm` one skips the loading of libraries."""
 
-    def __init__(self, home, database_url=None, *, command=CULLY, **settings):
+    def __init__(self, home, database_url=None, *, command=CULLY, warm=False, **settings):
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.database_url = database_url
         self.log_file = self.home / "output.log"
-        self.command = command
+        self.command, self.warm = command, warm
         self.settings = settings
         self.port, self.url = 0, ""
         self.process = None
@@ -128,15 +126,13 @@ class Server:
         return clean_environment(**{f"CULLY_{name.upper()}": value for name, value in settings.items()})
 
     def launch(self):
+        arguments, place = ["serve", "--port", str(self.port)], {"env": self.environment, "cwd": self.home}
         with self.log_file.open("wb") as output:
-            self.process = subprocess.Popen(
-                [self.command, "serve", "--port", str(self.port)],
-                env=self.environment,
-                cwd=self.home,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            )
+            if self.warm:
+                self.process = WarmProcess(arguments, stdout=self.log_file, stderr=self.log_file, **place)
+            else:
+                streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+                self.process = subprocess.Popen([self.command, *arguments], **streams, **place)
         return self
 
     def wait_serving(self):
@@ -176,7 +172,7 @@ class Server:
         return self.log_file.read_text(errors="replace")
 
     def add_member(self, role="member", name=None):
-        name = name or f"{role}-{secrets.token_hex(3)}"
+        name = name or f"{role}-{secrets.token_hex(6)}"
         added = self.admin.call("POST", "/members", json={"name": name, "role": role, "share": ["*"]})
         return Member(self, name, added["token"])
 
