@@ -15,7 +15,7 @@ from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tests.support.servers import Server
+from harness.servers import Server
 
 SCENARIOS = ("server-initialize", "ping", "tools-list", "dns-rebinding-protection")
 # The suite asks for these without looking at the capabilities. The right answer is "method not found".

@@ -17,9 +17,9 @@ import openai
 from benchmarks.hardware import hardware
 from cully.gateway.memory import RECALL_CHARS
 from cully.shared.quoting import CLOSING
-from tests.client.gateway.provider import ANSWER, Provider, events
-from tests.support.machines import Machine
-from tests.support.servers import Member, Server, wait_for
+from harness.chat_provider import ANSWER, Provider, events
+from harness.machines import Machine
+from harness.servers import Member, Server, wait_for
 
 ROUNDS, WARM_UP = 100, 5
 ALLOWANCE_MS = 10

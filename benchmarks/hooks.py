@@ -10,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.hardware import hardware
-from tests.support.machines import Machine
-from tests.support.servers import Server
-from tests.support.sessions import Session
+from harness.machines import Machine
+from harness.servers import Server
+from harness.sessions import Session
 
 ROUNDS = 41
 TARGET = 1.6

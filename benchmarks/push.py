@@ -10,9 +10,9 @@ from benchmarks.push_cases import ACKNOWLEDGEMENT, ON_SUBJECT, SIZES, Case, Half
 from benchmarks.recall_corpora import Corpus
 from benchmarks.recall_metrics import estimate
 from benchmarks.recall_report import table
-from cully.hooks.cue import cue_of
+from cully.hooks.prompt_query import cue_of
 from cully.shared.errors import CullyError
-from tests.support.servers import Member
+from harness.servers import Member
 
 NOTES = "Decisions"
 ANSWERED, RIGHT, STRAY = "On subject: anything sent", "On subject: the right one sent", "On subject: another one sent"

@@ -26,10 +26,10 @@ from benchmarks.recall_metrics import differences, scores
 from benchmarks.recall_report import CONVERSATIONS, ENGINEERING, SIX_WORDS, TARGETS, markdown
 from benchmarks.recall_systems import Baselines, Cully, Embed, Outcome
 from cully.shared.errors import CullyError
-from cully_server.db.embedded import running_url
-from cully_server.recall.embedders import open_embedder
-from cully_server.settings import DEFAULT_MODEL, Settings
-from tests.support.servers import Server
+from cully_server.base.settings import DEFAULT_MODEL, Settings
+from cully_server.host.postgres.supervisor import running_url
+from cully_server.search.embedders import open_embedder
+from harness.servers import Server
 
 Ask = Callable[[str, list[str]], Outcome]
 Answers = dict[str, list[Outcome]]

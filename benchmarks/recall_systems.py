@@ -14,7 +14,7 @@ from benchmarks.recall_metrics import DEPTH, Rank, first_hit
 from benchmarks.stock_mem0 import close_memory, stock_memory
 from cully.shared import limits
 from cully.shared.errors import CullyError
-from tests.support.servers import CULLY, Server
+from harness.servers import CULLY, Server
 
 Embed = Callable[[str], list[float]]
 

@@ -18,9 +18,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.hardware import hardware
-from cully_server.db.embedded import EmbeddedPostgres
-from tests.support.load import Load, living, postmaster
-from tests.support.servers import Server, wait_for
+from cully_server.host.postgres.supervisor import EmbeddedPostgres
+from harness.load import Load, living, postmaster
+from harness.servers import Server, wait_for
 
 WEIGHTS = {"server": 3, "postmaster": 4, "database worker": 3}
 # Writers rush only just before a kill, so that the index backlog stays small.

@@ -21,8 +21,8 @@ from benchmarks.speed_client import Client, Timings
 from benchmarks.speed_corpus import Corpus, VectorMaker, default_model
 from benchmarks.speed_database import Database
 from benchmarks.speed_mem0 import StockMem0
-from cully_server.settings import DEFAULT_MODEL
-from tests.support.servers import Server
+from cully_server.base.settings import DEFAULT_MODEL
+from harness.servers import Server
 
 # Reads come first: they need the seeded notes as they were loaded.
 ROWS = ("disk", "growth", "search", "recall", "everywhere", "pages", "log", "fresh", "concurrent", "import")

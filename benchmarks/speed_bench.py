@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.speed_client import Client, Timings
 from benchmarks.speed_corpus import Corpus, Embed
 from benchmarks.speed_database import Database
-from tests.support.servers import Server
+from harness.servers import Server
 
 
 @dataclass(frozen=True)

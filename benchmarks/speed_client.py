@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from tests.support.servers import note_ids
+from harness.servers import note_ids
 
 T = TypeVar("T")
 # The server closes a connection that has been idle for a few seconds.

@@ -21,9 +21,9 @@ from zlib import crc32
 import numpy as np
 
 from cully.shared.limits import TEXT_CHARS
-from cully_server.recall import embedder
-from cully_server.recall.terms import terms
-from cully_server.settings import DEFAULT_MODEL, Settings
+from cully_server.base.settings import DEFAULT_MODEL, Settings
+from cully_server.search import embedder
+from cully_server.search.terms import terms
 
 NOTES, PROJECTS, TOPICS = 100_000, 500, 250
 MEASURED_SIZES = (200, 5_000, 20_000)

@@ -15,8 +15,8 @@ from pgvector.asyncpg import register_vector
 
 from benchmarks.speed_corpus import Corpus, Project, VectorMaker, seeded
 from cully_server.notes.models import OPEN_TYPES, StoredNote
-from cully_server.recall import graphs, passages, text_index
-from cully_server.recall.query import read_query
+from cully_server.search import graphs, passages, text_index
+from cully_server.search.query import read_query
 
 _SEEDED_BY = "speed-seed"
 _BATCH = 5_000

@@ -12,8 +12,8 @@ from urllib.parse import quote
 from benchmarks.speed_bench import Bench, Row
 from benchmarks.speed_client import CallFailed, Timings
 from benchmarks.speed_corpus import seeded
-from cully_server.settings import Settings
-from tests.support.browsing import Browser
+from cully_server.base.settings import Settings
+from harness.browsing import Browser
 
 SMALL_SCALE = 0.01
 _MOST_GROWTH = 3

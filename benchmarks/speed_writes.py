@@ -12,7 +12,7 @@ import psutil
 from benchmarks.speed_bench import Bench, Row
 from benchmarks.speed_client import CallFailed, Client, Timings
 from benchmarks.speed_corpus import Project, seeded
-from tests.support.servers import CULLY, clean_environment
+from harness.servers import CULLY, clean_environment
 
 _CLIENTS = 64
 _PATIENCE_SECONDS = 30

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from demo.greenhouse import fill
-from tests.support.servers import Server
+from harness.servers import Server
 
 
 def main() -> None:

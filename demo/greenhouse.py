@@ -3,8 +3,8 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from tests.support.hook_calls import Session
-from tests.support.servers import Member, Server
+from harness.hook_calls import Session
+from harness.servers import Member, Server
 
 PROJECT = "example.com/moonbase/greenhouse"
 _CARDS = [

@@ -10,12 +10,12 @@ from litestar import Litestar
 from litestar.di import Provide
 from litestar.openapi import OpenAPIConfig
 
+from cully.bridge.catalogue import SHIPPED
 from cully.cli.main import build_app
-from cully.hooks.bridge.catalogue import SHIPPED
-from cully.shared.config import CLIENT_SETTINGS
-from cully_server.api.routes import routers
-from cully_server.mcp.tools import INSTRUCTIONS, TOOLS
-from cully_server.settings import Settings
+from cully.local.config import CLIENT_SETTINGS
+from cully_server.base.settings import Settings
+from cully_server.web.api.routes import routers
+from cully_server.web.mcp.tools import INSTRUCTIONS, TOOLS
 
 REFERENCE = Path(__file__).with_name("reference")
 CLIENT_VARIABLES = {

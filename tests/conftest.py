@@ -3,8 +3,8 @@ import secrets
 
 import pytest
 
-from tests.support.postgres import running_postgres
-from tests.support.servers import Server
+from harness.postgres import running_postgres
+from harness.servers import Server
 
 
 @pytest.fixture(autouse=True)

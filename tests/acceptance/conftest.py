@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support.servers import CULLY, clean_environment
+from harness.servers import CULLY, clean_environment
 
 
 class Terminal:

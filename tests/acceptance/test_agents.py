@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.machines import Machine
+from harness.machines import Machine
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import COMPACTED, Say
 

@@ -11,13 +11,13 @@ import sys
 import pytest
 from huggingface_hub.constants import HF_HOME
 
-from cully_server import at_login
-from cully_server.process import server_pid, stop_server
-from cully_server.server_log import ROTATE_BYTES
-from cully_server.service_managers import LaunchdAgent, SystemdUnit
-from cully_server.settings import load_settings
+from cully_server.base.settings import load_settings
+from cully_server.host import at_login
+from cully_server.host.process import server_pid, stop_server
+from cully_server.host.server_log import ROTATE_BYTES
+from cully_server.host.service_managers import LaunchdAgent, SystemdUnit
+from harness.servers import wait_for
 from tests.support import service_manager
-from tests.support.servers import wait_for
 
 ODD = """100%h ${HOME} $x "é" it's \\n"""
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads systemd's files.")

@@ -15,15 +15,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.hooks.enablement import EVERYWHERE, Enablement
-from cully.shared.credentials import SignIn
+from cully.local.credentials import SignIn
+from cully.remote.enablement import EVERYWHERE, Enablement
 from cully.shared.errors import CullyError
-from cully_server.db.backup import back_up, restore
-from cully_server.db.backup_file import BackupReader, BackupWriter, Manifest, Table, new_private_file
-from cully_server.db.schema import changing_schema, known_revisions, prepare_database
+from cully_server.base.schema import changing_schema, known_revisions, prepare_database
+from cully_server.host.backup.file import BackupReader, BackupWriter, Manifest, Table, new_private_file
+from cully_server.host.backup.service import back_up, restore
+from harness.postgres import sql
+from harness.servers import CULLY, Member, Server, clean_environment, wait_for
 from tests.support.pgbouncer import running_pgbouncer
-from tests.support.postgres import sql
-from tests.support.servers import CULLY, Member, Server, clean_environment, wait_for
 
 AWKWARD = "Tabs\tand \\. and \\N, 'quotes', naïve 日本語 🙂\n\\.\nsecond line"
 QUERIES = [("refund", "text"), ("gave a buyer their money back", "semantic"), ("webhook retry", "auto"), ("", "recent")]

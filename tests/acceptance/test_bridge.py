@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness.machines import Machine
+from harness.relay import Relay
 from tests.acceptance.test_agents import both_clients, handoff, only_note
-from tests.support.machines import Machine
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
-from tests.support.relay import Relay
 from tests.support.scripted_model import Call, Say
 
 DIARY = "github.com/ann/diary"

@@ -13,9 +13,9 @@ import pytest_asyncio
 from playwright.async_api import expect
 
 from demo import greenhouse
+from harness.hook_calls import Session
+from harness.servers import CULLY, clean_environment
 from tests.support.chromium import axe_findings, chromium, new_page
-from tests.support.hook_calls import Session
-from tests.support.servers import CULLY, clean_environment
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=60_000)

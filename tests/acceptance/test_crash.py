@@ -5,7 +5,7 @@ from contextlib import suppress
 import httpx2
 import psutil
 
-from tests.support.servers import note_ids, wait_for
+from harness.servers import note_ids, wait_for
 
 WRITERS = 16
 

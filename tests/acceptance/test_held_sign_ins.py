@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness.browsing import Browser
+from harness.machines import Machine, log_through_the_bridge
+from harness.servers import CULLY, Member
+from harness.sessions import Session
 from tests.server.oauth.clients import HTTP, Client, browser_of, call_mcp, works
-from tests.support.browsing import Browser
-from tests.support.machines import Machine, log_through_the_bridge
-from tests.support.servers import CULLY, Member
-from tests.support.sessions import Session
 
 SHOP = "github.com/acme/shop"
 HELD = "restored from a backup"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from tests.support.servers import Server
+from harness.servers import Server
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")

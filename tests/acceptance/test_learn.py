@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.machines import Machine
+from harness.machines import Machine
 from tests.support.model_endpoint import ModelEndpoint
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Say

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from tests.support.servers import note_ids
+from harness.servers import note_ids
 
 PASSKEYS = "Customers will sign in with passkeys, and passwords go away"
 EARLIER_WORK = [

@@ -12,12 +12,12 @@ from urllib.parse import urljoin
 import httpx2
 import pytest
 
-from tests.support.browsing import Browser
-from tests.support.machines import Machine
+from harness.browsing import Browser
+from harness.machines import Machine
+from harness.servers import Agent, Server
 from tests.support.provider import running_provider
 from tests.support.real_agents import ClaudeCode, Codex, cully
 from tests.support.scripted_model import Say, ScriptedModel
-from tests.support.servers import Agent, Server
 
 SUMMARY = "Refunds are retried three times"
 

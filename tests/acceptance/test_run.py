@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.machines import Machine
+from harness.machines import Machine
+from harness.servers import CULLY
 from tests.support.real_agents import PROGRAMS, ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Say, ScriptedModel
-from tests.support.servers import CULLY
 from tests.support.terminal import Terminal
 
 

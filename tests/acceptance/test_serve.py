@@ -8,9 +8,9 @@ import stat
 import pytest
 from huggingface_hub.constants import HF_HOME
 
-from cully_server.db.embedded import running_url
-from cully_server.process import stop_server
-from tests.support.servers import Member, wait_for
+from cully_server.host.postgres.supervisor import running_url
+from cully_server.host.process import stop_server
+from harness.servers import Member, wait_for
 
 
 def test_a_detached_server_signs_in_refuses_a_second_and_stops(terminal, tmp_path, server):

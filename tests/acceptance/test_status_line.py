@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from tests.support.machines import Machine
+from harness.machines import Machine
 from tests.support.real_agents import ClaudeCode, connect, cully
 from tests.support.scripted_model import Say, ScriptedModel
 from tests.support.terminal import Terminal

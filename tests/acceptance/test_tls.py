@@ -5,13 +5,13 @@ import ssl
 
 import pytest
 
+from cully.local.tls import plain_http_warning, read_authority
 from cully.shared.errors import CullyError
-from cully.shared.trust import plain_http_warning, read_authority
+from harness.machines import Machine
+from harness.servers import Server
 from tests.support.certificates import Authority
-from tests.support.machines import Machine
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Say
-from tests.support.servers import Server
 
 WARNING = "plain HTTP, so the token and notes travel unencrypted"
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from cully_server.app import create_app
-from cully_server.settings import Settings
+from cully_server.base.settings import Settings
+from cully_server.web.app import create_app
+from harness.servers import Server
 from tests.access import doors
 from tests.access.blanks import Blanks
 from tests.access.callers import ANYONE, MEMBERS, PEOPLE
 from tests.access.world import World
-from tests.support.servers import Server
 
 GROUPS = sorted(file.stem for file in Path(__file__).with_name("rows").glob("*.py"))
 ROWS = [row for group in GROUPS for row in import_module(f"tests.access.rows.{group}").ROWS]

@@ -2,10 +2,10 @@
 
 import time
 
+from harness.browsing import Browser
+from harness.servers import Member
 from tests.access.callers import ADMINS, AUTHORS, READERS
 from tests.server.oauth.clients import Client
-from tests.support.browsing import Browser
-from tests.support.servers import Member
 
 SHOP, VAULT, DIARY = (f"github.com/acme/{name}" for name in ("shop", "vaultworks", "diarykeep"))
 # Each kind's project, visibility, and a word that only its note holds.

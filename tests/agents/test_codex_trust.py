@@ -9,9 +9,9 @@ import pytest
 
 from cully.install.agents import hook_group
 from cully_codex.trust import check
+from harness.servers import wait_for
 from tests.support.real_agents import Codex
 from tests.support.scripted_model import ScriptedModel
-from tests.support.servers import wait_for
 
 THEIRS = {"hooks": [{"type": "command", "command": "echo theirs"}]}
 

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from tests.support.machines import Machine
-from tests.support.servers import Member
+from harness.machines import Machine
+from harness.servers import Member
 
 ALL = ("claude-code", "codex", "cursor")
 

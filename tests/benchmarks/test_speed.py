@@ -12,8 +12,8 @@ from benchmarks.speed_corpus import Corpus, VectorMaker, default_model, seeded
 from benchmarks.speed_database import Database
 from benchmarks.speed_pages import PAGES, Visitor
 from benchmarks.speed_reads import exact_five
-from cully_server.recall.terms import terms
-from tests.support.servers import Server
+from cully_server.search.terms import terms
+from harness.servers import Server
 
 WORDS = ["".join(letters) for letters in product("bdklmprst", "aeiou", "bdklmprt", "aou", "kmt")]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from docker.utils.build import exclude_paths
 
-from tests.support.servers import clean_environment
+from harness.servers import clean_environment
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from cully_server.settings import Settings
+from cully_server.base.settings import Settings
 from tests.deploy.clone import Clone
 from tests.deploy.image import ROOT, build_context, instructions
 

@@ -17,12 +17,12 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from cully_server.db.embedded import EmbeddedPostgres
+from cully_server.host.postgres.supervisor import EmbeddedPostgres
+from harness.machines import Machine
+from harness.postgres import sql
+from harness.servers import Agent, note_ids, wait_for
 from tests.deploy.image import Image
-from tests.support.machines import Machine
-from tests.support.postgres import sql
 from tests.support.programs import program
-from tests.support.servers import Agent, note_ids, wait_for
 
 # Not Caddy's own address, so that the log shows whose address Cully believed.
 TEAMMATE_ADDRESS = "127.0.0.2"

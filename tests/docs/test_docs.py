@@ -4,8 +4,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from cully.hooks.bridge.catalogue import SHIPPED
-from cully.shared.config import CLIENT_SETTINGS
+from cully.bridge.catalogue import SHIPPED
+from cully.local.config import CLIENT_SETTINGS
 from docs.generate import CLIENT_VARIABLES, REFERENCE, pages, shipped_tools
 
 ROOT = Path(__file__).parents[2]

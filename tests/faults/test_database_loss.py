@@ -4,14 +4,14 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from cully_server.db.embedded import EmbeddedPostgres
-from cully_server.db.pool import Database
-from cully_server.db.schema import prepare_database
-from cully_server.errors import Unavailable
-from cully_server.settings import Settings
-from tests.support.load import Load, postmaster, readiness
-from tests.support.postgres import sql
-from tests.support.servers import wait_for
+from cully_server.base.errors import Unavailable
+from cully_server.base.pool import Database
+from cully_server.base.schema import prepare_database
+from cully_server.base.settings import Settings
+from cully_server.host.postgres.supervisor import EmbeddedPostgres
+from harness.load import Load, postmaster, readiness
+from harness.postgres import sql
+from harness.servers import wait_for
 
 
 @pytest.mark.parametrize("embedded", [False, True], ids=["outside", "embedded"])

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.machines import Machine
+from harness.machines import Machine
 
 MEGABYTE = 2**20
 

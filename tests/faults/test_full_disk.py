@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.machines import Machine, log_through_the_bridge
+from harness.servers import CULLY, wait_for
 from tests.server.oauth.clients import HTTP
-from tests.support.machines import Machine, log_through_the_bridge
-from tests.support.servers import CULLY, wait_for
 
 SHOP = "github.com/acme/shop"
 FULL = "disk of Cully's database is full"

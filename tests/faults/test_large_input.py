@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.load import MCP_HEADERS, tool_call
-from tests.support.servers import Server
+from harness.load import MCP_HEADERS, tool_call
+from harness.servers import Server
 
 MEGABYTE = 2**20
 MOST_GROWTH = 30 * MEGABYTE

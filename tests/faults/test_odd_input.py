@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.hooks.offline import Queue
-from cully.shared.credentials import SignIn
-from cully_server.inputs import with_whole_characters
-from tests.support.load import MCP_HEADERS, tool_call
-from tests.support.machines import Machine, log_through_the_bridge
+from cully.local.credentials import SignIn
+from cully.remote.queue import Queue
+from cully_server.base.inputs import with_whole_characters
+from harness.load import MCP_HEADERS, tool_call
+from harness.machines import Machine, log_through_the_bridge
 
 CUT = {"summary": "Cut \ud83d, whole 🙂, written \\ud83d", "checks": [{"command": "echo \ude42", "result": "passed"}]}
 

@@ -2,7 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.servers import clean_environment
+from harness.servers import clean_environment
 
 # That valid input is accepted is no check here: a schema cannot say which projects and notes exist.
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

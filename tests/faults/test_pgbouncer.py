@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from harness.load import Load
+from harness.servers import Server
 from tests.support.crowds import Crowd
-from tests.support.load import Load
 from tests.support.pgbouncer import running_pgbouncer
-from tests.support.servers import Server
 
 CONNECTIONS = 3
 

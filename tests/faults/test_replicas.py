@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 import psycopg
 import pytest
 
-from tests.support.browsing import Browser
-from tests.support.load import MCP_HEADERS, Load, tool_call
-from tests.support.servers import Member, Server, wait_for
+from harness.browsing import Browser
+from harness.load import MCP_HEADERS, Load, tool_call
+from harness.servers import Member, Server, wait_for
 
 _WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 _INDEXING = f"{_WAITING} AND query LIKE '%note_vectors%'"

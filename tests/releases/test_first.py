@@ -16,9 +16,9 @@ import asyncpg
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support.machines import HOOK_FILES, Machine
-from tests.support.servers import CULLY, Agent, Member, Server
-from tests.support.sessions import Session
+from harness.machines import HOOK_FILES, Machine
+from harness.servers import CULLY, Agent, Member, Server
+from harness.sessions import Session
 
 STORED = Path(__file__).with_name("first")
 SOURCE = Path(__file__).parents[2]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.hook_calls import Session
+from harness.hook_calls import Session
 
 
 @pytest.fixture

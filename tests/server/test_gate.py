@@ -8,8 +8,8 @@ import psycopg
 import pytest
 
 from cully.shared.errors import CullyError
-from cully_server.settings import load_settings
-from tests.support.servers import Server, wait_for
+from cully_server.base.settings import load_settings
+from harness.servers import Server, wait_for
 
 PUBLIC = "https://cully.example.com"
 

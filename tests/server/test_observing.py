@@ -4,7 +4,7 @@ import re
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.servers import wait_for
+from harness.servers import wait_for
 
 WORD = "zanzibar"
 

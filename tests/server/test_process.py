@@ -8,13 +8,13 @@ import psutil
 import pytest
 
 from cully.shared.errors import CullyError
-from cully_server.process import detach, hold_data_dir, report_failure, report_ready, stop_server
+from cully_server.host.process import detach, hold_data_dir, report_failure, report_ready, stop_server
 
 PRELUDE = """
 import os, signal, subprocess, sys, time
 from pathlib import Path
 from cully.shared.errors import CullyError
-from cully_server.process import hold_data_dir, report_failure, report_ready
+from cully_server.host.process import hold_data_dir, report_failure, report_ready
 data_dir = Path(sys.argv[1])
 """
 

@@ -7,7 +7,7 @@ import asyncpg
 import numpy as np
 from pgvector.asyncpg import register_vector
 
-from tests.support.servers import wait_for
+from harness.servers import wait_for
 
 _NOTES = """
     INSERT INTO notes (id, project_id, author_id, visibility, type, status, summary, checks, tags, date,

@@ -5,8 +5,8 @@ import threading
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from cully_server.recall.embedders import open_embedder
-from cully_server.settings import Settings
+from cully_server.base.settings import Settings
+from cully_server.search.embedders import open_embedder
 
 
 @cache

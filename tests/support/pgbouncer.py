@@ -7,9 +7,9 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from urllib.parse import parse_qs, urlsplit
 
-from cully_server.process import open_folder
+from cully_server.host.process import open_folder
+from harness.servers import wait_for
 from tests.support.programs import program
-from tests.support.servers import wait_for
 
 _CONFIG = """
 [databases]

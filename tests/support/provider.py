@@ -7,10 +7,10 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from cully_server.console.provider import CALLBACK
-from tests.support.browsing import Page
+from cully_server.web.console.provider import CALLBACK
+from harness.browsing import Page
+from harness.servers import wait_for
 from tests.support.programs import TOOLS, required
-from tests.support.servers import wait_for
 
 INSTALLED = TOOLS / "agents"
 DOMAIN = "example.com"

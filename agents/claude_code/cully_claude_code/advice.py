@@ -2,11 +2,11 @@
 
 from cully.advisor.session import Controls
 from cully.advisor.usage import number
-from cully.hooks.events import BadPayload, field
+from cully.session.events import BadPayload, field
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.hooks.events import Payload
+    from cully.session.events import Payload
 
 CONTROLS = Controls(
     compact="/context to see what fills it, and /compact",

@@ -2,13 +2,13 @@
 
 import os
 
-from cully.hooks import events
 from cully.hooks.claude_dialect import hook_output
-from cully.hooks.events import Answer, Event, cully_tool, field
+from cully.session import events
+from cully.session.events import Answer, Event, cully_tool, field
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.hooks.events import Payload
+    from cully.session.events import Payload
 
 _EDITED_PATH = {"Write": "file_path", "Edit": "file_path", "MultiEdit": "file_path", "NotebookEdit": "notebook_path"}
 

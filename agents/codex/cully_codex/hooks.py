@@ -1,12 +1,12 @@
 """Codex's payloads to Cully's events, and Cully's answers to its hook output."""
 
-from cully.hooks import events
 from cully.hooks.claude_dialect import hook_output
-from cully.hooks.events import Answer, Event, cully_tool, field
+from cully.session import events
+from cully.session.events import Answer, Event, cully_tool, field
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.hooks.events import Payload
+    from cully.session.events import Payload
 
 _PATCH_HEADS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 

@@ -2,12 +2,12 @@
 
 import json
 
-from cully.hooks import events
-from cully.hooks.events import Answer, BadPayload, Event, cully_tool, field
+from cully.session import events
+from cully.session.events import Answer, BadPayload, Event, cully_tool, field
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.hooks.events import Payload
+    from cully.session.events import Payload
 
 
 def is_own(payload: "Payload") -> bool:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from cully.advisor.state import SessionState
-from cully.cli.api import Api, Reply
-from cully.hooks.journal import Journal
 from cully.llm.model import Model
+from cully.local.journal import Journal
+from cully.remote.api import Api, Reply
 from cully.shared.cards import stored_text
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten

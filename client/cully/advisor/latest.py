@@ -4,11 +4,11 @@ import contextlib
 import os
 
 from cully.advisor.session import roots_of
-from cully.hooks.files import read_lines
-from cully.hooks.off_marks import was_off_everywhere
-from cully.shared.checkout import find_root, folder_project
+from cully.local.git.checkout import find_root, folder_project
+from cully.local.home import home_path
+from cully.local.jsonl import read_lines
+from cully.local.off_marks import was_off_everywhere
 from cully.shared.errors import CullyError
-from cully.shared.home import home_path
 
 
 def latest_session(folder: str) -> str | None:

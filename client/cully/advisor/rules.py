@@ -3,12 +3,12 @@
 import os
 
 from cully.advisor.session import Advice, Session
-from cully.hooks.unsaved import last, since
+from cully.session.unsaved import last, since
 from cully.shared.text import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.hooks.files import Entry
+    from cully.local.jsonl import Entry
 
 LOW_CONTEXT, LAST_CONTEXT = 25, 10
 HIGH_COST, HIGH_RATE_LIMIT = 10, 80

@@ -2,14 +2,14 @@
 
 import os
 
-from cully.hooks.journal import is_call
-from cully.hooks.unsaved import last
+from cully.local.journal import is_call
+from cully.session.unsaved import last
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from cully.hooks.files import Entry
+    from cully.local.jsonl import Entry
 
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc")
 _BUILD_INPUTS = ("requirements", "constraints", "cmakelists", "conanfile")

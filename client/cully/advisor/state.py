@@ -5,12 +5,12 @@ import os
 from cully.advisor.rules import advise
 from cully.advisor.session import Advice, Session, roots_of
 from cully.advisor.usage import kept_usage
-from cully.hooks.gaps import last_gap
-from cully.hooks.journal import Journal, check_key, tally
-from cully.hooks.transcript_place import transcript_of
-from cully.hooks.unsaved import last, not_handed_off
-from cully.hooks.usual_check import usual_check
-from cully.shared.config import client_setting, config_path
+from cully.local.config import client_setting, config_path
+from cully.local.journal import Journal, check_key, tally
+from cully.local.journal_gaps import last_gap
+from cully.local.transcript_path import transcript_of
+from cully.local.usual_check import usual_check
+from cully.session.unsaved import last, not_handed_off
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 
@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from cully.hooks.files import Entry
+    from cully.local.jsonl import Entry
 
 __all__ = ["Advice", "SessionState", "agent_module", "read_state"]
 
@@ -115,7 +115,7 @@ def _checks(session: Session) -> str:
         return "none"
     latest = {check_key(run): run for run in runs}.values()
     if failures := [run for run in latest if run["result"] == "failed"]:
-        from cully.hooks.evidence.coverage import may_repeat
+        from cully.session.evidence.coverage import may_repeat
 
         passes = [run for run in latest if run["result"] == "passed"]
         if not all(any(run["at"] > bad["at"] and may_repeat(run, bad) for run in passes) for bad in failures):

@@ -8,8 +8,8 @@ import time
 
 from cully.advisor.state import SessionState, agent_module, read_state
 from cully.advisor.usage import keep_usage
-from cully.hooks.journal import session_ref
-from cully.shared.config import hooks_disabled
+from cully.local.config import hooks_disabled
+from cully.local.journal import session_ref
 from cully.shared.text import one_line
 
 _DEADLINE_SECONDS = 1.25
@@ -36,9 +36,9 @@ def main() -> None:
             sys.stdout.buffer.write(f"{_line(sys.argv[1], data)}\n".encode(errors="replace"))
             sys.stdout.buffer.flush()
     except Exception as error:
-        from cully.hooks import records
+        from cully.local import hook_log
 
-        records.fault(sys.argv[1], "status line", error)
+        hook_log.fault(sys.argv[1], "status line", error)
     finally:
         os._exit(0)
 

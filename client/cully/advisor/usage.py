@@ -4,7 +4,7 @@ import json
 import time
 
 from cully.advisor.rules import HIGH_COST, HIGH_RATE_LIMIT
-from cully.shared.home import home_path, write_private
+from cully.local.home import home_path, write_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from cully.cards.drafts import Card, shown
 from cully.cards.plan import make_plan
 from cully.cards.reading import looks_like_card_file, read_card_files
 from cully.cards.shelf import Shelf, in_force
+from cully.local.home import write_private
 from cully.shared.errors import CullyError
-from cully.shared.home import write_private
 
 _SLUG_CHARS = 48
 

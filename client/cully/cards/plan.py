@@ -12,7 +12,7 @@ from cully.cards.drafts import Card, Draft, Scope, wording
 from cully.cards.instruction_file import fitted_source
 from cully.cards.shelf import Shelf, in_force
 from cully.cards.steps import Step
-from cully.shared.checkout import find_root
+from cully.local.git.checkout import find_root
 from cully.shared.sections import without_comments
 
 _EMPTIED = "only its heading is left"

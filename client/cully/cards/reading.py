@@ -10,8 +10,8 @@ from cully.cards.drafts import Draft, Problem, Reading, Scope, Unreadable, secti
 from cully.cards.instruction_file import AGENT_FOLDERS, FOLDER_WIDE, cards_in, is_from_setup, remarks_on
 from cully.cards.remarks import SECRET_MASKED, at_lines, masked_lines
 from cully.cards.repository import Repository
-from cully.hooks.enablement import persons_project
-from cully.shared.checkout import find_checkout, find_root, folder_project, local_name, project_of
+from cully.local.git.checkout import find_checkout, find_root, folder_project, local_name, project_of
+from cully.remote.enablement import persons_project
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
 from cully.shared.sections import Instructions

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from cully.local.git.config import git_environment
 from cully.shared.errors import CullyError
-from cully.shared.git_config import git_environment
 
 _TRUNKS = ("main", "master", "trunk", "develop")
 _MOST_COMMITS = 200

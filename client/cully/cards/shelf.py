@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cully.cards.drafts import Card
-from cully.cli.api import Api, given, note_path
+from cully.remote.api import Api, given, note_path
 from cully.shared.cards import CARD_TYPES
 from cully.shared.limits import MAX_PAGE
 

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from cully.cli import filters, output
-from cully.cli.api import Api, Reply, given, note_path
 from cully.cli.inputs import Json, NoteId, Project
 from cully.cli.note_view import show_actions
 from cully.cli.queued import deliver_queue
+from cully.remote.api import Api, Reply, given, note_path
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten

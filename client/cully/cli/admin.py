@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, given
 from cully.cli.inputs import Json
+from cully.remote.api import Api, given
 
 
 def register(admin: typer.Typer) -> None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, note_path
 from cully.cli.inputs import Json, NoteId, Project, chosen_project
 from cully.cli.output import counted
+from cully.remote.api import Api, note_path
 from cully.shared.errors import CullyError
 
 if TYPE_CHECKING:

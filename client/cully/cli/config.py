@@ -9,9 +9,9 @@ import typer
 
 from cully.cli import output
 from cully.cli.inputs import Json
-from cully.shared.config import CLIENT_SETTINGS, File, checked_value, config_path, read_config, setting_as_written
+from cully.local.config import CLIENT_SETTINGS, File, checked_value, config_path, read_config, setting_as_written
+from cully.local.home import make_private_folder
 from cully.shared.errors import CullyError
-from cully.shared.home import make_private_folder
 
 
 def register(app: typer.Typer) -> None:

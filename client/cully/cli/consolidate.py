@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from cully.cli import filters, output
-from cully.cli.api import Api, Reply, given
 from cully.cli.inputs import Json, Project
 from cully.cli.output import counted
+from cully.remote.api import Api, Reply, given
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 

@@ -4,11 +4,11 @@ import contextlib
 import os
 
 from cully.cli import output
-from cully.cli.api import Api, Reply, TokenUnknown
 from cully.cli.new_token import machine_label
-from cully.hooks import token_rules
-from cully.hooks.enablement import Enablement
-from cully.shared.credentials import SignIn, current_sign_in, save_sign_in, saved_sign_in
+from cully.local.credentials import SignIn, current_sign_in, save_sign_in, saved_sign_in
+from cully.remote import token_rules
+from cully.remote.api import Api, Reply, TokenUnknown
+from cully.remote.enablement import Enablement
 from cully.shared.errors import CullyError, TokenRefused
 
 REVOKE_SECONDS = 5

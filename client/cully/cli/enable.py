@@ -9,8 +9,8 @@ import typer
 from cully.cli import output
 from cully.cli.credentials import send_rules
 from cully.cli.inputs import Json
-from cully.hooks.enablement import Enablement, names_in, normalise_pattern
-from cully.shared.credentials import current_sign_in
+from cully.local.credentials import current_sign_in
+from cully.remote.enablement import Enablement, names_in, normalise_pattern
 from cully.shared.rules import EVERYWHERE, is_disabled, matches
 
 Pattern = Annotated[

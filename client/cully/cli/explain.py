@@ -1,8 +1,8 @@
 """`cully context --explain`: what a prompt would be given unasked, and why."""
 
 from cully.cli import output
-from cully.cli.api import Api, Reply, given
-from cully.hooks.cue import cue_of
+from cully.hooks.prompt_query import cue_of
+from cully.remote.api import Api, Reply, given
 from cully.shared.text import one_line, shorten
 
 _SUMMARY_CHARS = 90

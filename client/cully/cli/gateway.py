@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, server_url
 from cully.cli.credentials import ensure_gateway_token
 from cully.cli.inputs import AllowHttp, Project, chosen_project
+from cully.local.credentials import SignIn, current_sign_in
+from cully.remote.api import Api, server_url
 from cully.shared.addresses import is_exposed, plain_http_allowed
-from cully.shared.credentials import SignIn, current_sign_in
 from cully.shared.errors import CullyError, Unreachable
 from cully.shared.limits import PUSH_QUERY_CHARS
 from cully.shared.projects import normalise_project

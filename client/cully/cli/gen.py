@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, Reply
 from cully.cli.inputs import Json, Project, chosen_project
 from cully.cli.output import counted
+from cully.remote.api import Api, Reply
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
 from cully.shared.text import one_line

@@ -6,7 +6,7 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from cully.hooks.enablement import persons_project
+from cully.remote.enablement import persons_project
 from cully.shared import limits
 from cully.shared.errors import CullyError
 

@@ -7,7 +7,7 @@ import typer
 
 from cully.cli import output
 from cully.cli.output import counted
-from cully.shared.credentials import current_sign_in
+from cully.local.credentials import current_sign_in
 from cully.shared.errors import CullyError
 
 if TYPE_CHECKING:

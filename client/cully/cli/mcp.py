@@ -12,6 +12,6 @@ def mcp() -> None:
 
     Refuses calls from a repository where Cully is not enabled, and queues notes while the server is away.
     """
-    from cully.hooks.bridge.serving import serve
+    from cully.bridge.serving import serve
 
     serve()

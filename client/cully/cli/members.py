@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, Reply, given, member_path
 from cully.cli.inputs import Json
-from cully.hooks.enablement import EVERYWHERE, Enablement
+from cully.local.credentials import current_sign_in
+from cully.local.sharing import narrow_everywhere
+from cully.remote.api import Api, Reply, given, member_path
+from cully.remote.enablement import EVERYWHERE, Enablement
 from cully.shared.addresses import is_loopback
-from cully.shared.credentials import current_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.projects import GLOBAL
-from cully.shared.sharing import narrow_everywhere
 
 _ROLES = "admin, member or viewer."
 _MOST_PROJECTS_SHOWN = 20

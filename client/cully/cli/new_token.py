@@ -9,9 +9,9 @@ import time
 from getpass import getpass
 
 from cully.cli import output
-from cully.cli.api import Api, server_url
 from cully.cli.browser import open_page
 from cully.cli.inputs import stdin_text
+from cully.remote.api import Api, server_url
 from cully.shared.errors import CullyError, Unreachable
 from cully.shared.limits import NAME_CHARS
 

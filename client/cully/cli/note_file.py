@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from cully.cli.api import encoded
 from cully.cli.output import counted
+from cully.remote.api import encoded
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.import_lines import places

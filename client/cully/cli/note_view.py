@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from cully.cli import output
-from cully.cli.api import Reply
-from cully.hooks.freshness import Freshness
+from cully.local.git.freshness import Freshness
+from cully.remote.api import Reply
 from cully.shared import limits
 from cully.shared.text import one_line, shorten
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api
 from cully.cli.inputs import Json
+from cully.remote.api import Api
 
 # A merge rewrites every index row of the project.
 _MERGE_SECONDS = 3_600

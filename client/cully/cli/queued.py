@@ -3,10 +3,10 @@
 import contextlib
 
 from cully.cli import output
-from cully.cli.api import Api, Reply
-from cully.hooks.http import CALL_ID_HEADER, Failed
-from cully.hooks.offline import COMMAND_LINE, Queue, usable_call_id
-from cully.shared.credentials import current_sign_in
+from cully.local.credentials import current_sign_in
+from cully.remote.api import Api, Reply
+from cully.remote.queue import COMMAND_LINE, Queue, usable_call_id
+from cully.remote.transport import CALL_ID_HEADER, Failed
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 SENT_LATER = "The next agent session, or `cully status`, sends it."

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from cully.cli import filters, output
-from cully.cli.api import Api, Reply, given, note_path
 from cully.cli.explain import explain
 from cully.cli.inputs import Json, NoteId, Project
 from cully.cli.note_view import show_history, show_items, show_list, show_note
 from cully.cli.queued import deliver_queue
-from cully.hooks.freshness import Freshness, freshness, under_headers
+from cully.local.git.checkout import find_checkout, project_of
+from cully.local.git.freshness import Freshness, freshness, under_headers
+from cully.remote.api import Api, Reply, given, note_path
 from cully.shared import limits
-from cully.shared.checkout import find_checkout, project_of
 from cully.shared.errors import CullyError
 
 _GIT_SECONDS = 2

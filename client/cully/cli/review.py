@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from cully.cli import output, review_view
-from cully.cli.api import Api, given
 from cully.cli.inputs import Json, Project, chosen_project
 from cully.cli.review_keys import Sitting
 from cully.cli.review_queue import Queue, decide
+from cully.remote.api import Api, given
 
 
 def register(app: typer.Typer) -> None:

@@ -7,8 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from cully.cli.api import Reply
 from cully.cli.inputs import decoded
+from cully.remote.api import Reply
 from cully.shared.errors import CullyError
 
 _SUMMARY, _DETAILS = "--- summary ---", "--- details ---"

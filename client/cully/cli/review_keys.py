@@ -5,9 +5,9 @@ import contextlib
 import typer
 
 from cully.cli import output, review_view
-from cully.cli.api import Api, Reply
 from cully.cli.review_draft import Draft
 from cully.cli.review_queue import Queue, decide
+from cully.remote.api import Api, Reply
 from cully.shared.errors import CullyError
 
 _VERDICTS = {"a": "approve", "r": "replace", "f": "fold", "k": "keep", "x": "reject"}

@@ -1,6 +1,6 @@
 """The review's calls to the server."""
 
-from cully.cli.api import Api, Reply, given, note_path
+from cully.remote.api import Api, Reply, given, note_path
 
 _PAGE = 50
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from cully.cli import output
-from cully.cli.api import Reply
+from cully.remote.api import Reply
 from cully.shared.text import age, one_line, without_controls
 
 if TYPE_CHECKING:

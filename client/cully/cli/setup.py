@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, warn_of_plain_http
 from cully.cli.credentials import agent_sign_in, drop_agent_token
-from cully.hooks.enablement import EVERYWHERE, Enablement, owner_pattern
 from cully.install.launcher import install_launcher, remove_launcher
-from cully.shared.checkout import find_checkout
-from cully.shared.config import setting_as_written
-from cully.shared.credentials import SignIn, current_sign_in
+from cully.local.config import setting_as_written
+from cully.local.credentials import SignIn, current_sign_in
+from cully.local.git.checkout import find_checkout
+from cully.local.home import cully_home
+from cully.remote.api import Api, warn_of_plain_http
+from cully.remote.enablement import EVERYWHERE, Enablement, owner_pattern
 from cully.shared.errors import CullyError
-from cully.shared.home import cully_home
 from cully.shared.limits import PUSH_QUERY_CHARS
 
 # The installer loads tomlkit and every agent's package, which the other commands should not wait for.

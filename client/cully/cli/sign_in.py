@@ -8,18 +8,18 @@ from typing import Annotated
 import typer
 
 from cully.cli import new_token, output
-from cully.cli.api import Api, Reply, warn_of_plain_http
 from cully.cli.browser import open_page
 from cully.cli.credentials import REVOKE_SECONDS, ensure_agent_token, identify, readable_sign_in, revoke, send_rules
 from cully.cli.inputs import AllowHttp, Json
-from cully.hooks.briefs import forget_briefs
-from cully.hooks.offline import Queue
 from cully.install.launcher import launcher_path
+from cully.local.brief_cache import forget_briefs
+from cully.local.credentials import SignIn, forget_sign_in, named_authority, save_sign_in
+from cully.local.git.config import read_text
+from cully.local.home import write_private
+from cully.remote.api import Api, Reply, warn_of_plain_http
+from cully.remote.queue import Queue
 from cully.shared.addresses import is_exposed, plain_http_allowed
-from cully.shared.credentials import SignIn, forget_sign_in, named_authority, save_sign_in
 from cully.shared.errors import CullyError
-from cully.shared.git_config import read_text
-from cully.shared.home import write_private
 from cully.shared.text import age
 
 

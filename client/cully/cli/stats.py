@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, Reply, given
 from cully.cli.inputs import Json, Project, chosen_project
 from cully.cli.output import counted
+from cully.remote.api import Api, Reply, given
 from cully.shared.text import shorten
 
 _BARS = "▁▂▃▄▅▆▇█"

@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 
 from cully.cli import output
-from cully.shared.checkout import check_project_keys, find_root
-from cully.shared.config import checked_config
+from cully.local.config import checked_config
+from cully.local.git.checkout import check_project_keys, find_root
+from cully.local.stray_keys import StrayKey
 from cully.shared.errors import CullyError
-from cully.shared.stray_keys import StrayKey
 
 
 def check_keys_here() -> None:

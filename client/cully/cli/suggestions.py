@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, Reply
 from cully.cli.inputs import Json, chosen_project
+from cully.remote.api import Api, Reply
 from cully.shared.errors import CullyError
 from cully.shared.text import age, one_line
 
@@ -53,8 +53,8 @@ def suggestions(
 
 def _ask_model(state: "SessionState") -> "DeepAdvice | CullyError":
     from cully.advisor import deep
-    from cully.hooks.off_marks import was_off
     from cully.llm.model import client_model
+    from cully.local.off_marks import was_off
 
     try:
         if was_off(state.ref, os.getcwd()):

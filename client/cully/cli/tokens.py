@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, Reply, given
 from cully.cli.inputs import Json
-from cully.shared.credentials import current_sign_in
+from cully.local.credentials import current_sign_in
+from cully.remote.api import Api, Reply, given
 
 _ORIGINS = {"browser": "browser", "oauth": "MCP client"}
 

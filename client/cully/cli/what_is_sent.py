@@ -1,9 +1,9 @@
 """Tells a user who turns on a model, learning or turn capture which text goes where."""
 
-from cully.shared.config import client_setting
-from cully.shared.credentials import current_sign_in
+from cully.local.config import client_setting
+from cully.local.credentials import current_sign_in
+from cully.local.stray_keys import StrayKey
 from cully.shared.errors import CullyError
-from cully.shared.stray_keys import StrayKey
 
 _CHOOSING = ("llm", "llm_url", "llm_model", "llm_key_file")
 _TRANSCRIPTS = "excerpts of your Claude Code and Codex conversations in enabled projects"

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.api import Api, Reply, given, note_path
 from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
 from cully.cli.note_view import moment
 from cully.cli.queued import save_or_queue
+from cully.remote.api import Api, Reply, given, note_path
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 

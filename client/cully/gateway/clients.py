@@ -2,8 +2,8 @@
 
 import httpx2
 
+from cully.local.tls import also_trusting
 from cully.shared.addresses import is_loopback
-from cully.shared.trust import also_trusting
 
 
 def open_async_client(

@@ -13,10 +13,10 @@ from cully.gateway.answer import final_answer
 from cully.gateway.chat import Chat
 from cully.gateway.clients import open_async_client
 from cully.gateway.outgoing import query_of, turn_of
-from cully.hooks.http import Refused
-from cully.hooks.patience import REST_SECONDS, Patience
-from cully.hooks.queued_turns import TurnQueue
-from cully.shared.credentials import SignIn
+from cully.local.credentials import SignIn
+from cully.remote.backoff import REST_SECONDS, Patience
+from cully.remote.queued_turns import TurnQueue
+from cully.remote.transport import Refused
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cully.gateway.chat import Chat
-from cully.hooks.cue import cue_of
+from cully.hooks.prompt_query import cue_of
 from cully.shared import limits
 from cully.shared.masking import MASK, mask_secrets
 from cully.shared.quoting import CLOSING

@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from cully.cards.drafts import Card
-from cully.cli.api import Api
+from cully.local.home import home_path, write_private
+from cully.remote.api import Api
 from cully.shared.errors import CullyError
-from cully.shared.home import home_path, write_private
 
 
 class Result(BaseModel):

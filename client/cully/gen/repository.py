@@ -4,8 +4,8 @@ import secrets
 import time
 from dataclasses import dataclass
 
-from cully.hooks.quick_git import Git
-from cully.shared.checkout import find_checkout
+from cully.local.git.checkout import find_checkout
+from cully.local.git.commands import Git
 from cully.shared.errors import CullyError
 
 COMMITS = 500

@@ -2,7 +2,6 @@
 
 from cully.cards.drafts import Card
 from cully.cards.shelf import Shelf
-from cully.cli.api import Api
 from cully.gen import asking, draft
 from cully.gen.facts import cleaned
 from cully.gen.kept import Result
@@ -10,6 +9,7 @@ from cully.gen.repository import Repository
 from cully.gen.survey import survey
 from cully.learning.questions import nearest_cards
 from cully.llm.model import Model, question_for
+from cully.remote.api import Api
 from cully.shared.errors import CullyError
 
 

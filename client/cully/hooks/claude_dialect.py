@@ -1,6 +1,6 @@
 """The hook output that Claude Code defined and Codex took over."""
 
-from cully.hooks.events import Answer
+from cully.session.events import Answer
 
 
 def hook_output(event_name: str, answer: Answer, *, with_rewrite: dict[str, str]) -> dict[str, object]:

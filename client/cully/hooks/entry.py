@@ -6,10 +6,10 @@ import os
 import sys
 import time
 
-from cully.hooks import records
-from cully.hooks.events import BadPayload
-from cully.hooks.gaps import UNKNOWN_SESSION, open_gap
-from cully.shared.config import hooks_disabled
+from cully.local import hook_log
+from cully.local.config import hooks_disabled
+from cully.local.journal_gaps import UNKNOWN_SESSION, open_gap
+from cully.session.events import BadPayload
 
 # The agent is promised 1.5 s, of which starting Python takes some.
 DEADLINE_SECONDS = 1.25
@@ -22,7 +22,7 @@ _understood = _thread.allocate_lock()
 def main() -> None:
     agent, action, url = [*sys.argv[1:], "", "", ""][:3]
     if action == "bridge":
-        from cully.hooks.bridge.serving import serve
+        from cully.bridge.serving import serve
 
         return serve(agent, url)
     _thread.start_new_thread(_watch, (agent, action))
@@ -46,11 +46,11 @@ def _hook(agent: str) -> object:
         if event := translator.read(payload):
             _mark_disabled(agent, event.session)
         return None
-    records.ran(agent)
+    hook_log.ran(agent)
     event = translator.read(payload)
     if event is None:
         return None
-    from cully.hooks.handlers import handle
+    from cully.hooks.dispatch import handle
 
     _understood.acquire()
     answer = handle(agent, event)
@@ -58,8 +58,8 @@ def _hook(agent: str) -> object:
 
 
 def _mark_disabled(agent: str, session: str) -> None:
-    from cully.hooks.journal import session_ref
-    from cully.hooks.off_marks import EVERYWHERE, mark_off
+    from cully.local.journal import session_ref
+    from cully.local.off_marks import EVERYWHERE, mark_off
 
     ref = session_ref(agent, session)
     mark_off(ref, EVERYWHERE)
@@ -70,14 +70,14 @@ def _failed(agent: str, action: str, error: BaseException) -> None:
     # A tool call that could not be read may have been any session's check.
     if action.lower().startswith("posttooluse") and not _understood.locked():
         open_gap(UNKNOWN_SESSION, "unread")
-    records.fault(agent, action, error)
+    hook_log.fault(agent, action, error)
 
 
 def _headers(agent: str, url: str) -> dict[str, str]:
-    from cully.hooks.enablement import before_connecting
-    from cully.shared.credentials import agent_token
+    from cully.local.credentials import agent_token
+    from cully.remote.enablement import before_connecting
 
-    records.connected(agent, direct=True)
+    hook_log.connected(agent, direct=True)
     if token := agent_token(url):
         before_connecting()
     return {"Authorization": f"Bearer {token}"} if token else {}

@@ -4,8 +4,8 @@ import contextlib
 import os
 import time
 
-from cully.hooks.files import prune
-from cully.shared.home import home_path, write_private
+from cully.local.home import home_path, write_private
+from cully.local.jsonl import prune
 
 _KEPT_SECONDS = 3_600
 _MOST_ANSWERS = 100

@@ -4,11 +4,11 @@ import hashlib
 import os
 import re
 
-from cully.hooks import records
-from cully.hooks.events import Answer, CommandRan
-from cully.hooks.journal import Journal
-from cully.hooks.unsaved import last, owned
-from cully.shared.config import client_setting
+from cully.local import hook_log
+from cully.local.config import client_setting
+from cully.local.journal import Journal
+from cully.session.events import Answer, CommandRan
+from cully.session.unsaved import last, owned
 from cully.shared.errors import CullyError
 
 _FAILURES = 3
@@ -28,7 +28,7 @@ def on_failure(agent: str, ref: str, journal: Journal, event: CommandRan, signat
     try:
         preview = _look_up(agent, ref, journal, event, signature) if client_setting("push") == "on" else ""
     except CullyError as error:
-        records.fault(agent, "known error", error)
+        hook_log.fault(agent, "known error", error)
         return None
     return Answer(context=f"{_INTRODUCTION}\n{preview}") if preview else None
 
@@ -39,11 +39,11 @@ def _key(signature: str) -> str:
 
 
 def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signature: str) -> str:
-    from cully.hooks.briefs import bounded
-    from cully.hooks.contact import Contact
-    from cully.hooks.places import place_of
-    from cully.shared.checkout import check_project_keys
-    from cully.shared.credentials import current_sign_in
+    from cully.local.brief_cache import bounded
+    from cully.local.credentials import current_sign_in
+    from cully.local.git.checkout import check_project_keys
+    from cully.session.places import place_of
+    from cully.session.server_calls import Contact
 
     contact = Contact(agent, ref, journal, event.ran_in, current_sign_in())
     enablement, visited = contact.enablement(), _visited_folders(event)

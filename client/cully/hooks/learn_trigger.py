@@ -4,11 +4,11 @@ import os
 import sys
 import time
 
-from cully.hooks import records
-from cully.hooks.detached import start_alone
-from cully.shared.config import client_setting, config_path
+from cully.local import hook_log
+from cully.local.config import client_setting, config_path
+from cully.local.detached import start_alone
+from cully.local.home import home_path, write_private
 from cully.shared.errors import CullyError
-from cully.shared.home import home_path, write_private
 
 IDLE_SECONDS = 5 * 60
 # An agent writes its last lines after its last hook.
@@ -21,7 +21,7 @@ def on_pause(agent: str, ref: str, *, ended: bool) -> None:
         if _may_be_on() and client_setting("learn") == "on" and sys.platform != "win32":
             _start(ref, time.time() + (_SETTLING_SECONDS if ended else IDLE_SECONDS))
     except (CullyError, OSError) as error:
-        records.fault(agent, "learn", error)
+        hook_log.fault(agent, "learn", error)
 
 
 def _start(ref: str, due_at: float) -> None:

@@ -3,17 +3,17 @@
 import contextlib
 import os
 
-from cully.hooks import records
-from cully.hooks.contact import Contact
-from cully.hooks.events import Answer
-from cully.hooks.http import TooSlow
-from cully.hooks.journal import Journal
-from cully.hooks.places import Place, place_of, working_place
-from cully.hooks.unsaved import last
 from cully.hooks.watch import Watch, named_paths
-from cully.shared.checkout import check_project_keys
-from cully.shared.config import client_setting
-from cully.shared.credentials import current_sign_in
+from cully.local import hook_log
+from cully.local.config import client_setting
+from cully.local.credentials import current_sign_in
+from cully.local.git.checkout import check_project_keys
+from cully.local.journal import Journal
+from cully.remote.transport import TooSlow
+from cully.session.events import Answer
+from cully.session.places import Place, place_of, working_place
+from cully.session.server_calls import Contact
+from cully.session.unsaved import last
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
 from cully.shared.text import estimated_tokens
@@ -35,7 +35,7 @@ def on_prompt(contact: Contact, prompt: str) -> Answer | None:
         watch.begin(place.root)
     cue = {}
     if _may_push(contact.agent, place.root):
-        from cully.hooks.cue import cue_of
+        from cully.hooks.prompt_query import cue_of
 
         query, named = cue_of(prompt), named_paths(prompt, contact.folder, place.root)
         if query or named:
@@ -45,7 +45,7 @@ def on_prompt(contact: Contact, prompt: str) -> Answer | None:
     try:
         text = _ask(contact, place, watch, cue)
     except CullyError as error:
-        records.fault(contact.agent, "prompt", error)
+        hook_log.fault(contact.agent, "prompt", error)
         if isinstance(error, TooSlow):
             contact.deliver_queue(0)
         return None
@@ -81,7 +81,7 @@ def _may_push(agent: str, root: str) -> bool:
         check_project_keys(root)
         return client_setting("push") == "on"
     except CullyError as error:
-        records.fault(agent, "push", error)  # it may have been meant as off
+        hook_log.fault(agent, "push", error)  # it may have been meant as off
         return False
 
 
@@ -124,7 +124,7 @@ def _within(tokens: int, contact: Contact, place: Place, text: str, notes: "list
     """Whole or not at all: a cut could leave stored text unquoted, or turn a rule's meaning."""
     if estimated_tokens(text) > tokens:
         error = CullyError("The server answered a prompt past its budget.", "Upgrade Cully on both sides.")
-        records.fault(contact.agent, "prompt", error)
+        hook_log.fault(contact.agent, "prompt", error)
         return ""
     fresh = contact.with_freshness(text, [note for note in notes if f"[{note['id']}] " in text], place)
     return fresh if estimated_tokens(fresh) <= tokens else text

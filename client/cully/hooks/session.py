@@ -2,12 +2,12 @@
 
 import contextlib
 
-from cully.hooks import events
-from cully.hooks.contact import Contact
-from cully.hooks.events import Answer, Event
-from cully.hooks.journal import Journal
-from cully.hooks.places import note_where_off, working_place
-from cully.shared.credentials import current_sign_in
+from cully.local.credentials import current_sign_in
+from cully.local.journal import Journal
+from cully.session import events
+from cully.session.events import Answer, Event
+from cully.session.places import note_where_off, working_place
+from cully.session.server_calls import Contact
 from cully.shared.errors import CullyError
 
 _PAUSE_SECONDS = 0.7
@@ -33,11 +33,11 @@ def on_server_event(agent: str, ref: str, journal: Journal, event: Event) -> Ans
 
             return on_prompt(contact, "" if event.in_subagent else event.text)
         case events.CullyCalling():
-            from cully.hooks.calls import before_call
+            from cully.session.tool_calls import before_call
 
             return before_call(contact, event.tool, event.arguments)
         case events.SaveFailed():
-            from cully.hooks.calls import after_failed_save
+            from cully.session.tool_calls import after_failed_save
 
             return after_failed_save(contact, event.arguments, event.call_id)
         case events.Stopped() | events.SessionEnded():

@@ -2,17 +2,18 @@
 
 import contextlib
 
-from cully.hooks import http, records
-from cully.hooks.briefs import BriefCache, bounded
-from cully.hooks.contact import Contact
-from cully.hooks.events import Answer
-from cully.hooks.journal import prune_journals
 from cully.hooks.loaded import loaded_digests
-from cully.hooks.places import Place, place_of
-from cully.hooks.queue_notice import queue_notice
-from cully.hooks.unfinished import Unfinished
-from cully.hooks.unsaved import last
 from cully.hooks.watch import Watch
+from cully.local import hook_log
+from cully.local.brief_cache import BriefCache, bounded
+from cully.local.journal import prune_journals
+from cully.remote import transport
+from cully.remote.queue_notice import queue_notice
+from cully.session.events import Answer
+from cully.session.places import Place, place_of
+from cully.session.server_calls import Contact
+from cully.session.unfinished import Unfinished
+from cully.session.unsaved import last
 from cully.shared.deadlines import time_left_if_short
 from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.limits import BRIEF_TOKENS
@@ -40,7 +41,7 @@ def on_start(contact: Contact) -> Answer | None:
     try:
         reply = contact.fetch("/brief", {"project": place.project, "loaded": watch.loaded} | session)
     except CullyError as error:
-        records.fault(contact.agent, "brief", error)
+        hook_log.fault(contact.agent, "brief", error)
         with contextlib.suppress(OSError):
             unfinished.remember([])
             if not contact.is_probe:
@@ -59,7 +60,7 @@ def on_start(contact: Contact) -> Answer | None:
             # The brief tells the model to use the server's name.
             contact.journal.add("alias", project=place.project, of=reply["project"])
     except OSError as error:
-        records.fault(contact.agent, "brief", error)
+        hook_log.fault(contact.agent, "brief", error)
     text = _reminder(reply.get("sign_in_by")) + contact.with_freshness(brief, notes, place)
     return Answer(context=text + queue_notice(contact.queue, place.project, BRIEF_TOKENS - estimated_tokens(text)))
 
@@ -68,13 +69,13 @@ def _without_the_server(
     contact: Contact, place: Place, cache: BriefCache, work: str, error: CullyError, room: int
 ) -> str:
     work = work and f"{work.rstrip()}\n\n"
-    if isinstance(error, TokenRefused | http.Refused):
+    if isinstance(error, TokenRefused | transport.Refused):
         return work + bounded(f"Cully has no brief: {error.message} Tell the user: {error.hint}")
-    if isinstance(error, http.Paused):
+    if isinstance(error, transport.Paused):
         work += f"Tell the user: {shorten(str(error), _CAUSE_CHARS)}\n"
     text, notes = cache.instead_of_the_server(room - estimated_tokens(work))
     with contextlib.suppress(OSError):
-        if not isinstance(error, http.TooSlow) and records.is_direct(contact.agent):
+        if not isinstance(error, transport.TooSlow) and hook_log.is_direct(contact.agent):
             contact.journal.add("away")
         if notes and not contact.is_probe:
             # The server does not know that this session has read them.

@@ -3,14 +3,14 @@
 import os
 import time
 
-from cully.hooks import records
-from cully.hooks.events import Answer, Event, Stopped
-from cully.hooks.journal import Journal, session_ref
-from cully.hooks.unsaved import last, may_have_news, not_handed_off, since
+from cully.local import hook_log
+from cully.local.journal import Journal, session_ref
+from cully.session.events import Answer, Event, Stopped
+from cully.session.unsaved import last, may_have_news, not_handed_off, since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.hooks.files import Entry
+    from cully.local.jsonl import Entry
 
 QUIET_SECONDS = 15 * 60
 _SUBSTANTIVE_COMMANDS = 8
@@ -49,7 +49,7 @@ def report_unsaved_work(journal: Journal, event: Event) -> None:
         try:
             on_server_event(agent, session_ref(agent, event.session), journal, event)
         except (CullyError, OSError) as error:
-            records.fault(agent, "session", error)
+            hook_log.fault(agent, "session", error)
 
 
 def _is_time(entries: "list[Entry]", event: Stopped) -> bool:
@@ -80,10 +80,10 @@ def _has_unsaved_work(entries: "list[Entry]", root: str) -> bool:
 
 
 def _project_to_ask_for(entries: "list[Entry]", folder: str) -> str | None:
-    from cully.hooks.enablement import Enablement
-    from cully.hooks.places import working_place
-    from cully.shared.config import client_setting
-    from cully.shared.credentials import current_sign_in
+    from cully.local.config import client_setting
+    from cully.local.credentials import current_sign_in
+    from cully.remote.enablement import Enablement
+    from cully.session.places import working_place
 
     if client_setting("stop_prompt") == "off":
         return None

@@ -2,17 +2,17 @@
 
 import time
 
-from cully.hooks import records
-from cully.hooks.events import Replied, Stopped
-from cully.hooks.journal import Journal
-from cully.hooks.unsaved import since
+from cully.local import hook_log
+from cully.local.config import client_setting
+from cully.local.journal import Journal
+from cully.session.events import Replied, Stopped
+from cully.session.unsaved import since
 from cully.shared import limits
-from cully.shared.config import client_setting
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.hooks.files import Entry
+    from cully.local.jsonl import Entry
 
 # From the start of the event's handling. It leaves the hook time to give its answer.
 _ALL_SECONDS = 0.95
@@ -27,16 +27,16 @@ def capture_turn(agent: str, ref: str, journal: Journal, event: Stopped | Replie
         if event.reply and not event.in_subagent and client_setting("capture_turns") == "on":
             _send(agent, ref, journal, event, began + _ALL_SECONDS)
     except (CullyError, OSError) as error:
-        records.fault(agent, "turn", error)
+        hook_log.fault(agent, "turn", error)
 
 
 def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends: float) -> None:
-    from cully.hooks.contact import Contact
-    from cully.hooks.enablement import names_in
-    from cully.hooks.places import place_of
-    from cully.hooks.queued_turns import TurnQueue
-    from cully.shared.checkout import check_project_keys
-    from cully.shared.credentials import current_sign_in
+    from cully.local.credentials import current_sign_in
+    from cully.local.git.checkout import check_project_keys
+    from cully.remote.enablement import names_in
+    from cully.remote.queued_turns import TurnQueue
+    from cully.session.places import place_of
+    from cully.session.server_calls import Contact
     from cully.shared.masking import mask_secrets
     from cully.shared.text import estimated_tokens, plain_text, without_middle
 

@@ -4,12 +4,12 @@ import contextlib
 import json
 import os
 
-from cully.hooks import events
-from cully.hooks.events import Answer, Event
-from cully.hooks.files import Lines
-from cully.hooks.journal import Journal
+from cully.local.home import home_path, write_private
+from cully.local.journal import Journal
+from cully.local.jsonl import Lines
+from cully.session import events
+from cully.session.events import Answer, Event
 from cully.shared import limits
-from cully.shared.home import home_path, write_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

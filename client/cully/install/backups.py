@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from cully.install.files import Replacement, replace_all
-from cully.shared.home import home_path, make_private_folder
+from cully.local.home import home_path, make_private_folder
 
 KEPT_RUNS = 10
 

@@ -8,7 +8,7 @@ import sys
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 
-from cully.shared.home import cully_home, home_path, write_private
+from cully.local.home import cully_home, home_path, write_private
 
 # What the bridge reads, so that it comes to the same server and the same remotes as the hooks.
 BRIDGE_VARIABLES = (

@@ -11,8 +11,8 @@ from cully.install.backups import back_up
 from cully.install.edits import Edit
 from cully.install.inspection import inspect
 from cully.install.records import Record, digest, load_records, records_folder, stored
+from cully.local.home import make_private_folder
 from cully.shared.errors import CullyError
-from cully.shared.home import make_private_folder
 
 PartKey = tuple[str, str]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cully.install.agents import Agent
 from cully.install.launcher import bridge_argv, headers_command, hook_command
-from cully.shared.credentials import SignIn
+from cully.local.credentials import SignIn
 from cully.shared.errors import CullyError
 
 _SECONDS = 30
@@ -52,7 +52,7 @@ def _through_the_bridge(agent: Agent, url: str) -> str:
 def _over_http(agent: Agent, url: str, authority: str | None) -> str:
     import httpx2
 
-    from cully.http_client import open_client
+    from cully.remote.http_client import open_client
 
     headers = _json_object(_run(["/bin/sh", "-c", headers_command(agent.name, url)]))
     if "Authorization" not in headers:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cully.install.files import Replacement, read
-from cully.shared.home import home_path
+from cully.local.home import home_path
 
 FORMAT_VERSION = 1
 

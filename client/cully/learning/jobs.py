@@ -15,8 +15,8 @@ from cully.learning.cursors import Cursor
 from cully.learning.entries import Record
 from cully.learning.excerpts import Excerpt
 from cully.learning.signals import MEND
+from cully.local.home import make_private_folder
 from cully.shared.errors import CullyError
-from cully.shared.home import make_private_folder
 
 MOST_FAILURES = 3
 KEPT_DAYS = 90

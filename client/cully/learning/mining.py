@@ -5,9 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cully.cards.shelf import Shelf
-from cully.cli.api import Api
-from cully.hooks.enablement import Enablement
-from cully.hooks.off_marks import was_off
 from cully.learning import questions
 from cully.learning.candidates import notes_for
 from cully.learning.entries import Record
@@ -17,7 +14,10 @@ from cully.learning.scanning import Scan, scan
 from cully.learning.scope import Scope
 from cully.llm.errors import BadOutput, CapReached, Halted, TryLater
 from cully.llm.model import Model
-from cully.shared.credentials import SignIn
+from cully.local.credentials import SignIn
+from cully.local.off_marks import was_off
+from cully.remote.api import Api
+from cully.remote.enablement import Enablement
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 # More of them in a row speak of the model, not of the excerpts, and would use up the day's calls.

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cully.hooks.off_marks import was_off
 from cully.install.agents import load_agents
 from cully.learning.cursors import Cursor, new_records, resumed
 from cully.learning.entries import Entry, Record, Transcripts
 from cully.learning.excerpts import Excerpter
 from cully.learning.jobs import Jobs
 from cully.learning.scope import Scope
+from cully.local.off_marks import was_off
 
 RECENT_DAYS = 7
 

@@ -4,12 +4,12 @@ import os
 import re
 from functools import lru_cache
 
-from cully.hooks.enablement import Enablement
-from cully.hooks.evidence.shell import steps_in
 from cully.learning.entries import Entry
-from cully.shared.checkout import check_project_keys, find_root
+from cully.local.git.checkout import check_project_keys, find_root
+from cully.local.home import cully_home
+from cully.remote.enablement import Enablement
+from cully.session.evidence.shell import steps_in
 from cully.shared.errors import CullyError
-from cully.shared.home import cully_home
 from cully.shared.quoting import CLOSING
 
 # The readers pass over what hooks and tools add. These find the copies that a user or an agent made of it.

@@ -4,7 +4,7 @@ import os
 import re
 from difflib import SequenceMatcher
 
-from cully.hooks.evidence.shell import is_assignment, steps_in
+from cully.session.evidence.shell import is_assignment, steps_in
 
 CORRECTION, RULE, MEND = "correction", "rule", "mended failure"
 

@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cully.hooks import records
-from cully.hooks.detached import take_lock
 from cully.hooks.learn_trigger import IDLE_SECONDS, due_path, lock_path
 from cully.llm.options import ModelOptions, client_options
-from cully.shared.config import client_setting
+from cully.local import hook_log
+from cully.local.config import client_setting
+from cully.local.detached import take_lock
 
 _LOOK_SECONDS = 2
 
@@ -57,7 +57,7 @@ def _mine(due: dict[str, float], busy: set[str]) -> bool:
     from cully.llm.ledger import FileLedger
     from cully.llm.model import Model
     from cully.llm.worker import only_worker
-    from cully.shared.credentials import current_sign_in
+    from cully.local.credentials import current_sign_in
 
     with only_worker() as is_only:
         if not is_only:
@@ -70,7 +70,7 @@ def _mine(due: dict[str, float], busy: set[str]) -> bool:
             outcome = mine.work(model, mine.batches(busy))
     problem = outcome.stopped_by or next(iter(outcome.problems), None)
     if problem and not isinstance(problem, CapReached):
-        records.fault("cully", "learn", problem)
+        hook_log.fault("cully", "learn", problem)
     return True
 
 
@@ -78,4 +78,4 @@ if __name__ == "__main__":
     try:
         main(int(sys.argv[1]))
     except Exception as error:
-        records.fault("cully", "learn", error)
+        hook_log.fault("cully", "learn", error)

@@ -11,7 +11,7 @@ from typing import Protocol
 from filelock import FileLock
 
 from cully.llm.errors import CapReached, Halted
-from cully.shared.home import home_path, make_private_folder, write_private
+from cully.local.home import home_path, make_private_folder, write_private
 
 _LOCK_SECONDS = 30
 _ROUNDING = 1e-9

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, cast
 
-from cully.shared.config import client_setting
+from cully.local.config import client_setting
 
 ProviderName = Literal["off", "auto", "anthropic", "openai", "claude", "codex"]
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from cully.shared.home import home_path, make_private_folder
+from cully.local.home import home_path, make_private_folder
 
 
 @contextmanager

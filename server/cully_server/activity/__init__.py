@@ -1,1 +1,1 @@
-"""Agents' sessions, and the brief that each starts with."""
+"""Agents' sessions, and the notes that each was given."""

@@ -8,14 +8,14 @@ from cully.shared.quoting import framed, quote
 from cully.shared.text import estimated_tokens, shorten
 from cully_server.activity import delivery_store
 from cully_server.activity.models import HookCall, Why
-from cully_server.cards.models import Pack
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 from cully_server.identity.access import Caller
 from cully_server.notes import store
+from cully_server.notes.card_models import Pack
+from cully_server.notes.header import header
 from cully_server.notes.models import Note
-from cully_server.recall.models import Found
-from cully_server.recall.previews import preview
-from cully_server.rendering import header
+from cully_server.search.models import Found
+from cully_server.search.previews import preview
 
 _TITLE = "Cully: notes that this session was given no longer hold"
 _TOLD_IN_FULL = 4

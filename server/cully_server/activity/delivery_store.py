@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cully_server.activity.models import Reach, Why
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.notes.filters import VALID
 from cully_server.notes.models import StoredNote

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, Self
 
 from cully.shared.rules import Rule
-from cully_server.errors import Forbidden
+from cully_server.base.errors import Forbidden
 
 Role = Literal["admin", "member", "viewer"]
 TokenKind = Literal["person", "agent"]

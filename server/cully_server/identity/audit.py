@@ -7,11 +7,11 @@ import structlog
 from pydantic import BaseModel, BeforeValidator, Field
 
 from cully.shared import limits
-from cully_server.db.pool import Connection, Database
+from cully_server.base.dates import parse_since
+from cully_server.base.inputs import Input, Lowered
+from cully_server.base.pool import Connection, Database
 from cully_server.identity.access import Caller
 from cully_server.identity.models import Name
-from cully_server.inputs import Input, Lowered
-from cully_server.notes.dates import parse_since
 
 # No member can have these names.
 SHELL = "(server's shell)"

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from pydantic import BaseModel, Field
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import NotSignedIn
+from cully_server.base.errors import NotSignedIn
+from cully_server.base.pool import Connection, Database
+from cully_server.base.settings import Settings
 from cully_server.identity import audit, tickets, token_store, tokens
 from cully_server.identity.access import UNLIMITED, Caller, Limits
 from cully_server.identity.service import BROWSER, Identity
 from cully_server.identity.writing import held, writing
-from cully_server.settings import Settings
 
 SESSION_LIFETIME = timedelta(days=14)
 LINK_PATH = "/sign-in/link"

@@ -8,16 +8,16 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import NotFound, NotSignedIn
+from cully_server.base.errors import NotFound, NotSignedIn
+from cully_server.base.inputs import Input
+from cully_server.base.pool import Connection, Database
+from cully_server.base.settings import Settings
 from cully_server.identity import audit, guesses, tickets, tokens
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import SHOWN_ONCE, as_name
 from cully_server.identity.secrets import new_secret
 from cully_server.identity.service import Identity
 from cully_server.identity.writing import writing
-from cully_server.inputs import Input
-from cully_server.settings import Settings
 
 # No vowels and no digits: a code spells no word, and has no look-alikes.
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cully.shared import rules
 from cully.shared.projects import GLOBAL, is_remote
-from cully_server.errors import Forbidden
+from cully_server.base.errors import Forbidden
 
 
 def must_be_enabled(enablement: Sequence[rules.Rule], given: str, known_as: Sequence[str]) -> None:

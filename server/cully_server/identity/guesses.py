@@ -3,8 +3,8 @@
 import math
 from datetime import timedelta
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import TooManyCalls
+from cully_server.base.errors import TooManyCalls
+from cully_server.base.pool import Connection, Database
 
 _MINUTE = timedelta(minutes=1)
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 from cully_server.identity.access import Role
 from cully_server.identity.models import Invitation, Member
 

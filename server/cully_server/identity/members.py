@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import Conflict, InvalidInput, NotFound, NotSignedIn, echo
+from cully_server.base.errors import Conflict, InvalidInput, NotFound, NotSignedIn, echo
+from cully_server.base.pool import Connection, Database
+from cully_server.features.projects import sharing
 from cully_server.identity import audit, member_store, restored, token_store, tokens
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import (
@@ -22,7 +23,6 @@ from cully_server.identity.models import (
 )
 from cully_server.identity.secrets import digest, new_secret
 from cully_server.identity.writing import writing
-from cully_server.notes import sharing
 
 
 class Team:

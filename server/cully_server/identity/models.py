@@ -10,8 +10,8 @@ from cully.shared.errors import CullyError
 from cully.shared.masking import mask_secrets
 from cully.shared.projects import normalise_project
 from cully.shared.text import one_line
+from cully_server.base.inputs import AnyCase, Input, ListOrText
 from cully_server.identity.access import Role
-from cully_server.inputs import AnyCase, Input, ListOrText
 
 SHOWN_ONCE = "Shown once; the server keeps only its hash."
 _SEES = "The projects whose team notes they will see."

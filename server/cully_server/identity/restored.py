@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from cully_server.db.pool import Connection
-from cully_server.errors import Unavailable
+from cully_server.base.errors import Unavailable
+from cully_server.base.pool import Connection
 from cully_server.identity import audit
 
 

@@ -3,13 +3,13 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
-from cully_server.background import keep_working
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import NotSignedIn
+from cully_server.base.background import keep_working
+from cully_server.base.errors import NotSignedIn
+from cully_server.base.pool import Connection, Database
+from cully_server.base.settings import Settings
 from cully_server.identity import audit, guesses, member_store, restored, tickets, token_store
 from cully_server.identity.access import Caller
 from cully_server.identity.secrets import digest
-from cully_server.settings import Settings
 
 BROWSER = "browser"
 """The audience of a browser's session, which is good in a cookie and nowhere else."""

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 from cully_server.identity.secrets import digest, new_secret
 
 # Anyone can begin a sign-in, so past this number the oldest of a purpose gives way.

@@ -8,10 +8,10 @@ from typing import Any
 from asyncpg import DiskFullError
 
 from cully.shared.rules import Rule
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 from cully_server.identity.access import Caller, Limits, TokenKind
+from cully_server.identity.projects import KNOWN_TO_ADMINS
 from cully_server.identity.token_models import Origin, Token
-from cully_server.notes.projects import KNOWN_TO_ADMINS
 
 _HOLDER = """
     SELECT m.id AS member_id, m.name, m.role, t.kind AS token_kind, t.id AS token_id,

@@ -2,14 +2,13 @@
 
 from datetime import UTC, datetime, timedelta
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import Conflict, Forbidden, NotFound, echo
-from cully_server.identity import audit, member_store, token_store
+from cully_server.base.errors import Conflict, Forbidden, NotFound, echo
+from cully_server.base.pool import Connection, Database
+from cully_server.identity import audit, member_store, projects, token_store
 from cully_server.identity.access import UNLIMITED, Caller, Limits, TokenKind
 from cully_server.identity.secrets import digest, new_secret
 from cully_server.identity.token_models import IssuedToken, NewToken, Origin, Token, TokenEnablement, TokenQuery, Tokens
 from cully_server.identity.writing import writing
-from cully_server.notes import projects
 
 MOST_TOKENS = 1_000
 

@@ -9,8 +9,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import NotFound, NotSignedIn
+from cully_server.base.errors import NotFound, NotSignedIn
+from cully_server.base.pool import Connection, Database
 from cully_server.identity import member_store, token_store
 from cully_server.identity.access import Caller
 

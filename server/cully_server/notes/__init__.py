@@ -1,1 +1,1 @@
-"""Notes, their revisions and their projects."""
+"""A note's fields and types, its store, and how it reads."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from cully.shared.masking import mask_secrets
 from cully.shared.text import one_line, plain_text, without_controls
-from cully_server.inputs import Input
+from cully_server.base.inputs import Input
 from cully_server.notes.models import TEXT_FIELDS
 
 

@@ -12,11 +12,11 @@ from cully.shared import limits
 from cully.shared.masking import mask_secrets
 from cully.shared.projects import normalise_project
 from cully.shared.text import one_line
-from cully_server.errors import echo
+from cully_server.base.dates import parse_date, parse_day, parse_until
+from cully_server.base.errors import echo
+from cully_server.base.inputs import AnyCase, Input, ListOrText, Lowered, checked
 from cully_server.identity.agents import agent_label
 from cully_server.identity.models import Name
-from cully_server.inputs import AnyCase, Input, ListOrText, Lowered, checked
-from cully_server.notes.dates import parse_date, parse_day, parse_until
 from cully_server.notes.models import (
     LIFE_FIELDS,
     TEXT_FIELDS,

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from cully_server.db.pool import Connection
-from cully_server.errors import InvalidInput
+from cully_server.base.errors import InvalidInput
+from cully_server.base.pool import Connection
+from cully_server.identity.team_settings import store as tuning
 from cully_server.notes.models import ITEM_TYPES, StoredNote
-from cully_server.tuning import store as tuning
 
 
 def is_resolving(note: StoredNote, changes: dict[str, Any]) -> bool:

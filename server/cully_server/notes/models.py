@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from cully.shared import limits
 from cully.shared.cards import CARD_TYPES, stored_text
-from cully_server.inputs import AnyCase
+from cully_server.base.inputs import AnyCase
 
 NoteType = Literal[
     "work", "decision", "lesson", "fact", "rule", "style", "pattern", "skill",

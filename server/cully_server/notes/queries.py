@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from cully.shared import limits
 from cully.shared.text import one_line
+from cully_server.base.dates import parse_since, parse_until
+from cully_server.base.inputs import AnyCase, Input, ListOrText
 from cully_server.identity.access import Caller
-from cully_server.inputs import AnyCase, Input, ListOrText
-from cully_server.notes.dates import parse_since, parse_until
 from cully_server.notes.filters import Filters
 from cully_server.notes.inputs import (
     PROJECT,

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from cully.shared.limits import MAX_PAGE
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 from cully_server.identity.access import CALLER_ID, Caller, owners_sight, visible
 from cully_server.notes.filters import Filters
 from cully_server.notes.models import (

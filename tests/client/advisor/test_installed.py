@@ -6,8 +6,8 @@ import os
 import pytest
 
 from cully.install.status_line import StatusLine
+from harness.machines import Machine
 from tests.client.hooks.conftest import desk  # noqa: F401
-from tests.support.machines import Machine
 
 ERROR = "ConnectionError: ledger gateway refused the sandbox handshake"
 

@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 from cully.advisor.state import Advice, SessionState, read_state
 from cully.advisor.status_line import render
 from cully.advisor.usage import keep_usage
-from cully.hooks import handlers, journal, signals
-from cully.shared.config import config_path
+from cully.hooks import dispatch
+from cully.local import journal
+from cully.local.config import config_path
+from cully.session import signals
 from cully_claude_code import hooks as claude
 from cully_claude_code.advice import read_status
 from cully_codex import hooks as codex
@@ -33,7 +35,7 @@ class Work:
         payload = {"hook_event_name": event, "session_id": self.name, "cwd": str(self.folder)} | fields
         if event == "Stop":
             return journal.Journal(self.ref).add("stop")
-        return handlers._record(journal.Journal(self.ref), "claude-code", claude.read(payload))
+        return dispatch._record(journal.Journal(self.ref), "claude-code", claude.read(payload))
 
     def tool(self, name, error=None, times=1, **arguments):
         for _ in range(times):
@@ -344,7 +346,7 @@ def test_cursor_is_never_told_to_compact(work):
     common = {"conversation_id": "c", "workspace_roots": [str(work.folder)], "context_usage_percent": 91}
     ref = journal.session_ref("cursor", "c")
     for event in ("sessionStart", "preCompact"):
-        handlers._record(journal.Journal(ref), "cursor", cursor.read(common | {"hook_event_name": event}))
+        dispatch._record(journal.Journal(ref), "cursor", cursor.read(common | {"hook_event_name": event}))
     (advice,) = read_state(ref).advice
     assert "summarises by itself" in advice.text and "/compact" not in advice.text
 
@@ -376,7 +378,7 @@ def test_codexs_context_comes_from_the_end_of_a_huge_transcript(work, tmp_path, 
         file.write(f"\n{end}".encode())
     start = {"hook_event_name": "SessionStart", "session_id": "x", "cwd": str(tmp_path), "transcript_path": str(path)}
     ref = journal.session_ref("codex", "x")
-    handlers._record(journal.Journal(ref), "codex", codex.read(start))
+    dispatch._record(journal.Journal(ref), "codex", codex.read(start))
     assert context_left(str(path)) == read_state(ref).context_left == left
     assert "tool failures" in read_state(ref).missing
 

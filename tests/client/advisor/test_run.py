@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from cully.advisor.run.identity import Unidentified, claude_session, codex_arguments, codex_session
-from cully.hooks.terminal_mark import VARIABLE, leave_mark
-from tests.support.servers import CULLY
+from cully.local.terminal_mark import VARIABLE, leave_mark
+from harness.servers import CULLY
 from tests.support.terminal import Terminal
 
 REPORTER = r"""

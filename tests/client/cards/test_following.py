@@ -11,8 +11,8 @@ import pytest
 from cully.cards import importing, plan
 from cully.cards.reading import read_cards
 from cully.cards.shelf import Shelf
-from cully.cli.api import Api
-from cully.shared.credentials import SignIn
+from cully.local.credentials import SignIn
+from cully.remote.api import Api
 from tests.client.cards.test_import import actions, imported, in_force
 
 NPM, PNPM = "## Use npm\nRun npm ci.\n", "## Use pnpm\nRun pnpm i.\n"

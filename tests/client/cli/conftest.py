@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from cully.cli.main import main
-from cully.shared.credentials import SignIn, save_sign_in
+from cully.local.credentials import SignIn, save_sign_in
 
 
 @dataclass

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from cully.cli import browser
-from cully.shared.credentials import saved_sign_in
-from tests.support.browsing import Browser
-from tests.support.servers import wait_for
+from cully.local.credentials import saved_sign_in
+from harness.browsing import Browser
+from harness.servers import wait_for
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from cully.shared.config import client_setting
+from cully.local.config import client_setting
 
 
 @pytest.fixture

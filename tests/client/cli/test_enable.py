@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from cully.hooks.enablement import Enablement
-from cully.shared.credentials import SignIn, current_sign_in, forget_sign_in, save_sign_in
-from tests.support.machines import Machine
+from cully.local.credentials import SignIn, current_sign_in, forget_sign_in, save_sign_in
+from cully.remote.enablement import Enablement
+from harness.machines import Machine
 
 
 @pytest.fixture(autouse=True)

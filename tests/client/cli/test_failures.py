@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 import pytest
 
-from cully.cli import api
-from cully.shared.credentials import SignIn, save_sign_in, saved_sign_in
+from cully.local.credentials import SignIn, save_sign_in, saved_sign_in
+from cully.remote import api
 
 
 def sign_in_to(held):

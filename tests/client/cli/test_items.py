@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cully.shared import limits
-from tests.support.servers import note_ids
+from harness.servers import note_ids
 
 pytestmark = pytest.mark.usefixtures("member")
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.cli.api import encoded
 from cully.cli.note_file import NoteLine, batches, parse_notes
+from cully.remote.api import encoded
 from cully.shared import limits
 from cully.shared.errors import CullyError
 

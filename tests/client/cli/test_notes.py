@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.support.machines import Machine
+from harness.machines import Machine
 
 pytestmark = pytest.mark.usefixtures("member")
 

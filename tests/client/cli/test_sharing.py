@@ -2,9 +2,9 @@
 
 import pytest
 
-from cully.hooks.enablement import EVERYWHERE, Enablement
-from cully.shared.credentials import current_sign_in
-from tests.support.servers import Member
+from cully.local.credentials import current_sign_in
+from cully.remote.enablement import EVERYWHERE, Enablement
+from harness.servers import Member
 
 SHOP, DIARY, LATER = "github.com/acme/shop", "github.com/me/diary", "github.com/me/taxes"
 

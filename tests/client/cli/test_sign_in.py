@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.cli.api import server_url
-from cully.shared.credentials import SignIn, credentials_path, save_sign_in, saved_sign_in
+from cully.local.credentials import SignIn, credentials_path, save_sign_in, saved_sign_in
+from cully.remote.api import server_url
 from cully.shared.errors import CullyError
 
 

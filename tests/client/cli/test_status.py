@@ -6,10 +6,10 @@ from importlib.metadata import version
 
 import pytest
 
-from cully.hooks.offline import Queue
-from cully.shared.credentials import SignIn, current_sign_in, save_sign_in
-from tests.support.machines import Machine
-from tests.support.servers import Member
+from cully.local.credentials import SignIn, current_sign_in, save_sign_in
+from cully.remote.queue import Queue
+from harness.machines import Machine
+from harness.servers import Member
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cully.cli.new_token import address_and_invitation
-from cully.hooks.offline import Queue
-from cully.shared.credentials import current_sign_in, save_sign_in, saved_sign_in
-from tests.support.servers import Member
+from cully.local.credentials import current_sign_in, save_sign_in, saved_sign_in
+from cully.remote.queue import Queue
+from harness.servers import Member
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from cully.local.credentials import SignIn, save_sign_in
 from cully.shared import limits
-from cully.shared.credentials import SignIn, save_sign_in
 
 pytestmark = pytest.mark.usefixtures("member")
 

@@ -9,9 +9,9 @@ from cully.gateway import memory
 from cully.gateway.proxy import Proxy
 from cully.gateway.serving import Gateway, listen
 from cully.gateway.upstream import upstream_base
-from cully.hooks.http import send_rules
-from cully.shared.credentials import SignIn
-from tests.client.gateway.provider import Provider
+from cully.local.credentials import SignIn
+from cully.remote.transport import send_rules
+from harness.chat_provider import Provider
 
 
 class Running:

@@ -14,11 +14,11 @@ import pytest
 
 from cully.cli import gateway as command
 from cully.gateway import memory, proxy
-from cully.shared.credentials import SignIn, save_sign_in, saved_sign_in
+from cully.local.credentials import SignIn, save_sign_in, saved_sign_in
 from cully.shared.errors import CullyError
 from cully.shared.quoting import CLOSING
-from tests.client.gateway.provider import ANSWER, Provider, completion, event, events
-from tests.support.servers import CULLY, wait_for
+from harness.chat_provider import ANSWER, Provider, completion, event, events
+from harness.servers import CULLY, wait_for
 
 NOTE = "Refund webhooks are retried seven times"
 QUESTION = "How often are refund webhooks retried?"
@@ -301,7 +301,7 @@ def test_a_silent_cully_holds_up_no_chat_and_is_given_a_rest(start_gateway, monk
         assert sum(call.path.endswith("/context") for call in silent.calls) <= 3
         released.set()
         monkeypatch.setattr(memory, "RECALL_SECONDS", 60)
-        monkeypatch.setattr("cully.hooks.patience.REST_SECONDS", 0)
+        monkeypatch.setattr("cully.remote.backoff.REST_SECONDS", 0)
         gateway.ask(QUESTION)
         gateway.stop()
     assert gateway.said[-1] == "Recall works again."

@@ -14,8 +14,8 @@ from cully.gateway.upstream import target, upstream_base
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.quoting import framed, quote
-from cully_server.cards.wording import GUIDANCE_NOTICE
-from tests.client.gateway.provider import DONE, event, events
+from cully_server.notes.card_text import GUIDANCE_NOTICE
+from harness.chat_provider import DONE, event, events
 
 STREAM = httpx2.Headers({"Content-Type": "text/event-stream; charset=utf-8"})
 NOTES = framed("Cully: shop", [["[n_0123456789ab] today", *quote("Refunds take 30 days")]], ["More was left out."])

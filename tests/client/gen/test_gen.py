@@ -1,8 +1,8 @@
 import pytest
 
 from cully.gen.draft import render
-from cully.shared.credentials import SignIn, save_sign_in
-from tests.support.relay import Relay
+from cully.local.credentials import SignIn, save_sign_in
+from harness.relay import Relay
 
 SUMMARY = "Run `make test` before a commit"
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cully.gen.facts import Fact, Facts
 from cully.gen.repository import Repository
 from cully.gen.survey import survey
-from cully.hooks import quick_git
+from cully.local.git import commands
 
 TOKEN = "ghp_" + "a1B2c3" * 6
 BUILD_FILES = {
@@ -77,7 +77,7 @@ def test_a_shallow_clone_says_so_and_its_oldest_commit_changes_nothing(clone, tm
 def test_a_tree_too_large_to_list_gives_its_top_level(clone, monkeypatch):
     clone.commit("Start", {"Makefile": "test:\n\ttrue\n"})
     clone.commit("Vendor it", {f"vendor/{'long' * 50}{n}": "" for n in range(700)})
-    monkeypatch.setattr(quick_git, "_MOST_OUTPUT_BYTES", 10_000)
+    monkeypatch.setattr(commands, "_MOST_OUTPUT_BYTES", 10_000)
     text = facts_of(clone.folder).text
     assert all(part in text for part in ("only its top level", "files of each commit", "target test", "Vendor it"))
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.support.machines import Machine
-from tests.support.relay import Relay
-from tests.support.sessions import Session
+from harness.machines import Machine
+from harness.relay import Relay
+from harness.sessions import Session
 
 
 class Desk:

@@ -20,16 +20,16 @@ from mcp import Client, StdioServerParameters
 from mcp.shared.inbound import decode_header_value
 from mcp_types import ErrorData, Implementation, ListRootsResult, Root
 
-from cully.hooks import offline
-from cully.hooks.bridge.catalogue import SHIPPED
-from cully.hooks.bridge.upstream import _header_value
-from cully.hooks.enablement import Enablement
-from cully.shared.checkout import local_name
-from cully.shared.credentials import SignIn, current_sign_in, forget_sign_in, save_sign_in
-from cully_server.mcp.tools import TOOLS
-from tests.support.machines import Machine
-from tests.support.relay import Relay
-from tests.support.servers import CULLY, Agent, note_ids
+from cully.bridge.catalogue import SHIPPED
+from cully.bridge.upstream import _header_value
+from cully.local.credentials import SignIn, current_sign_in, forget_sign_in, save_sign_in
+from cully.local.git.checkout import local_name
+from cully.remote import queue
+from cully.remote.enablement import Enablement
+from cully_server.web.mcp.tools import TOOLS
+from harness.machines import Machine
+from harness.relay import Relay
+from harness.servers import CULLY, Agent, note_ids
 
 BOTH_GENERATIONS = pytest.mark.parametrize("mode", ["legacy", "auto", "2026-07-28"])
 
@@ -40,7 +40,7 @@ def sign_in(url, token):
 
 
 def command(url, seconds=30):
-    program = "from cully.hooks.bridge import serving, tool_call\n"
+    program = "from cully.bridge import serving, tool_call\n"
     program += f"tool_call.CALL_SECONDS = {seconds}; serving.serve('cursor', {url!r})"
     return [sys.executable, "-c", program]
 
@@ -124,7 +124,7 @@ async def test_each_call_uses_the_sign_in_of_that_moment(server, ana, ben, proje
         assert "not signed in" in await cursor.refused("cully_context", project=project)
         sign_in(server.url, "expired")
         assert "does not accept" in await cursor.refused("cully_log", project=project, summary="Lost?")
-        assert offline.Queue(current_sign_in()).waiting() == []
+        assert queue.Queue(current_sign_in()).waiting() == []
         sign_in(server.url, ben.with_agent_token().token)
         note = await cursor.log(project=project, summary="After a new sign-in")
     assert ana.get({"id": note})["author"] == ben.name
@@ -156,7 +156,7 @@ def test_a_remote_that_is_not_enabled_is_neither_sent_nor_queued(web_server):
     url = web_server(lambda *_: calls.append(1) or (503, b""))
     (reply,) = replies(url, call(1, "cully_log", project="git@github.com:Me/Diary.git", summary="Private"))
     assert "`cully enable github.com/me/diary`" in error_text(reply)
-    assert calls == offline.Queue(current_sign_in()).waiting() == []
+    assert calls == queue.Queue(current_sign_in()).waiting() == []
 
 
 @pytest.mark.parametrize("hanging", [False, True])
@@ -169,7 +169,7 @@ def test_without_a_server_a_note_is_queued_and_other_calls_say_why_they_failed(s
     saving, search, listing, ping = sorted(replies(url, *lines, seconds=0.3), key=lambda reply: reply["id"])
     assert "queued, not saved" in error_text(saving)
     assert ("did not answer in time" in error_text(saving)) == hanging
-    assert len(offline.Queue(current_sign_in()).waiting()) == 1
+    assert len(queue.Queue(current_sign_in()).waiting()) == 1
     assert url in error_text(search)
     assert [tool["name"] for tool in listing["result"]["tools"]] == list(TOOLS)
     assert ping["result"] == {}
@@ -181,8 +181,8 @@ def test_without_a_server_a_note_is_queued_and_other_calls_say_why_they_failed(s
 )
 def test_a_note_is_queued_when_another_program_answers_or_the_server_cannot_take_it(web_server, project, status, body):
     (reply,) = replies(web_server(lambda *_: (status, body)), call(1, "cully_log", project=project, summary="Note"))
-    assert error_text(reply) == offline.QUEUED
-    assert len(offline.Queue(current_sign_in()).waiting()) == 1
+    assert error_text(reply) == queue.QUEUED
+    assert len(queue.Queue(current_sign_in()).waiting()) == 1
 
 
 def test_calls_run_side_by_side(web_server, project):
@@ -223,7 +223,7 @@ def workspace(folder, **more):
 
 
 def queued():
-    return [json.loads(Path(path).read_text()) for path in offline.Queue(current_sign_in()).waiting()]
+    return [json.loads(Path(path).read_text()) for path in queue.Queue(current_sign_in()).waiting()]
 
 
 def test_no_call_leaves_a_repository_that_is_not_enabled_whatever_it_names(laptop, project):
@@ -332,11 +332,11 @@ def test_a_note_whose_answer_was_lost_arrives_once_even_after_an_edit(web_server
         return 504, b""
 
     url = web_server(saved_but_unanswered, token=token)
-    assert error_text(*replies(url, call(1, "cully_log", project=project, summary="First words"))) == offline.QUEUED
+    assert error_text(*replies(url, call(1, "cully_log", project=project, summary="First words"))) == queue.QUEUED
     (saved,) = ana.call("GET", "/notes", params={"project": project})["notes"]
-    (waiting,) = offline.Queue(current_sign_in()).waiting()
+    (waiting,) = queue.Queue(current_sign_in()).waiting()
     sign_in(server.url, token)
-    os.renames(waiting, os.path.join(offline.Queue(current_sign_in()).folder, os.path.basename(waiting)))
+    os.renames(waiting, os.path.join(queue.Queue(current_sign_in()).folder, os.path.basename(waiting)))
     ana.call("PATCH", f"/notes/{saved['id']}", json={"summary": "Better words"})
 
     (listed,) = replies(server.url, call(1, "cully_list", project=project))
@@ -347,7 +347,7 @@ def test_a_note_whose_answer_was_lost_arrives_once_even_after_an_edit(web_server
 def test_a_note_is_queued_when_the_tool_fails_because_the_server_is_unwell(web_server, project):
     failed = {"jsonrpc": "2.0", "id": 1, "result": {"isError": True, "content": [{"type": "text", "text": "No."}]}}
     url = web_server(lambda *_: (200, json.dumps(failed).encode()))  # it has no status to give
-    assert error_text(*replies(url, call(1, "cully_log", project=project, summary="Note"))) == offline.QUEUED
+    assert error_text(*replies(url, call(1, "cully_log", project=project, summary="Note"))) == queue.QUEUED
 
 
 def test_two_notes_whose_calls_a_model_numbered_alike_stay_two(laptop, project):
@@ -362,7 +362,7 @@ def test_a_capture_is_queued_and_the_next_call_delivers_it_once(laptop, ana, pro
     capture = call(1, "cully_capture", project=project, source="Slack", summary="On keys", items=items)
     for _ in range(2):
         laptop.relay.down()
-        assert error_text(*replies(laptop.url, capture)) == offline.QUEUED
+        assert error_text(*replies(laptop.url, capture)) == queue.QUEUED
         laptop.relay.up()
         (listed,) = replies(laptop.url, call(1, "cully_list", project=project, status="open"))
         assert listed["result"]["content"][0]["text"].count("Rotate the keys") == 1

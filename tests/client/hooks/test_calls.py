@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.support.machines import log_through_the_bridge
+from harness.machines import log_through_the_bridge
 
 AGENTS = ("claude-code", "codex", "cursor")
 

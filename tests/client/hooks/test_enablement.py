@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.hooks.enablement import Enablement, normalise_pattern, owner_pattern
-from cully.hooks.rule_files import Names
-from cully.shared.credentials import SignIn
+from cully.local.credentials import SignIn
+from cully.local.rule_files import Names
+from cully.remote.enablement import Enablement, normalise_pattern, owner_pattern
 from cully.shared.rules import matches
 
 

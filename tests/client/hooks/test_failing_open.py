@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cully.hooks.journal import MOST_BYTES, Journal, prune_journals
+from cully.local.journal import MOST_BYTES, Journal, prune_journals
 
 STARTS = {"claude-code": "SessionStart", "codex": "SessionStart", "cursor": "sessionStart"}
 
@@ -84,7 +84,7 @@ def test_hooks_import_only_what_is_quick(desk):
         payload = desk.session(agent).payload(event, **fields)
         lines = desk.machine.hook(agent, payload["hook_event_name"], payload).stderr.splitlines()
         modules = {line.rpartition("|")[2].strip() for line in lines}
-        assert "cully.hooks.handlers" in modules
+        assert "cully.hooks.dispatch" in modules
         return modules
 
     for agent, shell in (("claude-code", "Bash"), ("codex", "Bash"), ("cursor", "Shell")):

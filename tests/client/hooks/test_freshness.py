@@ -2,11 +2,11 @@
 
 import pytest
 
-from cully.hooks.freshness import _WORDS, Freshness, freshness, with_freshness
-from cully.shared.checkout import find_checkout
+from cully.local.git.checkout import find_checkout
+from cully.local.git.freshness import _WORDS, Freshness, freshness, with_freshness
 from cully.shared.limits import FILES, FRESHNESS_TOKENS
 from cully.shared.text import estimated_tokens
-from tests.support.machines import Machine
+from harness.machines import Machine
 
 
 class Repository:

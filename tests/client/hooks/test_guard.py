@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-from cully.hooks.enablement import Enablement
-from cully.hooks.offline import Queue
 from cully.install.launcher import headers_command
-from cully.shared.credentials import current_sign_in
-from tests.support.servers import Member
+from cully.local.credentials import current_sign_in
+from cully.remote.enablement import Enablement
+from cully.remote.queue import Queue
+from harness.servers import Member
 
 DIARY = "github.com/ann/diary"
 

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cully.hooks import events, http
-from cully.hooks.contact import Contact
-from cully.hooks.handlers import handle
-from cully.hooks.journal import Journal, compactions
+from cully.hooks.dispatch import handle
+from cully.local.journal import Journal, compactions
+from cully.remote import transport
+from cully.session import events
+from cully.session.server_calls import Contact
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
 from cully.shared.text import estimated_tokens
 
@@ -169,7 +170,7 @@ def test_no_reply_makes_the_hook_pass_its_budget(desk, in_process, monkeypatch):
     def holds(pack, text, withdrawn):
         pack = "PACK\n" + pack
         reply = {"text": text, "pack": pack, "notes": notes, "withdrawn": ids[:withdrawn]}
-        monkeypatch.setattr(http, "call", lambda *_, **__: reply)
+        monkeypatch.setattr(transport, "call", lambda *_, **__: reply)
         Journal(desk.journal_path().stem).add("cached", notes=ids)
         news, mark, pushed = in_process(events.PromptSent(ON_SUBJECT)).partition("PACK\n")
         assert estimated_tokens(mark + pushed) <= PUSH_TOKENS and estimated_tokens(news.rstrip()) <= BRIEF_TOKENS

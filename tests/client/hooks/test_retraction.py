@@ -1,6 +1,6 @@
 import pytest
 
-from cully.hooks.patience import FAILURES_BEFORE_A_REST
+from cully.remote.backoff import FAILURES_BEFORE_A_REST
 
 
 def told(session, prompt="y"):

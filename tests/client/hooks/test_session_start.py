@@ -2,7 +2,7 @@ import os
 import time
 from datetime import timedelta
 
-from tests.support.servers import note_ids
+from harness.servers import note_ids
 
 AGENTS = ("claude-code", "codex", "cursor")
 

@@ -1,9 +1,9 @@
 import pytest
 
-from cully.shared.checkout import check_project_keys, folder_project
-from cully.shared.config import CLIENT_SETTINGS, SERVER_SETTINGS, client_setting
+from cully.local.config import CLIENT_SETTINGS, SERVER_SETTINGS, client_setting
+from cully.local.git.checkout import check_project_keys, folder_project
 from cully.shared.errors import CullyError
-from cully_server.settings import Settings
+from cully_server.base.settings import Settings
 
 ERROR = "Exit code 1\nValueError: the okapi table is locked"
 

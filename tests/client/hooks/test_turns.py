@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.servers import wait_for
+from harness.servers import wait_for
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 REPLY = f"The refund job now retries three times. It signed in with {KEY}, and the suite passes."

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from cully.cli.api import Api
 from cully.llm.worker import only_worker
+from cully.remote.api import Api
 from cully.shared.errors import Unreachable
 from tests.support.model_endpoint import HANG
 

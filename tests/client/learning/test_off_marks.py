@@ -1,8 +1,8 @@
 import pytest
 
+from harness.machines import Machine
+from harness.sessions import Session
 from tests.client.learning.conftest import Transcript
-from tests.support.machines import Machine
-from tests.support.sessions import Session
 
 
 @pytest.fixture

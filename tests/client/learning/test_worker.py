@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from cully.hooks import events, learn_trigger
-from cully.hooks.detached import take_lock
-from cully.hooks.handlers import handle
-from cully.hooks.journal import session_ref
+from cully.hooks import learn_trigger
+from cully.hooks.dispatch import handle
 from cully.learning import worker
+from cully.local.detached import take_lock
+from cully.local.journal import session_ref
+from cully.session import events
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from cully.llm.choice import choose_provider
 from cully.llm.errors import Halted
 from cully.llm.ledger import FileLedger
 from cully.llm.options import ModelOptions, client_options
-from cully.shared.config import CLIENT_SETTINGS
-from cully_server.settings import load_settings
+from cully.local.config import CLIENT_SETTINGS
+from cully_server.base.settings import load_settings
 
 AUTO = ModelOptions("auto")
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cully.shared.checkout import find_checkout, folder_project, project_of
+from cully.local.git.checkout import find_checkout, folder_project, project_of
+from cully.local.git.config import parse_settings
 from cully.shared.errors import CullyError
-from cully.shared.git_config import parse_settings
 from cully.shared.projects import normalise_project
 
 SHOP = "github.com/acme/shop"
@@ -134,7 +134,7 @@ def test_the_usual_checkout_needs_neither_git_nor_slow_modules(shop):
     git(shop, "remote", "add", "origin", "git@github.com:acme/shop")
     (shop / ".cully.toml").write_text('project = "shop"\n')
     script = (
-        "import sys; before = set(sys.modules); from cully.shared.checkout import find_checkout;"
+        "import sys; before = set(sys.modules); from cully.local.git.checkout import find_checkout;"
         "print(*find_checkout('.').remotes, *{'subprocess', 'tomllib', 'typing'} & set(sys.modules) - before)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=shop, env=os.environ | {"PATH": ""})

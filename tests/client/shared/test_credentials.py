@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from cully.shared.credentials import (
+from cully.local.credentials import (
     SignIn,
     credentials_path,
     current_sign_in,

@@ -5,9 +5,9 @@ import pytest
 from cully.llm.errors import Halted
 from cully.llm.keys import OPENAI, key_for
 from cully.llm.options import ModelOptions
-from cully.shared.credentials import SignIn, current_sign_in, save_sign_in
+from cully.local.credentials import SignIn, current_sign_in, save_sign_in
 from cully.shared.errors import CullyError
-from cully_server.settings import load_settings
+from cully_server.base.settings import load_settings
 
 EXPOSED = "http://cully.example.com"
 

@@ -9,11 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cully_server.db.embedded_binaries import binary
-from tests.support.hook_calls import Session
-from tests.support.machines import Machine
-from tests.support.servers import Member, Server
-from tests.support.sessions import Session as AgentSession
+from cully_server.host.postgres.binaries import binary
+from harness.hook_calls import Session
+from harness.machines import Machine
+from harness.servers import Member, Server
+from harness.sessions import Session as AgentSession
 
 HERE = Path(__file__).parent
 SHOP, VAULT = "github.com/acme/shop", "github.com/acme/vault"

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from cully.shared.limits import BRIEF_TOKENS
 from cully.shared.text import estimated_tokens
-from cully_server.activity.brief import Contents, pack
+from cully_server.features.brief.packing import Contents, pack
 from cully_server.notes.models import TEXT_FIELDS, Note
-from tests.support.servers import note_ids
+from harness.servers import note_ids
 
 
 def brief(member, project):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from cully.shared import unfinished
 from cully.shared.limits import UNFINISHED_TOKENS
 from cully.shared.text import estimated_tokens
-from tests.support.servers import Member
+from harness.servers import Member
 
 FAILED = [{"command": "make test", "result": "failed"}]
 

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from cully_server.cards import gate
-from cully_server.recall.candidates import Candidate
+from cully_server.features.push import threshold
+from cully_server.search.candidates import Candidate
 
 MIGRATIONS = "Database migrations must be reversible, and never drop a column in the release that stops using it"
 
@@ -25,12 +25,12 @@ def candidate(cosine, coverage=0.0):
     ],
 )
 def test_a_card_needs_more_among_many_and_for_a_chore_whatever_words_it_shares(cosine, cards, routine, passes):
-    (match,) = gate.for_cards([candidate(cosine, coverage=1.0)], gate.CardBar(cards, routine), {1: 0})
+    (match,) = threshold.for_cards([candidate(cosine, coverage=1.0)], threshold.CardBar(cards, routine), {1: 0})
     assert (match.margin >= 0) == passes
 
 
 def test_shared_words_tip_a_decision_but_never_carry_it():
-    matches = gate.for_notes([candidate(0.5), candidate(0.5, 1.0), candidate(0.3, 1.0), candidate(None, 1.0)])
+    matches = threshold.for_notes([candidate(0.5), candidate(0.5, 1.0), candidate(0.3, 1.0), candidate(None, 1.0)])
     assert [match.margin >= 0 for match in matches] == [False, True, False, False]
 
 

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cully_server.cards.meaning import likeness, restates
+from cully_server.features.writing.restatements import likeness, restates
 from cully_server.notes.models import TEXT_FIELDS
 
 

@@ -8,10 +8,10 @@ from cully.shared.cards import text_digest
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
 from cully.shared.quoting import CLOSING, DATA_NOTICE
 from cully.shared.text import estimated_tokens
-from cully_server.cards.packing import pack
-from cully_server.cards.wording import GUIDANCE_NOTICE
+from cully_server.features.push.packing import pack
+from cully_server.notes.card_text import GUIDANCE_NOTICE
 from cully_server.notes.models import Note
-from tests.support.servers import note_ids
+from harness.servers import note_ids
 
 MIGRATIONS = "Database migrations must be reversible, and never drop a column in the release that stops using it"
 ON_SUBJECT = "write a database migration that drops the legacy column from orders"

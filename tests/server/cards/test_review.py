@@ -183,7 +183,7 @@ def test_erasing_a_card_takes_its_proposed_copies_too(server, ana, agent, projec
 async def test_after_thirty_days_a_candidate_retires_and_a_lesson_stays(server, ana, agent, project):
     import asyncpg
 
-    from cully_server.cards import store
+    from cully_server.notes import card_store
 
     old, young = (agent.save(project, summary, type="rule") for summary in (RULE, "Log in JSON"))
     lesson = agent.save(project, "Idle sockets drop", type="lesson")
@@ -191,7 +191,7 @@ async def test_after_thirty_days_a_candidate_retires_and_a_lesson_stays(server, 
     for note, days in ((old, 31), (young, 29), (lesson, 31)):
         age = "UPDATE notes SET in_review_since = now() - make_interval(days => $2) WHERE id = $1"
         await connection.execute(age, note["id"], days)
-    await store.end_reviews(connection, ana.call("GET", "/settings")["review_days"])
+    await card_store.end_reviews(connection, ana.call("GET", "/settings")["review_days"])
     await connection.close()
     assert [state(ana, note)[0] for note in (old, young, lesson)] == ["retired", "candidate", "active"]
     assert ana.change(old, status="active")["status"] == "candidate"

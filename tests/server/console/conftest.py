@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.browsing import Browser
+from harness.browsing import Browser
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully_server.console.pages import own_path
-from tests.support.browsing import Browser
-from tests.support.servers import Member
+from cully_server.web.console.pages import own_path
+from harness.browsing import Browser
+from harness.servers import Member
 
 
 def person_token(member, **limits):

@@ -2,10 +2,10 @@ import secrets
 
 import pytest
 
-from tests.support.browsing import Browser
+from harness.browsing import Browser
+from harness.servers import Member, Server
 from tests.support.chromium import chromium_page
 from tests.support.provider import running_provider
-from tests.support.servers import Member, Server
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import secrets
 
 import pytest
 
-from cully_server.console.routes import console_routers
-from tests.support.browsing import Browser
+from cully_server.web.console.routes import console_routers
+from harness.browsing import Browser
 
 ROUTES = sorted((method, route.path_format) for route in console_routers()[0].routes for method in route.methods)
 CHANGES = [path for method, path in ROUTES if method == "POST"]

@@ -3,8 +3,8 @@ import secrets
 
 import pytest
 
-from tests.support.browsing import Browser
-from tests.support.servers import Member
+from harness.browsing import Browser
+from harness.servers import Member
 
 
 def project_view(server, name):

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully_server.console import differences, note_form
-from cully_server.console.markdown import as_html
 from cully_server.notes.cleaning import clean
 from cully_server.notes.evidence import labelled
 from cully_server.notes.inputs import NewNote, NoteChanges
 from cully_server.notes.models import Check, Note
-from tests.support.browsing import Page
+from cully_server.web.console import differences, note_form
+from cully_server.web.console.markdown import as_html
+from harness.browsing import Page
 
 SEEDED = settings(derandomize=True, max_examples=200, deadline=None)
 ALLOWED = {

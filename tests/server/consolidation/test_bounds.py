@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from cully.shared.errors import CullyError
 from cully.shared.text import without_middle
-from cully_server.consolidation.grouping import MOST_IN_A_GROUP, related_groups
-from cully_server.consolidation.question import NOTE_CHARS, shown_fields
+from cully_server.base.settings import load_settings
+from cully_server.features.consolidation.grouping import MOST_IN_A_GROUP, related_groups
+from cully_server.features.consolidation.question import NOTE_CHARS, shown_fields
 from cully_server.notes.models import TEXT_FIELDS, StoredNote
-from cully_server.settings import load_settings
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
 WORDS = st.lists(st.sampled_from(["refund", "webhook", "logo", "the", "数据库", "!", "retry"]), max_size=5).map(

@@ -10,17 +10,17 @@ from unittest.mock import Mock
 import pytest
 
 from cully.cli import review_view
-from cully.shared.credentials import SignIn, save_sign_in
-from cully_server.consolidation.models import ConsolidateRequest
-from cully_server.consolidation.service import Consolidation
-from cully_server.errors import Conflict
+from cully.local.credentials import SignIn, save_sign_in
+from cully_server.base.errors import Conflict
+from cully_server.base.settings import load_settings
+from cully_server.features.consolidation.models import ConsolidateRequest
+from cully_server.features.consolidation.service import Consolidation
+from cully_server.features.services import open_database
 from cully_server.identity.service import Identity
-from cully_server.services import open_database
-from cully_server.settings import load_settings
+from harness.servers import Server, wait_for
 from tests.client.cli.conftest import cully as cully
 from tests.support.model_endpoint import HANG, ModelEndpoint
 from tests.support.pgbouncer import running_pgbouncer
-from tests.support.servers import Server, wait_for
 
 REFUNDS = (
     "Refund webhooks time out after 30 seconds, so the refund worker retries them",
@@ -262,7 +262,7 @@ async def test_the_timer_runs_once_across_replicas_and_sends_no_private_note(
     own_server.sql("UPDATE notes SET kind = 'semantic'")  # those of the other tests
     team = save(mia, project, REFUNDS)
     save(mia, project, STAGING, visibility="private")
-    monkeypatch.setattr("cully_server.consolidation.service._LOOK_SECONDS", 0.02)
+    monkeypatch.setattr("cully_server.features.consolidation.service._LOOK_SECONDS", 0.02)
     settings = load_settings(consolidate=True, consolidate_hours=6, **model.settings)
 
     async def until_a_run_has_ended():

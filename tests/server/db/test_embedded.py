@@ -17,10 +17,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cully.shared.errors import CullyError
-from cully_server.db.embedded import EmbeddedPostgres, binary, running_url
-from cully_server.db.embedded_binaries import copy_for_anyone
-from cully_server.db.embedded_log import MAX_LOG_BYTES, append_to_log
-from cully_server.db.embedded_scratch import find_scratch, remove_scratch
+from cully_server.host.postgres.binaries import copy_for_anyone
+from cully_server.host.postgres.log import MAX_LOG_BYTES, append_to_log
+from cully_server.host.postgres.scratch import find_scratch, remove_scratch
+from cully_server.host.postgres.supervisor import EmbeddedPostgres, binary, running_url
 
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
@@ -33,7 +33,7 @@ DOCKER_CAPABILITIES = (
 SUPERVISOR = """
 import os, signal, sys
 from pathlib import Path
-from cully_server.db.embedded import EmbeddedPostgres
+from cully_server.host.postgres.supervisor import EmbeddedPostgres
 
 data_dir, packages, uid = sys.argv[1:]
 if packages:

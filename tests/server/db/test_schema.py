@@ -5,8 +5,8 @@ import socket
 import pytest
 
 from cully.shared.errors import CullyError
-from cully_server.db.schema import known_revisions, prepare_database
-from tests.support.postgres import sql
+from cully_server.base.schema import known_revisions, prepare_database
+from harness.postgres import sql
 
 PASSWORD = "hunter" + "-two"
 

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.browsing import Browser
-from tests.support.servers import Member
+from harness.browsing import Browser
+from harness.servers import Member
 
 
 class Terminal:

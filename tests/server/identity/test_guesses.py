@@ -5,8 +5,8 @@ from itertools import count
 import httpx2
 import pytest
 
-from tests.support.browsing import Browser
-from tests.support.servers import Server
+from harness.browsing import Browser
+from harness.servers import Server
 
 WRONG = "cully_" + "a" * 43
 ADDRESSES = (f"192.0.2.{number}" for number in count(1))

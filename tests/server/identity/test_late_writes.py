@@ -7,7 +7,7 @@ import secrets
 import asyncpg
 import pytest
 
-from tests.support.servers import Member, wait_for
+from harness.servers import Member, wait_for
 
 LONG = "The refund worker retries each failed payment once, and then it pages whoever is on call. " * 20
 

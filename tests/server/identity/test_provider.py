@@ -9,19 +9,18 @@ from joserfc import jwt
 from joserfc.jwk import OctKey, RSAKey
 
 from cully.shared.errors import CullyError
-from cully_server.console import provider
-from cully_server.db.pool import Database
-from cully_server.db.schema import prepare_database
-from cully_server.errors import Conflict, Forbidden, NotFound, NotSignedIn, ServiceError
-from cully_server.identity import member_store, restored, tokens
+from cully_server.base.errors import Conflict, Forbidden, NotFound, NotSignedIn, ServiceError
+from cully_server.base.pool import Database
+from cully_server.base.schema import prepare_database
+from cully_server.base.settings import Settings, load_settings
+from cully_server.features.writing.writer import Writer
+from cully_server.identity import member_store, projects, restored, tokens
 from cully_server.identity.provider.rules import GOOGLE, Rules
 from cully_server.identity.provider.service import Provider
 from cully_server.identity.service import Identity
-from cully_server.notes import projects
-from cully_server.notes.writer import Writer
-from cully_server.recall.indexes import NoIndexes
-from cully_server.settings import Settings, load_settings
-from tests.support.browsing import Browser
+from cully_server.search.indexes import NoIndexes
+from cully_server.web.console import provider
+from harness.browsing import Browser
 from tests.support.faulty_provider import DISCOVERY, HANG_UP, SILENCE, FaultyProvider, new_key
 from tests.support.provider import running_provider
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
-from tests.support.servers import Member, wait_for
+from harness.servers import Member, wait_for
 
 
 def join(server, code):

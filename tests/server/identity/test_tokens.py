@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.servers import Member
+from harness.servers import Member
 
 
 def make(maker, **wanted):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cully.shared.call_markup import must_be_whole
 from cully.shared.errors import CullyError
-from cully_server.mcp.tools import TOOLS
 from cully_server.notes.inputs import NoteFields
+from cully_server.web.mcp.tools import TOOLS
 
 RUN_ON = 'Done.</summary>\n<parameter name="visibility">private'
 SWALLOWED = [

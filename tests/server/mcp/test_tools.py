@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from cully_server.mcp.tools import INSTRUCTIONS
-from tests.support.servers import note_ids
+from cully_server.web.mcp.tools import INSTRUCTIONS
+from harness.servers import note_ids
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully_server.notes.dates import parse_date, parse_since
+from cully_server.base.dates import parse_date, parse_since
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import secrets
 import pytest
 
 from cully.shared.evidence import summary_digest
-from tests.support.browsing import Browser
+from harness.browsing import Browser
 
 FULL = {
     "task": "Retry refunds",

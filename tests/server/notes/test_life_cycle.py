@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cully.shared.limits import LEAST_CHARS
+from cully_server.features.recall.budget import within
 from cully_server.notes.models import Note
-from cully_server.recall.budget import within
-from cully_server.recall.models import Found
-from tests.support.servers import wait_for
+from cully_server.search.models import Found
+from harness.servers import wait_for
 
 NOW = datetime.now(UTC)
 

@@ -3,8 +3,8 @@ import asyncio
 import asyncpg
 import pytest
 
-from cully_server.notes.merge_store import STEPS
-from tests.support.servers import Member, wait_for
+from cully_server.features.projects.merge_store import STEPS
+from harness.servers import Member, wait_for
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import re
 
-from tests.support.machines import Machine
+from harness.machines import Machine
 
 
 def edited(member, project, times):

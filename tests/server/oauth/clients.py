@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
-from tests.support.browsing import Browser, Page
+from harness.browsing import Browser, Page
 
 CALLBACK = "http://127.0.0.1:43117/callback"
 HTTP = httpx2.Client(verify=False, trust_env=False, timeout=60)

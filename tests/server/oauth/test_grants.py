@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.browsing import Browser
+from harness.servers import Member
 from tests.server.oauth.clients import HTTP, Client, answer_in, browser_of, call_mcp, error_of, works
-from tests.support.browsing import Browser
-from tests.support.servers import Member
 
 INVALID_GRANT = (400, "invalid_grant")
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from cully.shared.errors import CullyError
-from cully_server.recall import calibration
-from cully_server.recall.embedder import download, local_files
-from cully_server.recall.embedders import EmbedderFailed, open_embedder
-from cully_server.recall.ranking import LEAST_COSINE
-from cully_server.settings import DEFAULT_MODEL, load_settings
+from cully_server.base.settings import DEFAULT_MODEL, load_settings
+from cully_server.search import calibration
+from cully_server.search.embedder import download, local_files
+from cully_server.search.embedders import EmbedderFailed, open_embedder
+from cully_server.search.ranking import LEAST_COSINE
 from tests.support.embedding_endpoint import Endpoint, default_embedder
 
 TEXT = "Customers were charged twice"

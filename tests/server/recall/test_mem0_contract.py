@@ -18,8 +18,8 @@ def refuse_network(event, arguments):
 
 sys.addaudithook(refuse_network)
 
-from cully_server.recall.mem0_bridge import Mem0Bridge
-from cully_server.recall.scope import Scope
+from cully_server.search.mem0_bridge import Mem0Bridge
+from cully_server.search.scope import Scope
 from mem0.memory import telemetry
 
 def through_mem0():

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from cully.shared.quoting import CLOSING
 from cully_server.notes.models import TEXT_FIELDS, Note
-from cully_server.recall.models import Found
-from cully_server.recall.previews import context_text, preview
-from cully_server.recall.terms import query_terms
+from cully_server.search.models import Found
+from cully_server.search.previews import context_text, preview
+from cully_server.search.terms import query_terms
 
 DAY = datetime(2025, 3, 31, tzinfo=UTC)
 FILLER = "We looked at many other things along the way. " * 20

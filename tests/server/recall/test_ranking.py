@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cully.shared.text import estimated_tokens
-from cully_server.recall.passages import parts
-from cully_server.recall.query import read_query
+from cully_server.search.passages import parts
+from cully_server.search.query import read_query
 
 RETRIES = "Webhook deliveries are retried with a growing delay"
 FILLER = "We went through the build settings once more and tidied the release notes for the next version. " * 80

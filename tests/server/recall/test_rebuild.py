@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
+from harness.machines import Machine
+from harness.servers import wait_for
 from tests.support.embedding_endpoint import Endpoint
-from tests.support.machines import Machine
-from tests.support.servers import wait_for
 
 STRAY_PART = """INSERT INTO note_vectors (note_seq, project_id, private_to, part, model, embedding)
     SELECT note_seq, project_id, private_to, 9, model, embedding FROM note_vectors WHERE note_seq = 1 AND part = 0"""

@@ -1,7 +1,7 @@
 import pytest
 
+from harness.servers import Server
 from tests.support.crowds import Crowd
-from tests.support.servers import Server
 
 
 @pytest.fixture(scope="module")

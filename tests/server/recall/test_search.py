@@ -1,7 +1,7 @@
 import asyncpg
 import pytest
 
-from tests.support.servers import wait_for
+from harness.servers import wait_for
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully_server.recall.terms import TERM_CHARS, query_terms, term_spans, terms
+from cully_server.search.terms import TERM_CHARS, query_terms, term_spans, terms
 
 FINDS = {
     "getUserById": ["getuserbyid", "user id"],

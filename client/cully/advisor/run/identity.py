@@ -6,7 +6,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from cully.hooks.terminal_mark import TITLE_ID_CHARS, marked_session
+from cully.local.terminal_mark import TITLE_ID_CHARS, marked_session
 
 _USUAL_TITLE = ["activity", "thread-name", "project-name"]
 _ID_ITEMS = ("thread-id", "session-id")

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from cully.advisor.run.exchange import Exchange, read_number
-from cully.hooks import terminal_mark
+from cully.local import terminal_mark
 from cully.shared.errors import CullyError
 
 _OLDEST = (3, 2)

@@ -3,7 +3,7 @@
 from cully.cli.health.finding import Finding
 from cully.cli.health.server import Connection
 from cully.llm.options import client_options
-from cully.shared.config import client_setting
+from cully.local.config import client_setting
 from cully.shared.errors import CullyError
 
 

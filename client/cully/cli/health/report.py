@@ -11,13 +11,13 @@ from cully.cli.health.model import check_model
 from cully.cli.health.server import ANSWER_SECONDS, Connection, connect
 from cully.cli.output import counted
 from cully.cli.stray_keys import check_keys_here
-from cully.hooks.enablement import Enablement, names_in
-from cully.hooks.offline import Queue
-from cully.hooks.records import faults_path, recent_faults
-from cully.shared.checkout import folder_project
-from cully.shared.config import CLIENT_SETTINGS, checked_config, client_setting, hooks_disabled
+from cully.local.config import CLIENT_SETTINGS, checked_config, client_setting, hooks_disabled
+from cully.local.git.checkout import folder_project
+from cully.local.hook_log import faults_path, recent_faults
+from cully.local.tls import plain_http_warning
+from cully.remote.enablement import Enablement, names_in
+from cully.remote.queue import Queue
 from cully.shared.errors import CullyError
-from cully.shared.trust import plain_http_warning
 
 _FAULT_HOURS = 24
 _MOST_SHOWN = 3

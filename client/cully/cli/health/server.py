@@ -5,10 +5,10 @@ import threading
 import time
 from dataclasses import dataclass
 
-from cully.cli.api import Api, Reply
 from cully.cli.health.finding import Finding
 from cully.cli.output import counted
-from cully.shared.credentials import SignIn, current_sign_in
+from cully.local.credentials import SignIn, current_sign_in
+from cully.remote.api import Api, Reply
 from cully.shared.deadlines import time_left_if_short
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 

@@ -3,8 +3,9 @@
 import secrets
 from datetime import timedelta
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import NotSignedIn
+from cully_server.base.errors import NotSignedIn
+from cully_server.base.pool import Connection, Database
+from cully_server.base.settings import Settings
 from cully_server.identity import audit, tickets, token_store, tokens
 from cully_server.identity.access import Caller
 from cully_server.identity.oauth import store
@@ -13,7 +14,6 @@ from cully_server.identity.oauth.models import Asked, Client, Pair, Refusal
 from cully_server.identity.oauth.rotation import family, first_pair, next_pair
 from cully_server.identity.secrets import digest
 from cully_server.identity.service import Identity
-from cully_server.settings import Settings
 
 # No member can have this name.
 _ACTOR = "(MCP client)"

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pydantic import AnyHttpUrl, BaseModel
 
 from cully.shared.addresses import is_loopback
-from cully_server.addresses import public_url
+from cully_server.base.addresses import public_url
+from cully_server.base.settings import Settings
 from cully_server.identity.oauth.models import Refusal
-from cully_server.settings import Settings
 
 SCOPE = "notes"
 RESOURCE_METADATA = "/.well-known/oauth-protected-resource/mcp"

@@ -7,9 +7,10 @@ from datetime import timedelta
 
 from pydantic import AnyUrl
 
-from cully_server.background import keep_working
-from cully_server.db.pool import Database
-from cully_server.errors import NotFound
+from cully_server.base.background import keep_working
+from cully_server.base.errors import NotFound
+from cully_server.base.pool import Database
+from cully_server.base.settings import Settings
 from cully_server.identity import audit, tickets
 from cully_server.identity.access import Caller
 from cully_server.identity.models import as_name
@@ -19,7 +20,6 @@ from cully_server.identity.oauth.models import Asked, Client, Refusal
 from cully_server.identity.secrets import digest
 from cully_server.identity.service import Identity
 from cully_server.identity.writing import writing
-from cully_server.settings import Settings
 
 STATE_CHARS = 2_000
 _REQUEST, _REQUEST_LIFETIME = "oauth request", timedelta(minutes=30)

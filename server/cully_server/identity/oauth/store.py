@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 from cully_server.identity.oauth.models import Client
 
 # Anyone can register, so past this number the oldest that nobody has approved gives way.

@@ -20,10 +20,10 @@ from joserfc.jws import JWSRegistry
 from pydantic import AfterValidator, BaseModel, TypeAdapter
 
 from cully.shared.addresses import is_loopback
-from cully_server.errors import NotSignedIn, ServiceError, echo
-from cully_server.identity.provider.options import DISCOVERY, protected
+from cully_server.base.errors import NotSignedIn, ServiceError, echo
+from cully_server.base.provider_settings import DISCOVERY, protected
+from cully_server.base.settings import Settings
 from cully_server.identity.provider.rules import GOOGLE, Claims, Rules
-from cully_server.settings import Settings
 
 # Whatever the provider advertises: `none` is no signature, and an HMAC's key would be a published one.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA", "Ed25519"]

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cully_server.errors import Forbidden, echo
+from cully_server.base.errors import Forbidden, echo
+from cully_server.base.settings import Settings
 from cully_server.identity.access import Role
-from cully_server.settings import Settings
 
 GOOGLE = "https://accounts.google.com"
 

@@ -7,8 +7,10 @@ from datetime import timedelta
 from itertools import count
 from urllib.parse import urlsplit
 
-from cully_server.db.pool import Connection, Database
-from cully_server.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
+from cully_server.base.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
+from cully_server.base.pool import Connection, Database
+from cully_server.base.settings import Settings
+from cully_server.features.projects import sharing
 from cully_server.identity import audit, member_store, members, restored, tickets
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import Member, as_name
@@ -16,8 +18,6 @@ from cully_server.identity.provider import store
 from cully_server.identity.provider.client import Attempt, Client
 from cully_server.identity.provider.rules import Claims, Rules, text, verified_address
 from cully_server.identity.writing import held
-from cully_server.notes import sharing
-from cully_server.settings import Settings
 
 _PURPOSE = "provider"
 _LIFETIME = timedelta(minutes=15)

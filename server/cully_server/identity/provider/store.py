@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from cully_server.db.pool import Connection
+from cully_server.base.pool import Connection
 
 
 async def name_of_account(connection: Connection, issuer: str, subject: str) -> str | None:

@@ -2,12 +2,12 @@ import shutil
 
 import pytest
 
-from cully.hooks import events
-from cully.hooks.evidence import labels, recording
-from cully.hooks.handlers import handle
-from cully.hooks.journal import Journal, session_ref
-from cully.hooks.places import Place
-from tests.support.machines import Machine
+from cully.hooks.dispatch import handle
+from cully.local.journal import Journal, session_ref
+from cully.session import events
+from cully.session.evidence import labels, recording
+from cully.session.places import Place
+from harness.machines import Machine
 
 
 class Work:

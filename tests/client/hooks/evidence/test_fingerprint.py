@@ -1,6 +1,6 @@
 import pytest
 
-from cully.hooks.evidence.fingerprint import fingerprint
+from cully.session.evidence.fingerprint import fingerprint
 
 CHANGES = [
     "sed -i.bak s/1/2/ app.py && rm app.py.bak",

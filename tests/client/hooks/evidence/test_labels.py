@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cully.hooks import events
-from cully.shared.checkout import check_patterns
+from cully.local.git.checkout import check_patterns
+from cully.session import events
 from cully.shared.errors import CullyError
 
 ONE = "pytest tests/test_a.py"

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.hooks.evidence.gate import may_hold_a_check
-from cully.hooks.evidence.recognition import checks_in
-from cully.hooks.evidence.shell import steps_in
+from cully.session.evidence.gate import may_hold_a_check
+from cully.session.evidence.recognition import checks_in
+from cully.session.evidence.shell import steps_in
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

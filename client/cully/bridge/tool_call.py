@@ -1,0 +1,103 @@
+"""One call of a tool: refused, passed on, or queued."""
+
+import contextlib
+import os
+import re
+import time
+
+from cully.bridge import catalogue, upstream
+from cully.bridge.messages import part
+from cully.local import hook_log
+from cully.local.credentials import SignIn
+from cully.local.journal import Journal
+from cully.remote import queue, transport
+from cully.session.server_calls import Contact
+from cully.session.tool_calls import queue_note
+from cully.shared.call_markup import must_be_whole
+from cully.shared.errors import CullyError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cully.bridge.messages import Message
+
+# Codex gives a call 60 s.
+CALL_SECONDS = 30.0
+
+_WRITES = ("cully_log", "cully_capture", "cully_update")
+# An update is not among them: by the time that it arrived, the note might say something else.
+_QUEUED_WRITES = ("cully_log", "cully_capture")
+# Some providers of models number their calls from 1 in each session, and the server would take two for one.
+_LEAST_UNIQUE_ID_CHARS = 16
+_UNCONFIRMED = (
+    "Cully's server did not answer in time, so the note counts as queued, not saved. It will be sent again, and is "
+    "kept once even if this try arrived: do not retry, and tell the user that it is queued, not saved."
+)
+
+
+class ToolCall:
+    """A call that the guard has let through, made in `folder`."""
+
+    def __init__(self, sign_in: SignIn, agent: str, folder: str, params: "Message") -> None:
+        self._sign_in, self._agent, self._folder = sign_in, agent, folder
+        self._tool, self._arguments = str(params.get("name")), part(params, "arguments")
+        self._id = _call_id(part(params, "_meta")) if self._tool in _WRITES else None
+        self._ends = time.monotonic() + CALL_SECONDS
+
+    def result(self) -> "Message":
+        try:
+            self._deliver_queue()
+            return self._passed_on()
+        except transport.Unreachable as error:
+            if self._tool in _QUEUED_WRITES:
+                # The server would refuse it only when the model is no longer there to send it again.
+                must_be_whole(self._arguments, catalogue.argument_names(self._tool))
+            if not self._can_be_queued():
+                raise CullyError(error.message, "Go on without Cully; `cully status` names the fix.") from error
+            self._queue()
+            raise CullyError(
+                _UNCONFIRMED if isinstance(error, transport.TooSlow) else queue.queued_because(error)
+            ) from error
+
+    def _deliver_queue(self) -> None:
+        """First, so that a search finds what was queued. With no hook running, nothing else would send it."""
+        if not os.environ.get("CULLY_PROBE"):
+            with contextlib.suppress(CullyError, OSError):  # `cully status` shows what is still queued, and why
+                queue.Queue(self._sign_in).deliver(CALL_SECONDS / 3)
+
+    def _passed_on(self) -> "Message":
+        params = {"name": self._tool, "arguments": self._arguments}
+        result = upstream.ask(
+            self._sign_in, "tools/call", params, agent=self._agent, seconds=self._left(), call_id=self._id
+        )
+        if result.get("isError") and self._can_be_queued():
+            # A server that has lost its database answers with a tool's error too, and only its status tells them apart.
+            transport.call(self._sign_in, "/status", None, agent=self._agent, seconds=self._left())
+        return {name: value for name, value in result.items() if name not in ("resultType", "_meta")}
+
+    def _left(self) -> float:
+        return self._ends - time.monotonic()
+
+    def _can_be_queued(self) -> bool:
+        return self._tool in _QUEUED_WRITES and all(map(self._arguments.get, ("project", "summary")))
+
+    def _queue(self) -> None:
+        ref = str(self._arguments.get("session_ref"))
+        # A hook has named its session, whose branch, files and checks the server has not heard of either.
+        if self._tool == "cully_log" and re.fullmatch(r"s_[0-9a-f]{16}", ref):
+            contact = Contact(self._agent, ref, Journal(ref), self._folder, self._sign_in)
+            try:
+                return queue_note(contact, self._arguments, self._id)
+            except OSError as error:
+                hook_log.fault(self._agent, "session", error)
+        return queue.Queue(self._sign_in).add(
+            self._arguments,
+            agent=self._agent,
+            call_id=self._id,
+            folder=self._folder,
+            is_capture=self._tool == "cully_capture",
+        )
+
+
+def _call_id(meta: "Message") -> str:
+    given = str(meta.get("claudecode/toolUseId") or meta.get("callId") or "")
+    return queue.usable_call_id(given if len(given) >= _LEAST_UNIQUE_ID_CHARS else None)

@@ -1,0 +1,126 @@
+"""Each project's last brief, for when the server is slow or away."""
+
+import contextlib
+import json
+import os
+import time
+
+from cully.local.credentials import SignIn
+from cully.local.home import write_private
+from cully.local.jsonl import prune
+from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES
+from cully.shared.errors import CullyError
+from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
+from cully.shared.text import age, estimated_tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_KEPT_SECONDS = 30 * 86_400
+_MOST_BRIEFS = 200
+_GAP = "(A note that stood here has changed, or no longer holds.)"
+_COUNTS = ("Open: ", "Not shown: ")
+
+
+class BriefCache:
+    def __init__(self, sign_in: SignIn, project: str) -> None:
+        self._project = project
+        self._path = sign_in.project_path("briefs", project)
+
+    def keep(self, text: str, notes: "list[dict[str, Any]]") -> None:
+        kept = [{name: note.get(name) for name in ("id", "revision", "project", "commit", "files")} for note in notes]
+        write_private(self._path, json.dumps({"text": bounded(text), "notes": kept}), durable=False)
+        prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
+
+    def instead_of_the_server(self, room: int) -> "tuple[str, list[dict[str, Any]]]":
+        """The text and its notes. The last notes give way until it fits in `room` estimated tokens."""
+        text, notes, kept_at = _read(self._path)
+        if not text:
+            return (
+                f'Cully\'s server did not answer, so there is no brief for project "{self._project}". '
+                "It may well have notes: try cully_context later."
+            ), []
+        old = age(time.time() - kept_at)
+        text = f"Cully's server did not answer. This brief is cached, {old} old, and may be out of date.\n{text}"
+        while notes and estimated_tokens(text) + FRESHNESS_TOKENS * sum(bool(n["commit"]) for n in notes) > room:
+            text = _without(text, notes.pop()["id"], "(A note is left out for room.)")
+        return text, notes
+
+
+def bounded(brief: str) -> str:
+    if estimated_tokens(brief) > BRIEF_TOKENS:
+        raise CullyError("The server sent a brief past its budget.", "Upgrade Cully on both sides.")
+    return brief
+
+
+def cached_header(sign_in: SignIn) -> dict[str, str]:
+    """Goes with every call. The oldest briefs give way where it has no room, since nothing would check them."""
+    listed: dict[str, None] = {}
+    briefs = [(*_read(path)[1:], path) for path in _paths(sign_in)]
+    for notes, _, path in sorted(briefs, key=lambda brief: -brief[1]):
+        more = listed | {f"{note['id']}.{note.get('revision') or ''}".rstrip("."): None for note in notes}
+        if len(more) <= MOST_CACHED_NOTES:
+            listed = more
+        else:
+            _remove(path)
+    return {CACHED_HEADER: ",".join(listed)} if listed else {}
+
+
+def forget_briefs(sign_in: SignIn) -> None:
+    for path in _paths(sign_in):
+        _remove(path)
+
+
+def after_reply(sign_in: SignIn, status: int, outdated: str | None) -> None:
+    """Drops what the server has named, and everything once it no longer knows the reader."""
+    if status == 401:
+        forget_briefs(sign_in)
+    for path in _paths(sign_in) if outdated else ():
+        try:
+            _drop(path, str(outdated).split(","))
+        except OSError:
+            _remove(path)  # which works on a full disk too
+
+
+def _paths(sign_in: SignIn) -> list[str]:
+    with contextlib.suppress(OSError):
+        return [file.path for file in os.scandir(sign_in.member_path("briefs")) if not file.name.endswith(".tmp")]
+    return []
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(path)
+
+
+def _read(path: str) -> "tuple[str, list[dict[str, Any]], float]":
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as file:
+        kept = json.load(file)
+        return kept["text"], kept["notes"], os.fstat(file.fileno()).st_mtime
+    return "", [], 0
+
+
+def _drop(path: str, note_ids: list[str]) -> None:
+    text, notes, kept_at = _read(path)
+    left = [note for note in notes if note["id"] not in note_ids]
+    if left != notes:
+        for note_id in note_ids:
+            text = _without(text, note_id, _GAP)
+        if all(note.get("project") == "global" for note in left):
+            # The reader may have lost the project, and then may not know what else it holds.
+            text = "\n".join(line for line in text.split("\n") if not line.startswith(_COUNTS))
+        write_private(path, json.dumps({"text": text, "notes": left}), durable=False)
+        os.utime(path, (kept_at, kept_at))  # the rest is no newer than it was
+
+
+def _without(text: str, note_id: str, gap: str) -> str:
+    """A note is its header and the quoted lines under it."""
+    lines, inside = [], False
+    for line in text.split("\n"):
+        if line.startswith(f"[{note_id}] "):
+            inside = True
+            lines.append(gap)
+        elif not (inside := inside and line.startswith(">")):
+            lines.append(line)
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Calls to the server, and the queue for when it is away."""

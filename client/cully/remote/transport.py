@@ -1,0 +1,201 @@
+"""One HTTP call to the server, within a time limit that covers the name lookup and a dripping reply too."""
+
+import _thread
+import json
+import os
+import time
+
+from cully.local import brief_cache
+from cully.local.credentials import SignIn
+from cully.remote import token_rules
+from cully.shared.addresses import is_loopback
+from cully.shared.cached import OUTDATED_HEADER
+from cully.shared.errors import CullyError, TokenRefused
+from cully.shared.errors import Unreachable as Unreachable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from http.client import HTTPConnection
+    from typing import Any
+
+CALL_ID_HEADER = "Idempotency-Key"
+_MOST_REPLY_BYTES = 4 * 1024 * 1024
+
+
+class TooSlow(Unreachable):
+    pass
+
+
+class Paused(Unreachable):
+    """Cully itself said why it cannot serve for now, as with a full disk."""
+
+
+def away(url: str, status: int, content: bytes) -> Unreachable:
+    try:
+        problem = json.loads(content) if status == 503 else {}
+        return Paused(str(problem["detail"]), str(problem["hint"]))
+    except (ValueError, LookupError, TypeError):
+        return Unreachable(f"The server at {url} answered {status}.", "Run `cully status`.")
+
+
+def send_rules(sign_in: SignIn, seconds: float) -> None:
+    """Gives the agents' token this machine's rules, unless it has them. That takes the person's token."""
+    if not token_rules.has_own_agent_token(sign_in):
+        return
+    rules = token_rules.TokenRules(sign_in)
+    if rules.are_due():
+        rules.forget()
+        path, body = f"/api/v1{token_rules.PATH}", json.dumps(rules.body).encode()
+        status, content = _exchange(sign_in, sign_in.token, "POST", path, body, agent="cully", seconds=seconds)
+        if status in (502, 503, 504):
+            raise away(sign_in.url, status, content)
+        rules.answered(accepted=status == 204)
+
+
+def request(
+    sign_in: SignIn,
+    token: str,
+    method: str,
+    path: str,
+    body: bytes | None,
+    *,
+    agent: str,
+    seconds: float,
+    headers: dict[str, str] | None = None,
+) -> tuple[int, bytes]:
+    """Changed rules go first, or the server would judge this call by the old ones."""
+    ends = time.monotonic() + seconds
+    send_rules(sign_in, seconds)
+    return _exchange(sign_in, token, method, path, body, agent=agent, seconds=ends - time.monotonic(), headers=headers)
+
+
+def _exchange(
+    sign_in: SignIn,
+    token: str,
+    method: str,
+    path: str,
+    body: bytes | None,
+    *,
+    agent: str,
+    seconds: float,
+    headers: dict[str, str] | None = None,
+) -> tuple[int, bytes]:
+    url = sign_in.url
+    sent = {"Authorization": f"Bearer {token}", "User-Agent": f"{agent} (cully)", "Content-Type": "application/json"}
+    sent |= brief_cache.cached_header(sign_in)
+    outcome: list[tuple[int, bytes, str | None] | Exception] = []
+    done = _thread.allocate_lock()
+
+    def exchange() -> None:
+        try:
+            connection, base = _connection(url, sign_in.authority, seconds + 1)
+            try:
+                connection.request(method, base + path, body, sent | (headers or {}))
+                reply = connection.getresponse()
+                outcome.append((reply.status, reply.read(_MOST_REPLY_BYTES), reply.getheader(OUTDATED_HEADER)))
+            finally:
+                connection.close()
+        except Exception as error:
+            outcome.append(error)
+        done.release()
+
+    done.acquire()
+    _thread.start_new_thread(exchange, ())
+    if not done.acquire(timeout=max(seconds, 0)):
+        raise TooSlow(f"The server at {url} did not answer in time.", "Run `cully status`.")
+    if isinstance(result := outcome[0], Exception):
+        cause = getattr(result, "strerror", None) or type(result).__name__
+        raise Unreachable(f"Cannot reach the server at {url} ({cause}).", _fix(url, result)) from result
+    status, content, outdated = result
+    brief_cache.after_reply(sign_in, status, outdated)
+    return status, content
+
+
+class Failed(Unreachable):
+    """Cully itself answered, with a fault of its own. The input may be the cause."""
+
+
+class Refused(CullyError):
+    """Cully itself refused this input, and would again."""
+
+
+def call(
+    sign_in: SignIn,
+    path: str,
+    body: object,
+    *,
+    agent: str,
+    seconds: float,
+    call_id: str | None = None,
+    as_person: bool = False,
+) -> "dict[str, Any]":
+    """A call under `/api/v1`: a POST, or a GET when there is no body. One with a `call_id` takes effect once."""
+    method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+    token = sign_in.token if as_person else sign_in.agent_token or sign_in.token
+    once = {CALL_ID_HEADER: call_id} if call_id else None
+    status, content = request(
+        sign_in, token, method, f"/api/v1{path}", data, agent=agent, seconds=seconds, headers=once
+    )
+    try:
+        reply = {} if status == 204 else json.loads(content)
+    except ValueError:
+        reply = None
+    if status == 401:
+        raise TokenRefused(
+            f"The sign-in to {sign_in.url} has expired or was ended.", f"Run `cully login {sign_in.url}`."
+        )
+    if isinstance(reply, dict) and status < 300:
+        return reply
+    if isinstance(reply, dict) and status in (400, 403, 404, 409, 413) and "hint" in reply:
+        raise Refused(str(reply.get("detail")), str(reply["hint"]))
+    if status == 500 and isinstance(reply, dict) and "hint" in reply:
+        raise Failed(f"The server at {sign_in.url} failed on this call.", "Its log has the cause.")
+    if status == 413:
+        raise Refused(
+            f"A proxy in front of {sign_in.url} takes no request of this size.", "Ask its admin to allow 1 MB."
+        )
+    raise away(sign_in.url, status, content)
+
+
+def _fix(url: str, error: Exception) -> str:
+    if url.lower().startswith("https:"):
+        from cully.local.tls import certificate_fix
+
+        if fix := certificate_fix(url, error):
+            return fix
+    return "Run `cully status`."
+
+
+def _connection(url: str, authority: str | None, seconds: float) -> "tuple[HTTPConnection, str]":
+    from http.client import HTTPConnection, HTTPSConnection
+    from urllib.parse import unquote, urlsplit
+
+    server = urlsplit(url)
+    if server.scheme != "https":
+        return HTTPConnection(server.netloc, timeout=seconds), server.path
+    import ssl
+
+    from cully.local.tls import also_trusting
+
+    context = also_trusting(ssl.create_default_context(), authority)
+    proxy = None if is_loopback(url) else _proxy(server.netloc)
+    if proxy is None:
+        return HTTPSConnection(server.netloc, timeout=seconds, context=context), server.path
+    via, headers = urlsplit(proxy if "//" in proxy else f"//{proxy}"), {}
+    if via.username:
+        from base64 import b64encode
+
+        secret = unquote(f"{via.username}:{via.password or ''}").encode()
+        headers["Proxy-Authorization"] = f"Basic {b64encode(secret).decode()}"
+    connection = HTTPSConnection(via.hostname or "", via.port or 80, timeout=seconds, context=context)
+    connection.set_tunnel(server.hostname or "", server.port or 443, headers)
+    return connection, server.path
+
+
+def _proxy(host: str) -> str | None:
+    proxy = os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")
+    if not proxy:
+        return None
+    from urllib.request import proxy_bypass
+
+    return None if proxy_bypass(host) else proxy

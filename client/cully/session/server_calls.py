@@ -1,0 +1,129 @@
+"""One hook's dealings with the server, for one session and within one time limit."""
+
+import contextlib
+import os
+import time
+
+from cully.local import hook_log
+from cully.local.credentials import SignIn
+from cully.local.journal import Journal, compactions
+from cully.remote import transport
+from cully.remote.backoff import Patience
+from cully.remote.enablement import Enablement
+from cully.remote.queue import Queue
+from cully.session.places import Place, member_key, note_where_off
+from cully.session.unsaved import last, note_whereabouts, owned, unsaved_work
+from cully.shared.errors import CullyError, TokenRefused, Unreachable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_NETWORK_SECONDS = 0.9
+_QUEUE_SECONDS = 0.4
+_GIT_SECONDS = 0.2
+# What git still gets when the server has used up its time.
+_OVERTIME_SECONDS = 0.08
+_MOST_MISSED = 20
+
+
+class Contact:
+    def __init__(self, agent: str, ref: str, journal: Journal, folder: str, sign_in: SignIn) -> None:
+        self.agent, self.ref, self.journal, self.folder, self.sign_in = agent, ref, journal, folder, sign_in
+        self.queue, self.patience = Queue(sign_in), Patience(sign_in)
+        self.is_probe = bool(os.environ.get("CULLY_PROBE"))
+        self._ends = time.monotonic() + _NETWORK_SECONDS
+        self._settled: list[int] = []
+
+    def enablement(self) -> Enablement:
+        return Enablement(self.sign_in)
+
+    def arrive(self, place: Place | None) -> None:
+        if not self.is_probe:
+            with contextlib.suppress(OSError):
+                note_where_off(self.journal, self.enablement(), self.folder, place)
+                note_whereabouts(self.journal, member_key(self.sign_in), self.agent, place)
+
+    def report(self, place: Place) -> "dict[str, Any]":
+        entries = owned(self.journal.entries())
+        edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
+        return place.report(self.agent, self.ref, list(edited)) | {"unsaved": unsaved_work(entries, place)}
+
+    def told(self, report: "dict[str, Any]") -> None:
+        """The server has heard of this unsaved work."""
+        if report["unsaved"] and not self.has_told(report):
+            with contextlib.suppress(OSError):
+                self.journal.add("told", **_mark(report))
+
+    def has_told(self, report: "dict[str, Any]") -> bool:
+        return _mark(report).items() <= last(self.journal.entries(), "told").items()
+
+    def call(self, path: str, body: object, seconds: float = _NETWORK_SECONDS) -> "dict[str, Any]":
+        seconds = min(seconds, self._ends - time.monotonic())
+        return transport.call(self.sign_in, path, body, agent=self.agent, seconds=seconds)
+
+    def fetch(
+        self, path: str, body: "dict[str, Any]", seconds: float = _NETWORK_SECONDS, *, until_passed_on: bool = False
+    ) -> "dict[str, Any]":
+        """A call whose text the server counts as delivered. It hears of each whose answer never arrived.
+
+        With `until_passed_on` the call counts as missed until `passed_on()`, whatever ends the hook before that.
+        """
+        entries = self.journal.entries()
+        number, missed = int.from_bytes(os.urandom(4)) >> 1, last(entries, "missed").get("calls", [])
+        if until_passed_on:
+            self._note_missed(add=number)
+        try:
+            reply = self.call(
+                path, body | {"call": number, "missed": missed, "compactions": compactions(entries)}, seconds
+            )
+            if not isinstance(reply.get("text"), str):
+                raise Unreachable(f"{self.sign_in.url} does not answer as a Cully server.", "Run `cully status`.")
+        except CullyError:
+            self.patience.failed()
+            if not until_passed_on:
+                self._note_missed(add=number)
+            raise
+        self.patience.answered()
+        self._settled = [*missed, number] if until_passed_on else missed
+        if not until_passed_on:
+            self.passed_on()
+        return reply
+
+    def passed_on(self) -> None:
+        if self._settled:
+            self._note_missed()
+        self._settled = []
+
+    def deliver_queue(self, seconds: float = _QUEUE_SECONDS) -> None:
+        """What does not go in `seconds` goes in the background."""
+        if self.is_probe:
+            return
+        try:
+            with contextlib.suppress(transport.TooSlow):
+                self.queue.deliver(min(seconds, self._ends - time.monotonic()))
+            self.queue.deliver_in_background()
+        except (Unreachable, TokenRefused):
+            pass  # the brief and `cully status` show what is still queued
+        except OSError as error:
+            hook_log.fault(self.agent, "queue", error)
+
+    def with_freshness(self, text: str, notes: "list[dict[str, Any]]", place: Place) -> str:
+        if not notes:
+            return text
+        from cully.local.git.freshness import with_freshness
+
+        left = self._ends + _OVERTIME_SECONDS - time.monotonic()
+        return with_freshness(text, notes, place.checkout, min(_GIT_SECONDS, left))
+
+    def _note_missed(self, add: int | None = None) -> None:
+        if not self.is_probe:
+            with contextlib.suppress(OSError), self.journal:
+                earlier = last(self.journal.entries(), "missed").get("calls", [])
+                calls = [call for call in earlier if call not in self._settled]
+                # The earliest matter most: after them the server had nothing left to tell.
+                self.journal.add("missed", calls=calls if add is None else [*calls[: _MOST_MISSED - 1], add])
+
+
+def _mark(report: "dict[str, Any]") -> "dict[str, Any]":
+    return {name: report["unsaved"][name] for name in ("worked_at", "ended")}

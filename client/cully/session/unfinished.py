@@ -1,0 +1,143 @@
+"""Finds the member's other sessions on this machine that left work in a project without a handoff."""
+
+import contextlib
+import json
+import os
+import time
+
+from cully.local.credentials import SignIn
+from cully.local.git.config import read_text
+from cully.local.home import home_path, write_private
+from cully.local.jsonl import prune, read_lines
+from cully.remote.enablement import Enablement
+from cully.session.places import Place, member_key
+from cully.session.unsaved import last, owned, since, unsaved_work
+from cully.shared.errors import CullyError
+from cully.shared.limits import UNFINISHED_DAYS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from cully.local.jsonl import Entry
+
+_KEPT_SECONDS = UNFINISHED_DAYS * 86_400
+_MOST_SESSIONS = 5
+_MOST_PROJECTS = 200
+_READING_SECONDS = 0.15
+
+
+class Unfinished:
+    """Remembers what each journal held at its last size and time, so a start reads only those that changed."""
+
+    def __init__(self, sign_in: SignIn, place: Place, own_ref: str) -> None:
+        self._sign_in = sign_in
+        self._owner, self._place, self._own_ref = member_key(sign_in), place, own_ref
+        self._path = sign_in.project_path("unfinished", place.project)
+        self._before = self._remembered()
+        self._known = self._survey()
+
+    def reports(self) -> "list[dict[str, Any]]":
+        """The latest first."""
+        oldest = time.time() - _KEPT_SECONDS
+        left = [
+            known["report"]
+            for ref, known in self._known.items()
+            if ref != self._own_ref
+            and "report" in known
+            and _worked_at(known) > max(oldest, known.get("covered", 0))
+            and self._is_still_enabled(known.get("root", self._place.root))
+        ]
+        return sorted(left, key=lambda report: -report["unsaved"]["worked_at"])[:_MOST_SESSIONS]
+
+    def text(self) -> str:
+        """The brief's section, for when the server cannot write it."""
+        from cully.shared.unfinished import render
+
+        work = [{"agent": each["agent"], "branch": each["branch"], **each["unsaved"]} for each in self.reports()]
+        return render(work, time.time())
+
+    def remember(self, covered: list[str]) -> None:
+        for ref in covered:
+            if "report" in (known := self._known.get(ref, {})):
+                self._known[ref] = {"stamp": known["stamp"], "covered": _worked_at(known)}
+        if self._known != self._before:
+            write_private(self._path, json.dumps(self._known), durable=False)
+            prune(os.path.dirname(self._path), time.time() - 2 * _KEPT_SECONDS, _MOST_PROJECTS)
+
+    def _is_still_enabled(self, root: str) -> bool:
+        """Two repositories may share a project. One that is gone, like a removed worktree, was enabled when seen."""
+        if root == self._place.root or not os.path.isdir(root):
+            return True
+        with contextlib.suppress(CullyError, OSError):
+            return Enablement(self._sign_in).project(root) is not None
+        return False
+
+    def _remembered(self) -> "dict[str, dict[str, Any]]":
+        with contextlib.suppress(OSError, ValueError, TypeError), open(self._path, "rb") as file:
+            return dict(json.load(file))
+        return {}
+
+    def _survey(self) -> "dict[str, dict[str, Any]]":
+        surveyed, ends = {}, time.monotonic() + _READING_SECONDS
+        for stamp, ref, path in _recent_journals():
+            known = self._before.get(ref, {})
+            if known.get("stamp") != stamp and ref != self._own_ref and time.monotonic() < ends:
+                known = {"stamp": stamp} | ({"covered": known["covered"]} if "covered" in known else {})
+                # One damaged journal must not cost the session its brief.
+                with contextlib.suppress(OSError, LookupError, TypeError, AttributeError):
+                    known |= self._left_in(ref, path)
+            if known:
+                surveyed[ref] = known
+        return surveyed
+
+    def _left_in(self, ref: str, path: str) -> "dict[str, Any]":
+        """The session's report and the root that it speaks of. Empty when it left nothing in this project."""
+        with open(path, "rb") as file:
+            content = file.read()
+        if not any(json.dumps(name)[1:-1].encode() in content for name in (self._place.project, self._place.root)):
+            return {}
+        entries = owned(read_lines(path))
+        whereabouts = last(entries, "place")
+        if whereabouts.get("owner") != self._owner:
+            return {}
+        at_home = whereabouts["project"] == self._place.project
+        place = Place(self._place.project, whereabouts["root"] if at_home else self._place.root, None)
+        if (unsaved := unsaved_work(entries, place)) is None:
+            return {}
+        edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
+        report = place.report(whereabouts["agent"], ref, list(edited), branch=_branch(place.root, entries))
+        report |= {"commit": whereabouts["commit"] if at_home else None, "unsaved": unsaved}
+        return {"report": report, "root": place.root}
+
+
+def _worked_at(known: "dict[str, Any]") -> float:
+    return float(known["report"]["unsaved"]["worked_at"])
+
+
+def _recent_journals() -> list[tuple[list[int], str, str]]:
+    """Each one's time and size, its session and its path. The latest first."""
+    found, oldest = [], time.time() - _KEPT_SECONDS
+    with contextlib.suppress(FileNotFoundError):
+        for file in os.scandir(home_path("sessions")):
+            with contextlib.suppress(FileNotFoundError):
+                if file.name.endswith(".jsonl") and (status := file.stat()).st_mtime > oldest:
+                    found.append(([status.st_mtime_ns, status.st_size], file.name.removesuffix(".jsonl"), file.path))
+    return sorted(found, reverse=True)
+
+
+def _branch(root: str, entries: "list[Entry]") -> str | None:
+    """A session may switch branches after its last prompt, and its user may do so after it has died."""
+    git_dir = os.path.join(root, ".git")
+    if os.path.isfile(git_dir):
+        git_dir = os.path.join(root, read_text(git_dir).removeprefix("gitdir:").strip())
+    head = os.path.join(git_dir, "HEAD")
+    with contextlib.suppress(OSError):
+        if os.stat(head).st_mtime <= last(entries, "edit", "command")["at"]:
+            _, on_branch, branch = read_text(head).strip().partition("ref: refs/heads/")
+            if branch != ".invalid":  # all that the file says in a reftable repository
+                return branch if on_branch else None
+    whereabouts = last(entries, "place")
+    commands = (entry["command"] for entry in since(entries, "place") if entry["kind"] == "command")
+    switched = any("switch" in command or "checkout" in command for command in commands)
+    return whereabouts["branch"] if whereabouts["root"] == root and not switched else None

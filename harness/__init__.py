@@ -1,0 +1,1 @@
+"""Servers and machines for the tests, the demo and the benchmarks."""

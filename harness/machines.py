@@ -1,0 +1,96 @@
+"""A user's machine: a scratch home, the real `cully` command, and the hook lines that it installs."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from cully.install.jsonc import Document
+from cully.install.launcher import is_ours
+from harness.warm import CULLY, run_warm
+
+HOOK_FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
+
+
+class Machine:
+    """Nothing of the real environment reaches it, and its home has a space in its path."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder).resolve()
+        self.home = self.folder / "my home"
+        self.home.mkdir(parents=True, exist_ok=True)
+        self.cully_home = self.home / ".cully"
+        self.command = CULLY
+        path = os.pathsep.join(dict.fromkeys([str(Path(shutil.which("git")).parent), "/usr/bin", "/bin"]))
+        self.environment = {"HOME": str(self.home), "PATH": path}
+
+    def run(self, *command, cwd=None, stdin=None, check=True):
+        done = subprocess.run(
+            list(map(str, command)),
+            env=self.environment,
+            cwd=cwd or self.home,
+            input=stdin or "",
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def cully(self, *arguments, cwd=None, stdin=None, check=True):
+        if self.command != CULLY:
+            return self.run(self.command, *arguments, cwd=cwd, stdin=stdin, check=check)
+        done = run_warm(arguments, env=self.environment, cwd=cwd or self.home, stdin=stdin or "")
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def login(self, member):
+        return self.cully("login", member.server.url, "--token-stdin", stdin=member.token)
+
+    def setup(self, *agents, cwd=None, direct=False):
+        return self.cully("setup", "--yes", *["--direct"] * direct, *(f"--agent={agent}" for agent in agents), cwd=cwd)
+
+    def git(self, folder, *arguments):
+        identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
+        return self.run("git", *identity, *arguments, cwd=folder).stdout.strip()
+
+    def repository(self, name, remote=None, commit=True):
+        """`remote` is a git address, or a project's name such as `github.com/acme/shop`."""
+        folder = self.home / name
+        folder.mkdir(parents=True)
+        self.git(folder, "init", "--quiet", "--initial-branch=main")
+        if remote:
+            self.git(folder, "remote", "add", "origin", remote if ":" in remote else f"https://{remote}.git")
+        if commit:
+            self.git(folder, "commit", "--quiet", "--allow-empty", "--message=Start")
+        return folder
+
+    def hook_command(self, agent, event):
+        entries = Document((self.home / HOOK_FILES[agent]).read_text(encoding="utf-8-sig")).get(("hooks", event))
+        commands = [handler["command"] for entry in entries for handler in entry.get("hooks", [entry])]
+        (command,) = filter(is_ours, commands)
+        return command
+
+    def hook(self, agent, event, payload, cwd=None):
+        """Runs the installed line as the agent would. Its output is text."""
+        if cwd is None and agent == "cursor":
+            cwd = self.home / ".cursor"
+        elif cwd is None and isinstance(payload, dict) and os.path.isdir(str(payload.get("cwd"))):
+            cwd = payload["cwd"]
+        done = subprocess.run(
+            ["sh", "-c", self.hook_command(agent, event)],
+            env=self.environment,
+            cwd=cwd or self.home,
+            input=payload if isinstance(payload, bytes) else json.dumps(payload).encode(),
+            capture_output=True,
+            timeout=60,
+        )
+        return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def log_through_the_bridge(machine, folder, **arguments):
+    """What the agent is told. Unlike the SDK's client, this sends whatever JSON can hold."""
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "cully_log", "arguments": arguments}}
+    reply = machine.cully("mcp", cwd=folder, stdin=json.dumps(call) + "\n").stdout.splitlines()[0]
+    return json.loads(reply)["result"]["content"][0]["text"]

@@ -1,0 +1,230 @@
+"""The server's settings: a flag, else a `CULLY_*` variable, else `config.toml`, else the default."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FilePath,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+
+from cully.llm.options import ModelOptions, ProviderName
+from cully.local.config import CLIENT_SETTINGS, config_path, read_config
+from cully.local.home import home_path
+from cully.shared.addresses import is_exposed, plain_http_allowed
+from cully.shared.errors import CullyError
+from cully_server.base import addresses
+from cully_server.base.inputs import AnyCase
+from cully_server.base.provider_settings import Domains, Issuer, Names
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+def _endpoint(address: str) -> str:
+    address = address.strip()
+    try:
+        parts = urlsplit(address)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"\s", address):
+        raise ValueError("give an address such as http://localhost:11434/v1")
+    if re.search("[@?#]", address):
+        raise ValueError("leave out any password or query; a key belongs in embedder_key")
+    return address.rstrip("/").removesuffix("/embeddings")
+
+
+def _header_safe(key: SecretStr) -> SecretStr:
+    if not re.fullmatch("[!-~]+", bare := key.get_secret_value().strip()):
+        raise ValueError("it is empty, or holds spaces or characters that no key has")
+    return SecretStr(bare)
+
+
+def _as_on_the_client(name: str, meaning: str = "") -> Any:
+    setting = CLIENT_SETTINGS[name]
+    return Field(setting.default, description=meaning or setting.meaning)
+
+
+class Settings(BaseSettings):
+    # The client's settings share the prefix and the file.
+    model_config = SettingsConfigDict(env_prefix="CULLY_", env_ignore_empty=True, extra="ignore")
+
+    host: str = Field("127.0.0.1", min_length=1, description="The address to listen on.")
+    port: int = Field(8765, ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
+    public_url: Annotated[str, AfterValidator(addresses.public_url)] | None = Field(
+        None, description="The address that the team uses. It sets the allowed host and origin, and every link."
+    )
+    trusted_proxies: Annotated[str, BeforeValidator(addresses.proxies)] = Field(
+        "", description="The addresses or networks, with commas, whose `X-Forwarded-For` and `-Proto` are believed."
+    )
+    tls_cert: FilePath | None = Field(None, description="A PEM certificate chain, to serve HTTPS directly.")
+    tls_key: FilePath | None = Field(None, description="Its PEM private key, without a passphrase.")
+    sign_in_here: bool = Field(True, description="Whether a first start signs this machine in. Off in the image.")
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
+        default_factory=lambda: Path(home_path("server")),
+        description="The embedded database and the server's log. `server` in Cully's home unless set.",
+    )
+    database_url: SecretStr | None = Field(
+        None, description="A PostgreSQL 15+ with pgvector 0.8+, used instead of the embedded one."
+    )
+    pool_size: int = Field(10, ge=2, le=500, description="The most database connections for one server.")
+    pool_timeout: float = Field(5.0, gt=0, description="Seconds that a call waits for a database connection.")
+    statement_timeout: float = Field(30.0, gt=0, description="Seconds that one SQL statement may take.")
+    client_timeout: float = Field(
+        30.0, gt=0, description="Seconds that a client may take to send a request's head or body, or to go on reading."
+    )
+    most_calls: int = Field(200, ge=1, description="Calls in flight on one server. Further ones get 503 at once.")
+    calls_per_minute: int = Field(30_000, ge=1, description="The rate limit for each token, on each server.")
+    failed_sign_ins_per_minute: int = Field(
+        120, ge=1, description="Wrong tokens, links, invitations and codes from one address, over all replicas."
+    )
+    sign_in_calls_per_minute: int = Field(1_200, ge=1, description="The same for each address, on sign-in routes.")
+    sign_in_days: float = Field(
+        30, gt=0, le=3_650, description="A provider's member must sign in this often, or all their tokens stop."
+    )
+    mcp_oauth: bool = Field(True, description="Whether MCP clients can sign in by OAuth. It needs HTTPS, or loopback.")
+    access_token_seconds: int = Field(3_600, ge=1, le=86_400, description="How long an OAuth access token lasts.")
+    oidc_issuer: Issuer | None = Field(None, description="The company's OpenID provider, by its issuer URL.")
+    oidc_client_id: str = Field("", description="The id of Cully's client at the provider.")
+    oidc_client_secret: Annotated[SecretStr, AfterValidator(_header_safe)] | None = Field(
+        None, description="That client's secret, unless it is a public client."
+    )
+    oidc_name: str | None = Field(None, description="The provider's name on the sign-in page. Its host unless set.")
+    oidc_scopes: Names = Field((), description="Scopes to ask for beside `openid`, `email` and `profile`.")
+    oidc_domains: Domains = Field((), description="People with a verified address at these domains may sign in.")
+    oidc_domain_role: Annotated[Literal["member", "viewer"], AnyCase] = Field(
+        "member", description="The role of someone who is let in by domain alone."
+    )
+    oidc_admin_groups: Names = Field((), description="The provider's groups, with commas, whose people are admins.")
+    oidc_member_groups: Names = Field((), description="Likewise for members.")
+    oidc_viewer_groups: Names = Field((), description="Likewise for viewers.")
+    oidc_groups_claim: str = Field("groups", min_length=1, description="The claim that lists a person's groups.")
+    oidc_timeout: float = Field(
+        10.0, gt=0, le=60, description="Seconds that a step of a sign-in waits for the provider."
+    )
+    audit_days: int = Field(730, ge=1, le=36_500, description="Days that the audit log's entries are kept.")
+    activity_days: int = Field(90, ge=1, le=36_500, description="Days that sessions' rows are kept. Notes always are.")
+    embedder_model: str = Field(
+        DEFAULT_MODEL,
+        min_length=1,
+        description="The embedding model: a Hugging Face name or a folder with ONNX files, or the endpoint's model.",
+    )
+    embedder_file: str | None = Field(
+        None, description="The model's ONNX file, at its root or under `onnx/`. `model.onnx` unless set."
+    )
+    embedder_pooling: Annotated[Literal["mean", "cls", "max", "last"], AnyCase] | None = Field(
+        None, description="How an ONNX model's tokens become one vector. Unless set, as the model says, else `mean`."
+    )
+    embedder_query_prefix: str = Field("", description="Put before each query, for a model that was trained so.")
+    embedder_document_prefix: str = Field("", description="Put before each note's text, likewise.")
+    embedder_url: Annotated[str, AfterValidator(_endpoint)] | None = Field(
+        None, description="An OpenAI-compatible API that embeds instead. Note text and queries are sent to it."
+    )
+    embedder_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = Field(
+        None, description="The endpoint's API key, if it needs one."
+    )
+    embedder_timeout: float = Field(30.0, gt=0, le=600, description="Seconds to wait for the endpoint's answer.")
+    semantic_timeout: float = Field(
+        3.0, gt=0, description="Seconds that a search waits for semantic recall before it answers by text."
+    )
+    consolidate: bool = Field(False, description="Whether episodic notes may be sent to the model, for consolidation.")
+    consolidate_hours: float = Field(
+        0, ge=0, le=8_760, description="Hours between the timer's consolidations of team notes; 0 is no timer."
+    )
+    llm: ProviderName = _as_on_the_client("llm", "The provider of the model for consolidation.")
+    llm_model: str | None = _as_on_the_client("llm_model")
+    llm_strong_model: str | None = _as_on_the_client("llm_strong_model")
+    llm_url: str | None = _as_on_the_client("llm_url")
+    llm_key_file: str | None = _as_on_the_client("llm_key_file")
+    llm_daily_calls: int = _as_on_the_client("llm_daily_calls")
+    llm_daily_dollars: float = _as_on_the_client("llm_daily_dollars")
+    llm_timeout: float = _as_on_the_client("llm_timeout")
+    llm_input_price: float | None = _as_on_the_client("llm_input_price")
+    llm_output_price: float | None = _as_on_the_client("llm_output_price")
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
+        "info", description="The least severe log line that is written."
+    )
+
+    _flags: dict[str, Any] | None = PrivateAttr(None)
+
+    def anew(self) -> "Settings":
+        """With `config.toml` as it stands."""
+        return self if self._flags is None else load_settings(**self._flags)
+
+    @property
+    def model_options(self) -> ModelOptions:
+        named = {name.removeprefix("llm_"): value for name, value in self if name.startswith("llm_")}
+        return ModelOptions(provider=self.llm, **named)
+
+    @field_validator(*(name for name in CLIENT_SETTINGS if name.startswith("llm")), mode="before", check_fields=False)
+    @classmethod
+    def _read_as_the_client_does(cls, given: object, field: ValidationInfo) -> str | None:
+        setting = CLIENT_SETTINGS[str(field.field_name)]
+        if (value := setting.read(str(given).strip())) is None:
+            raise ValueError(f"give {setting.takes}")
+        return value or None
+
+    @field_validator("embedder_key")
+    @classmethod
+    def _is_not_exposed(cls, key: SecretStr | None, others: ValidationInfo) -> SecretStr | None:
+        if key and is_exposed(others.data.get("embedder_url") or "") and not plain_http_allowed():
+            raise ValueError("embedder_url is plain HTTP to another machine; use https://, or set CULLY_ALLOW_HTTP=1")
+        return key
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _goes_with_an_issuer(cls, client_id: str, others: ValidationInfo) -> str:
+        if bool(client_id.strip()) != bool(others.data.get("oidc_issuer")):
+            raise ValueError("set both oidc_issuer and oidc_client_id, or neither")
+        return client_id.strip()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, InitSettingsSource(settings_cls, _checked_config())
+
+
+def _checked_config() -> dict[str, object]:
+    """Unknown names may be the client's. But a misspelt `database_url` would quietly start an empty database."""
+    config = read_config()
+    known = Settings.model_fields
+    for name, value in config.items():
+        if isinstance(value, dict) and (inside := [key for key in value if key.lower() in known]):
+            raise CullyError(
+                f"`{inside[0]}` is under [{name}] in {config_path()}, where it has no effect.",
+                "Move it to the top of the file, above every [section].",
+            )
+        if name not in known and (near := get_close_matches(name, known, n=1, cutoff=0.85)):
+            raise CullyError(f"`{name}` in {config_path()} is not a setting.", f"Did you mean `{near[0]}`?")
+    return config
+
+
+def load_settings(**flags: Any) -> Settings:
+    try:
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        raise CullyError(
+            f"The setting {name} is wrong: {fault['msg'].removeprefix('Value error, ')}.",
+            f"Correct its flag, CULLY_{name.upper()}, or `{name}` in {config_path()}.",
+        ) from None
+    settings._flags = flags
+    return settings

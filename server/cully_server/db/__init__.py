@@ -1,1 +1,0 @@
-"""PostgreSQL: the pool, the schema and the embedded server."""

@@ -1,0 +1,1 @@
+"""What Cully does for a caller, whichever way they came in."""

@@ -1,0 +1,152 @@
+"""What the hooks tell the server, and ask of it."""
+
+import asyncio
+import time
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from cully.shared import unfinished
+from cully.shared.cards import text_digest
+from cully.shared.text import estimated_tokens
+from cully_server.activity import delivery_store, session_store
+from cully_server.activity.deliveries import Reader
+from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved, Why
+from cully_server.base.background import keep_working
+from cully_server.base.pool import Connection, Database
+from cully_server.features.brief.packing import Contents, pack
+from cully_server.features.push.service import Push, watched
+from cully_server.identity import projects
+from cully_server.identity.access import Caller
+from cully_server.identity.agents import agent_label
+from cully_server.identity.team_settings import store as tuning
+from cully_server.identity.writing import writing
+from cully_server.notes import card_store as cards
+from cully_server.notes.cleaning import clean
+from cully_server.notes.filters import Filters
+from cully_server.notes.models import Note
+from cully_server.search import recent
+from cully_server.search.scope import Scope
+
+_HANDOFFS = 5
+_PRUNE_SECONDS = 3_600
+
+
+class Sessions:
+    def __init__(self, database: Database, push: Push) -> None:
+        self._database, self._push = database, push
+
+    async def report(self, caller: Caller, report: SessionReport) -> None:
+        await self._keep(caller, report)
+
+    async def _keep(self, caller: Caller, *reports: SessionReport) -> Caller:
+        async with writing(self._database, caller) as (connection, caller):
+            for report in reports:
+                await _keep(connection, caller, report)
+        return caller
+
+    async def brief(self, caller: Caller, asked: BriefQuery) -> Brief:
+        own, turn, newest, counts = [], [], [], {}
+        ref = asked.session.session_ref if asked.session else None
+        caller = await self._keep(caller, *asked.earlier, *filter(None, [asked.session]))
+        async with self._database.connection() as connection:
+            project = await projects.find(connection, caller, asked.project)
+            if project:
+                own = await recent.own_latest_handoff(connection, caller, project.id)
+                turn = await recent.own_last_turn(connection, caller, project.id, own)
+                newest = await recent.newest(
+                    connection, Scope(caller, (project.id,), Filters(types=("work",))), _HANDOFFS
+                )
+                counts = await recent.count_by_type(connection, caller, project.id)
+            among = projects.with_global(project)
+            pinned = await cards.pinned(connection, caller, among)
+            pinned = [card for card in pinned if text_digest(card.approach or card.summary) not in asked.loaded]
+            waiting = await cards.in_force(connection, caller, among)
+            # A token that is bound to other projects must not learn what its member does in this one.
+            reaches = project is not None or caller.limits.project_ids is None
+            known_as = await _session_project(connection, caller, asked.project)
+            work = await session_store.unfinished(connection, caller, known_as, ref) if reaches else []
+            opening = unfinished.render([each for each in work if not each["covered"]], time.time())
+            others = [note for note in newest if note not in own][: _HANDOFFS - len(own)]
+            name = project.name if project else asked.project
+            budget = (await tuning.read(connection)).brief_tokens - estimated_tokens(opening)
+            text, shown = pack(name, Contents(caller.name, own, pinned, others, counts, turn), budget)
+            reader = Reader(connection, caller, ref, asked.call)
+            await reader.catch_up(asked)
+            await reader.was_given("brief", shown, text)
+        return Brief(
+            project=name,
+            notes=shown,
+            text="\n\n".join(filter(None, [opening, text])),
+            lasting_text=text,
+            watch=watched(waiting, {note.seq for note in pinned if note in shown}),
+            covered=sorted({each["ref"] for each in work if each["covered"]} & {r.session_ref for r in asked.earlier}),
+            sign_in_by=caller.sign_in_by,
+        )
+
+    async def prompt(self, caller: Caller, asked: PromptQuery) -> PromptReply:
+        ref = asked.session.session_ref
+        caller = await self._keep(caller, asked.session)
+        async with self._database.connection() as connection:
+            reader = Reader(connection, caller, ref, asked.call)
+            await reader.catch_up(asked)
+            text, successors = await reader.news()
+            holding = await delivery_store.still_active(connection, caller, asked.cached) if asked.cached else {}
+        chosen, pushed = await self._push.choose(caller, asked.session.project, asked, ref), []
+        if chosen.text:
+            async with self._database.connection() as connection:
+                pushed = await Reader(connection, caller, ref, asked.call).was_pushed(chosen)
+        return PromptReply(
+            text=text,
+            pack=chosen.text,
+            watch=chosen.watch,
+            notes=[*successors, *pushed],
+            withdrawn=[id for id in asked.cached if id not in holding],
+        )
+
+    async def outdated(self, caller: Caller, kept: Sequence[tuple[str, int | None]]) -> list[str]:
+        """Of the notes that a client keeps, each with its revision if it knows it."""
+        async with self._database.connection() as connection:
+            holding = await delivery_store.still_active(connection, caller, [id for id, _ in kept])
+        return list(
+            dict.fromkeys(id for id, revision in kept if id not in holding or revision not in (None, holding[id]))
+        )
+
+    async def gave(self, caller: Caller, ref: str | None, why: Why, notes: Sequence[Note], text: str) -> None:
+        if ref and notes:
+            async with self._database.connection() as connection:
+                await Reader(connection, caller, ref).was_given(why, notes, text)
+
+    async def news(self, caller: Caller, ref: str | None, known: Collection[str | None] = ()) -> str:
+        """For the end of a tool's reply."""
+        if ref is None:
+            return ""
+        async with self._database.connection() as connection:
+            return (await Reader(connection, caller, ref).news(known))[0]
+
+    async def keep_pruning(self, days: int) -> None:
+        async def prune_activity() -> bool:
+            async with self._database.connection() as connection:
+                return await session_store.prune(connection, (await tuning.read(connection)).activity_days or days)
+
+        await keep_working(prune_activity, asyncio.Event(), _PRUNE_SECONDS)
+
+
+async def _keep(connection: Connection, caller: Caller, report: SessionReport) -> None:
+    values = clean(report).values | {"project": await _session_project(connection, caller, report.project)}
+    unsaved = _cleaned(report.unsaved) if report.unsaved else None
+    await session_store.report(connection, caller, agent_label(report.agent) or caller.agent, values, unsaved)
+    if report.evidence:
+        checks = clean(report.evidence).values["checks"]
+        await session_store.keep_evidence(
+            connection, caller, report.session_ref, report.evidence.summary_digest, checks
+        )
+
+
+async def _session_project(connection: Connection, caller: Caller, name: str) -> str:
+    """A checkout may still know its project by an alias."""
+    project = await projects.find(connection, caller, name, exact=True)
+    return project.name if project else name
+
+
+def _cleaned(unsaved: Unsaved) -> dict[str, Any]:
+    return unsaved.model_copy(update=clean(unsaved).values).model_dump()

@@ -1,0 +1,1 @@
+"""Notes that come from a conversation, or from a model's reply."""

@@ -1,0 +1,1 @@
+"""Adding, restricting, sharing, renaming and merging projects."""

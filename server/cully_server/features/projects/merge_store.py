@@ -1,0 +1,81 @@
+"""SQL for merging one project into another, and for what that does to who can read."""
+
+from cully_server.base.pool import Connection
+from cully_server.features.projects import store
+from cully_server.features.projects.models import Gain
+from cully_server.identity.access import Caller, visible
+from cully_server.identity.projects import Project
+
+_MERGE_SECONDS = 3_600
+_MOVE = "UPDATE {table} SET project_id = $2 WHERE project_id = $1"
+
+# Every table that refers to a project, with what a merge of $1 into $2 does to it, in this order.
+STEPS = {
+    "notes": _MOVE,
+    "note_terms": _MOVE,
+    "postings": _MOVE,
+    "term_totals": """WITH gone AS (DELETE FROM term_totals WHERE project_id = $1 RETURNING *)
+        INSERT INTO term_totals AS t (project_id, private_to, notes, length)
+        SELECT $2, private_to, notes, length FROM gone ON CONFLICT (project_id, private_to)
+        DO UPDATE SET notes = t.notes + excluded.notes, length = t.length + excluded.length""",
+    # Jobs before vectors: that waits for a vector that is being written, which then moves too.
+    "index_jobs": _MOVE,
+    "note_vectors": _MOVE,
+    "project_aliases": _MOVE,
+    "project_members": "DELETE FROM project_members WHERE project_id = $1 AND project_id <> $2",
+    "tokens": """UPDATE tokens SET project_ids = array_remove(array_remove(project_ids, $1), $2) || $2::integer
+        WHERE $1 = ANY(project_ids)""",
+}
+
+_READERS = """readers AS (
+    SELECT m.id, m.name, bool_or(p.id = $1) AS source, bool_or(p.id = $2) AS target
+    FROM members m JOIN projects p ON p.id IN ($1, $2) AND (NOT restricted OR EXISTS (
+        SELECT FROM project_members WHERE project_id = p.id AND member_id = m.id))
+    GROUP BY m.id)"""
+
+
+async def gains(connection: Connection, source: Project, target: Project) -> list[Gain]:
+    """Disabled members count, since they can be enabled again."""
+    rows = await connection.fetch(
+        f"""WITH {_READERS}
+            SELECT name AS member, NULL::bigint AS token_id, NULL AS token_label, $3::text AS notes_of
+            FROM readers WHERE NOT source
+            UNION ALL
+            SELECT NULL, NULL, NULL, $3 FROM projects s, projects t
+            WHERE s.id = $1 AND t.id = $2 AND s.restricted AND NOT t.restricted
+            UNION ALL
+            SELECT r.name, t.id, t.label, gained.name FROM tokens t JOIN readers r ON r.id = t.member_id AND r.target,
+                LATERAL (VALUES ($3, r.source AND $1 = ANY(project_ids)), ($4, $2 = ANY(project_ids)))
+                    AS gained (name, had)
+            WHERE project_ids && ARRAY[$1, $2] AND NOT had AND coalesce(t.expires_at > now(), true)
+            ORDER BY token_id NULLS FIRST, member""",
+        *(source.id, target.id, source.name, target.name),
+    )
+    return [Gain(**row) for row in rows]
+
+
+async def losers(connection: Connection, source: Project, target: Project) -> list[str]:
+    query = f"WITH {_READERS} SELECT name FROM readers WHERE NOT target ORDER BY lower(name)"
+    return [row["name"] for row in await connection.fetch(query, source.id, target.id)]
+
+
+async def drop_older_keys(connection: Connection, caller: Caller, source: Project, target: Project) -> list[str]:
+    """Where an author has one key in both projects, the note changed last keeps it. Answers the visible others."""
+    rows = await connection.fetch(
+        f"""UPDATE notes n SET key = NULL FROM notes later
+            WHERE n.project_id IN ($2, $3) AND later.project_id IN ($2, $3)
+                AND later.key = n.key AND later.author_id = n.author_id
+                AND later.imported_author IS NOT DISTINCT FROM n.imported_author
+                AND (later.updated_at, later.seq) > (n.updated_at, n.seq)
+            RETURNING n.id, {visible("n")} AS visible""",
+        *(caller.sight, source.id, target.id),
+    )
+    return sorted(row["id"] for row in rows if row["visible"])
+
+
+async def move(connection: Connection, source: Project, target: Project) -> None:
+    for table, statement in STEPS.items():
+        await connection.execute(statement.format(table=table), source.id, target.id, timeout=_MERGE_SECONDS)
+    if await connection.fetchval("DELETE FROM projects WHERE id = $1 RETURNING declared", source.id):
+        await store.declare(connection, target)
+    await store.add_alias(connection, target, source.name)

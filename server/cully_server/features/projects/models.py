@@ -1,0 +1,86 @@
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from cully.shared.text import one_line
+from cully_server.base.inputs import Input, ListOrText, Lowered
+from cully_server.identity.models import Name
+from cully_server.notes.inputs import Project
+
+MemberNames = Annotated[list[Name], Field(min_length=1, max_length=1_000), ListOrText]
+
+
+class ProjectRef(Input):
+    project: Project
+
+
+class NewProject(ProjectRef):
+    members: MemberNames | None = Field(None, description="Restricts it to these members from the start.")
+
+
+class RepositoryNames(Input):
+    names: list[Project] = Field(max_length=500, description="Its remotes, and the name in its `.cully.toml`.")
+
+
+class Restricted(BaseModel):
+    restricted: str | None = Field(description="Of several, one that is closed to you, else that with fewest members.")
+
+
+class Restriction(ProjectRef):
+    members: MemberNames = Field(description="All who may see it. This replaces the earlier list.")
+
+
+class Naming(ProjectRef):
+    name: Project
+
+
+class Merge(ProjectRef):
+    into: Project = Field(description="The project that stays, with its name and its members.")
+    confirm: bool = Field(False, description="Merge even if someone gains access to notes.")
+    dry_run: bool = Field(False, description="Only say who would gain and lose access.")
+
+
+class ProjectView(BaseModel):
+    name: str
+    aliases: list[str]
+    members: list[str] | None = Field(description="Null unless it is restricted.")
+    notes: int | None = Field(description="Those that you can see. Null when it is closed to you.")
+
+
+class Standing(ProjectView):
+    """`notes` counts only the searchable ones, which takes no longer in a large project."""
+
+    open_items: int
+    latest: datetime | None
+
+
+class StandingsQuery(Input):
+    q: Annotated[Lowered, Field(max_length=500), AfterValidator(one_line)] = Field("", description="Part of a name.")
+    project: Project | None = Field(None, description="Only the one of exactly this name.")
+    offset: int = Field(0, ge=0, le=1_000_000)
+
+
+class Standings(BaseModel):
+    projects: list[Standing]
+    next_offset: int | None
+
+
+class ProjectList(BaseModel):
+    projects: list[ProjectView]
+
+
+class Gain(BaseModel):
+    member: str | None = Field(description="Null stands for everyone who joins later.")
+    token_id: int | None = Field(None, description="Set when it is a bound token of theirs that gains.")
+    token_label: str | None = None
+    notes_of: str
+
+
+class Merged(BaseModel):
+    project: str
+    into: str
+    merged: bool
+    gains: list[Gain]
+    loses: list[str] = Field(description="The members who could see `project`, and cannot see `into`.")
+    keys_dropped: list[str] = Field(description="Your view of the notes that give up their `key` to a newer note.")

@@ -1,0 +1,1 @@
+"""What a prompt is given unasked."""

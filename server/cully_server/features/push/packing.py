@@ -1,0 +1,68 @@
+"""Fits what applies to a prompt into its budget: the best in full, the next as summaries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cully.shared.limits import FRESHNESS_TOKENS
+from cully.shared.quoting import framed
+from cully.shared.text import estimated_tokens
+from cully_server.notes.card_text import GUIDANCE_NOTICE, cut_to, in_full, in_short
+from cully_server.notes.models import Note
+from cully_server.search.models import Found
+from cully_server.search.previews import preview
+
+MOST_NOTES = 5
+_IN_FULL = 2
+_LEFT_OUT = "{} more may apply: cully_context finds them."
+# What a long first card leaves for each of the next.
+_SUMMARY_TOKENS = 90
+
+
+@dataclass
+class Packed:
+    project: str
+    blocks: list[tuple[Note, list[str]]] = field(default_factory=list)
+    left_out: int = 0
+
+    @property
+    def text(self) -> str:
+        cards = [lines for note, lines in self.blocks if note.is_guidance]
+        data = [lines for note, lines in self.blocks if not note.is_guidance]
+        parts = [
+            framed("Cully: your team's cards for this", cards, notice=GUIDANCE_NOTICE) if cards else "",
+            framed("Cully: what the team has noted about this", data) if data else "",
+            _LEFT_OUT.format(self.left_out) if self.left_out and self.blocks else "",
+        ]
+        return "\n".join(filter(None, parts))
+
+    @property
+    def tokens(self) -> int:
+        """With room for the line that the hook adds to each note that has a commit."""
+        return estimated_tokens(self.text) + FRESHNESS_TOKENS * sum(bool(note.commit) for note, _ in self.blocks)
+
+
+def pack(project: str, ranked: Sequence[Note], budget: int) -> Packed:
+    # Until the end it counts every note as left out, so that the line which says so always has room.
+    packed = Packed(project, left_out=len(ranked))
+    for place, note in enumerate(ranked):
+        if len(packed.blocks) == MOST_NOTES:
+            break
+        for lines in _forms(note, packed, budget - _SUMMARY_TOKENS * min(2, len(ranked) - place - 1)):
+            packed.blocks.append((note, lines))
+            if packed.tokens <= budget:
+                break
+            packed.blocks.pop()
+    packed.left_out = len(ranked) - len(packed.blocks)
+    return packed
+
+
+def _forms(note: Note, packed: Packed, budget: int) -> list[list[str]]:
+    """The longest first."""
+    if not note.is_guidance:
+        return [preview(Found(note), packed.project, [])]
+    if len(packed.blocks) >= _IN_FULL:
+        return [in_short(note)]
+    if packed.blocks:
+        return [in_full(note), in_short(note)]
+    frame = Packed(packed.project, [(note, [])], packed.left_out).tokens
+    return [in_full(note), cut_to(note, budget - frame), in_short(note)]

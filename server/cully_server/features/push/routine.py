@@ -1,0 +1,59 @@
+"""How much a prompt is like the chores and questions that come up in any repository."""
+
+import operator
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cully_server.search.semantic import Semantic, SemanticUnavailable
+
+# The card gate's numbers are tuned with these very sentences.
+_REQUESTS = (
+    "explain what this code does",
+    "rename a variable or a function",
+    "refactor this function to make it simpler",
+    "fix a typo in a comment or the README",
+    "remove unused code",
+    "find where this is defined in the codebase",
+    "undo the last change",
+    "sort, filter or group a list",
+    "split, join or format a string",
+    "write a regular expression",
+    "implement a well-known algorithm",
+    "a question about the programming language's syntax",
+    "what is the difference between these two",
+    "git branch, merge, rebase or diff",
+    "a shell command in the terminal",
+    "my editor's settings",
+    "move or delete files and folders",
+    "syntax error",
+    "type error, undefined name or index out of range",
+    "do some arithmetic on a number",
+    "summarise what you did",
+    "who made this and what does its name mean",
+    "loop over a dictionary or an array",
+    "classes, methods and arguments",
+)
+
+
+class Routine:
+    def __init__(self, semantic: Semantic) -> None:
+        self._semantic = semantic
+        self._vectors: dict[tuple[str, str], list[float]] = {}
+
+    async def warm_up(self) -> None:
+        """So that the first prompt does not spend its deadline on these."""
+        await self._semantic.has_loaded.wait()
+        with suppress(SemanticUnavailable):
+            await self._embedded()
+
+    async def cosine(self, prompt: Sequence[float]) -> float:
+        """To the nearest request, on the embedder's own scale. Raises `SemanticUnavailable`."""
+        return float(max(sum(map(operator.mul, prompt, vector)) for vector in await self._embedded()))
+
+    async def _embedded(self) -> list[list[float]]:
+        keys = [(self._semantic.model, request) for request in _REQUESTS]
+        for key in keys:
+            # Kept one by one, so that a call which is cut short still helps the next.
+            if key not in self._vectors:
+                self._vectors[key] = await self._semantic.vector(key[1])
+        return [self._vectors[key] for key in keys]

@@ -1,0 +1,1 @@
+"""Searches, answered with previews."""

@@ -1,0 +1,1 @@
+"""The notes that wait for a person."""

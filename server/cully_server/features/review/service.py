@@ -1,0 +1,217 @@
+"""The review queue, and what a person can decide there."""
+
+import asyncio
+from typing import Any
+
+from cully.shared.cards import CARD_TYPES
+from cully_server.base.background import keep_working
+from cully_server.base.errors import Conflict, Forbidden, InvalidInput, NotFound
+from cully_server.base.pool import Connection, Database
+from cully_server.features.push.service import Push
+from cully_server.features.writing.writer import Writer, existing_note, may_change
+from cully_server.identity import projects
+from cully_server.identity.access import Caller
+from cully_server.identity.team_settings import store as tuning
+from cully_server.identity.writing import writing
+from cully_server.notes import card_store
+from cully_server.notes import store as notes
+from cully_server.notes.approval import CHANGES, REVIEW, SETTLED
+from cully_server.notes.card_models import Decided, Decision, InReview, ReviewQuery, ReviewQueue, Vote, Votes
+from cully_server.notes.cleaning import clean
+from cully_server.notes.models import CONTENT_FIELDS, Note, StoredNote
+from cully_server.search.indexer import Indexer
+from cully_server.search.indexes import Indexes
+
+_EDITED = ("summary", "task", "approach", "type", "paths")
+_UNDONE = {*CONTENT_FIELDS, *SETTLED, "status", "reason", "approved_by", "pinned", "superseded_by"}
+
+
+class Review:
+    def __init__(self, database: Database, indexer: Indexer, push: Push) -> None:
+        self._database, self._indexer, self._push = database, indexer, push
+
+    async def queue(self, caller: Caller, query: ReviewQuery) -> ReviewQueue:
+        waiting, total = await self.waiting(caller, query)
+        return ReviewQueue(entries=[await self._entry(caller, note) for note in waiting], total=total)
+
+    async def waiting(self, caller: Caller, query: ReviewQuery) -> tuple[list[StoredNote], int]:
+        """A page of the queue, and its whole length."""
+        async with self._database.connection() as connection:
+            among = None
+            if query.project:
+                among = projects.with_global(await projects.find(connection, caller, query.project))
+            page = await card_store.waiting(connection, caller, among, query.limit, query.offset) if query.limit else []
+            return page, await card_store.count_waiting(connection, caller, among)
+
+    async def entry(self, caller: Caller, note_id: str) -> InReview:
+        async with self._database.connection() as connection:
+            note = await existing_note(connection, caller, note_id)
+        return await self._entry(caller, note)
+
+    async def _entry(self, caller: Caller, note: StoredNote) -> InReview:
+        async with self._database.connection() as connection:
+            target = await notes.by_id(connection, caller, note.target) if note.target else None
+            if target and note.proposes == "edit" and note.in_review_since:
+                note = note.changed(**await _proposed_content(connection, caller, note, target))
+        return InReview(note=note, beside=target or await self._push.nearest_card(caller, note))
+
+    async def decide(self, caller: Caller, note_id: str, decision: Decision) -> Decided:
+        caller.must_be_person("review a card", REVIEW)
+        async with writing(self._database, caller) as (connection, caller):
+            writer = Writer(connection, caller, Indexes())
+            note = await writer.locked_note(note_id)
+            text = await _Sitting(connection, caller, writer, note).decide(decision)
+            decided = Decided(note=await existing_note(connection, caller, note_id), text=text)
+        self._indexer.wake()
+        return decided
+
+    async def vote(self, caller: Caller, note_id: str, vote: Vote) -> Votes:
+        caller.must_be_person("mark a card helpful or not", "`cully cards vote`")
+        async with writing(self._database, caller) as (connection, caller):
+            card = await Writer(connection, caller, Indexes()).locked_note(note_id)
+            if card.type not in CARD_TYPES:
+                raise InvalidInput(f"{card.id} is a {card.type} note, not a card.", "Name a card.")
+            return Votes(**await card_store.vote(connection, caller, card, vote.helpful))
+
+    async def keep_retiring(self) -> None:
+        async def retire_unreviewed() -> bool:
+            async with self._database.connection() as connection:
+                await card_store.end_reviews(connection, (await tuning.read(connection)).review_days)
+            return False
+
+        await keep_working(retire_unreviewed, asyncio.Event(), 3_600)
+
+
+async def _proposed_content(
+    connection: Connection, caller: Caller, edit: StoredNote, card: StoredNote
+) -> dict[str, Any]:
+    """The card as it is now, with what the edit changed. The rest of the edit's copy may be out of date."""
+    history = await notes.revisions(connection, caller, card)
+    copied = next((past.note for past in reversed(history) if past.changed_at <= edit.created_at), {})
+    wanted = edit.model_dump(mode="json", include=set(CONTENT_FIELDS))
+    untouched = {name for name in CONTENT_FIELDS if name in copied and copied[name] == wanted[name]}
+    return {name: getattr(card if name in untouched else edit, name) for name in CONTENT_FIELDS}
+
+
+class _Sitting:
+    """One verdict on one note. It remembers each field that it changes, for an undo."""
+
+    def __init__(self, connection: Connection, caller: Caller, writer: Writer, note: StoredNote) -> None:
+        self._connection, self._caller, self._writer, self._note = connection, caller, writer, note
+        self._undo: list[dict[str, Any]] = []
+
+    async def decide(self, decision: Decision) -> str:
+        note, cleaned = self._note, clean(decision)
+        edits = {name: value for name, value in cleaned.values.items() if name in _EDITED}
+        if edits and decision.verdict not in ("approve", "replace"):
+            raise InvalidInput(f"`{decision.verdict}` takes no edit.", "Edit with `approve` or `replace`.")
+        if decision.revision not in (None, note.revision):
+            raise Conflict(f"{note.id} has changed since you read it.", "Read it again, then decide.")
+        if decision.verdict == "undo":
+            return await self._take_back()
+        if not note.in_review_since:
+            raise Conflict(f"{note.id} is {note.status}, and not in review.", "Someone may have decided it just now.")
+        if decision.verdict in ("reject", "keep"):
+            text = await (self._reject() if decision.verdict == "reject" else self._keep())
+        elif note.proposes in CHANGES:
+            if decision.verdict == "fold" or decision.target not in (None, note.target):
+                raise InvalidInput(f"{note.id} is a change to {note.target}.", "Approve or reject it.")
+            text = await self._apply(await self._target(None), edits)
+        elif decision.verdict == "fold":
+            text = await self._fold(await self._target(decision.target))
+        else:
+            replaces = decision.verdict == "replace" or note.proposes == "replace"
+            text = await self._approve(edits, await self._target(decision.target) if replaces else None)
+        await card_store.keep_undo(self._connection, note, self._undo)
+        return " ".join([text, *cleaned.notices])
+
+    async def _approve(self, edits: dict[str, Any], older: StoredNote | None) -> str:
+        if older:
+            await self._writer.check_supersession(self._note, older)
+            status = "active" if older.status == "active" and self._note.changed(**edits).starts_later else "superseded"
+            await self._set(older, status=status, superseded_by=self._note.id)
+        await self._set(self._note, **self._approved(self._note, edits), **SETTLED, status="active", reason=None)
+        return f"Approved {self._note.id}" + (f" in place of {older.id}." if older else ".")
+
+    async def _apply(self, card: StoredNote, edits: dict[str, Any]) -> str:
+        note = self._note
+        if note.proposes == "edit":
+            content = await _proposed_content(self._connection, self._caller, note, card)
+            await self._set(card, **self._approved(card, content | edits))
+        elif edits:
+            raise InvalidInput(f"{note.id} asks to {note.proposes} {card.id}.", "Approve it without an edit.")
+        else:
+            await self._set(card, status="retired" if note.proposes == "retire" else "retracted", reason=note.reason)
+        await self._set(note, in_review_since=None, status="retired", reason=f"Applied to {card.id}.")
+        return {"edit": "Changed", "retire": "Retired", "retract": "Retracted"}[str(note.proposes)] + f" {card.id}."
+
+    async def _fold(self, card: StoredNote) -> str:
+        self._must_be_free_to_retire()
+        if card.type not in (*CARD_TYPES, self._note.type):
+            raise InvalidInput(f"`target`: {card.id} is a {card.type} note, not a card.", "Name a card in force.")
+        if card.project_id not in (self._note.project_id, projects.GLOBAL_ID) or (
+            card.visibility == "private" != self._note.visibility
+        ):
+            raise InvalidInput(
+                f"`target`: {card.id} does not reach everyone whom {self._note.id} is for.",
+                "Name a card of its project or of `global` that they can see, or approve this one.",
+            )
+        await self._set(self._note, in_review_since=None, status="retired", reason=f"Folded into {card.id}.")
+        await card_store.add_sightings(self._connection, card, self._note.sightings)
+        self._undo.append({"id": card.id, "sightings": self._note.sightings})
+        return f"Folded {self._note.id} into {card.id}."
+
+    async def _reject(self) -> str:
+        note = self._note
+        if note.status == "active" and note.proposes == "replace":
+            return f"{note.target} stays in force. {await self._keep()}"
+        self._must_be_free_to_retire()
+        await self._set(note, in_review_since=None, status="retired", reason=f"Rejected by {self._caller.name}.")
+        return f"Rejected {note.id}."
+
+    async def _keep(self) -> str:
+        if self._note.status == "candidate":
+            raise InvalidInput(f"{self._note.id} is a candidate.", "Approve or reject it.")
+        await self._set(self._note, **SETTLED)
+        return f"Kept {self._note.id} as it is."
+
+    async def _take_back(self) -> str:
+        steps = await card_store.take_undo(self._connection, self._note)
+        if not steps:
+            raise Conflict(f"There is no verdict on {self._note.id} to undo.", "Change it with `cully update`.")
+        for step in reversed(steps):
+            note = await existing_note(self._connection, self._caller, step["id"])
+            if "sightings" in step:
+                await card_store.add_sightings(self._connection, note, -step["sightings"])
+                continue
+            if note.revision != step["revision"]:
+                raise Conflict(f"{note.id} has changed since that verdict.", "Change it with `cully update`.")
+            before = Note.model_validate(note.model_dump() | step["fields"])
+            await self._writer.revise(note, note.changed(**{name: getattr(before, name) for name in step["fields"]}))
+        return f"{self._note.id} is in review again."
+
+    def _approved(self, note: StoredNote, edits: dict[str, Any]) -> dict[str, Any]:
+        if edits.get("type", note.type) in CARD_TYPES:
+            return edits | {"approved_by": self._caller.name}
+        return edits | {"approved_by": None, "pinned": False, "paths": []}
+
+    def _must_be_free_to_retire(self) -> None:
+        if self._note.status != "candidate" and not may_change(self._caller, self._note):
+            raise Forbidden(
+                f"{self._note.id} is active, so only its author or an admin can retire it.", "Keep it as it is instead."
+            )
+
+    async def _target(self, given: str | None) -> StoredNote:
+        if not (target_id := given or self._note.target):
+            raise InvalidInput("`target` is required.", "Name the card in force.")
+        target = await notes.by_id(self._connection, self._caller, target_id)
+        if target is None or target.id == self._note.id:
+            raise NotFound(f"`target`: no other note {target_id} was found.", "Name another, or reject this one.")
+        if target.status != "active":
+            raise Conflict(f"{target.id} is {target.status} by now.", "Name another `target`, or reject this one.")
+        return target
+
+    async def _set(self, note: StoredNote, **fields: Any) -> None:
+        revised = await self._writer.revise(note, note.changed(**fields))
+        before = note.model_dump(mode="json", include=_UNDONE & set(fields))
+        self._undo.append({"id": note.id, "revision": revised.revision, "fields": before})

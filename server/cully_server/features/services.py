@@ -1,0 +1,139 @@
+"""The services that every door shares, and their lifetime."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from cully_server.base.pool import Database
+from cully_server.base.schema import prepare_database
+from cully_server.base.settings import Settings
+from cully_server.features.brief.service import Sessions
+from cully_server.features.capture.conversations import Conversations
+from cully_server.features.capture.turns import Turns
+from cully_server.features.consolidation.service import Consolidation
+from cully_server.features.health.metrics import Metrics
+from cully_server.features.health.status import Health
+from cully_server.features.projects.service import ProjectAdmin
+from cully_server.features.push.service import Push
+from cully_server.features.recall.service import Recall
+from cully_server.features.review.service import Review
+from cully_server.features.stats.history import History
+from cully_server.features.stats.service import Statistics
+from cully_server.features.transfer.cards import CardImport
+from cully_server.features.transfer.service import Transfer
+from cully_server.features.writing.service import Notes
+from cully_server.identity.audit import Audit
+from cully_server.identity.browser import Browsers
+from cully_server.identity.devices import Devices
+from cully_server.identity.members import Team
+from cully_server.identity.oauth.service import Authorization
+from cully_server.identity.provider.service import Provider
+from cully_server.identity.service import Identity
+from cully_server.identity.team_settings.service import Tuning
+from cully_server.identity.tokens import TokenKeeper
+from cully_server.search.graphs import keep_graphs
+from cully_server.search.indexer import Indexer
+from cully_server.search.rebuild import Rebuilder
+from cully_server.search.semantic import Semantic
+
+
+@dataclass(frozen=True)
+class Services:
+    identity: Identity
+    monitors_identity: Identity
+    team: Team
+    tokens: TokenKeeper
+    audit: Audit
+    browsers: Browsers
+    devices: Devices
+    provider: Provider
+    authorization: Authorization
+    projects: ProjectAdmin
+    notes: Notes
+    transfer: Transfer
+    recall: Recall
+    rebuilder: Rebuilder
+    sessions: Sessions
+    history: History
+    conversations: Conversations
+    turns: Turns
+    consolidation: Consolidation
+    tuning: Tuning
+    push: Push
+    review: Review
+    card_import: CardImport
+    stats: Statistics
+    health: Health
+    metrics: Metrics
+
+
+@asynccontextmanager
+async def open_database(url: str, settings: Settings) -> AsyncIterator[Database]:
+    vector_schema = await prepare_database(url)
+    async with Database.open(url, settings, vector_schema=vector_schema) as database:
+        yield database
+
+
+@asynccontextmanager
+async def open_services(database: Database, settings: Settings) -> AsyncIterator[Services]:
+    semantic = Semantic(database, settings)
+    indexer = Indexer(database, semantic)
+    rebuilder = Rebuilder(database)
+    push = Push(database, semantic)
+    review = Review(database, indexer, push)
+    sessions = Sessions(database, push)
+    identity = Identity(database, settings)
+    authorization = Authorization(database, settings, identity)
+    consolidation = Consolidation(database, indexer, settings)
+    notes = Notes(database, indexer)
+    background = [
+        indexer.run(),
+        rebuilder.run(),
+        keep_graphs(database, semantic),
+        sessions.keep_pruning(settings.activity_days),
+        review.keep_retiring(),
+        notes.keep_superseding(),
+        identity.keep_pruning(),
+        authorization.keep_pruning(),
+        consolidation.keep_consolidating(),
+    ]
+    if not settings.embedder_url:  # an endpoint may charge for each call
+        background.append(push.routine.warm_up())
+    tasks = [asyncio.create_task(work) for work in background]
+    try:
+        yield Services(
+            identity=identity,
+            monitors_identity=Identity(database.reserve, settings),
+            team=Team(database),
+            tokens=TokenKeeper(database),
+            audit=Audit(database),
+            browsers=Browsers(database, settings, identity),
+            devices=Devices(database, settings, identity),
+            provider=Provider(database, settings),
+            authorization=authorization,
+            projects=ProjectAdmin(database, indexer),
+            notes=notes,
+            transfer=Transfer(database, indexer),
+            recall=Recall(database, semantic),
+            rebuilder=rebuilder,
+            sessions=sessions,
+            history=History(database),
+            conversations=Conversations(database, indexer),
+            turns=Turns(database, indexer),
+            consolidation=consolidation,
+            tuning=Tuning(database),
+            push=push,
+            review=review,
+            card_import=CardImport(database, indexer),
+            stats=Statistics(database, settings.activity_days),
+            metrics=Metrics(database, semantic),
+            health=Health(database, semantic, consolidation, settings),
+        )
+    finally:
+        for task in tasks:
+            task.cancel()
+        for task in tasks:
+            with suppress(asyncio.CancelledError):
+                await task
+        await semantic.close()

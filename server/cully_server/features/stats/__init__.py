@@ -1,0 +1,1 @@
+"""What Cully has carried, and what each session was given."""

@@ -1,0 +1,79 @@
+from datetime import date
+
+from pydantic import BaseModel, Field
+
+from cully_server.base.inputs import Input
+from cully_server.notes.inputs import Project
+
+
+class StatsQuery(Input):
+    project: Project | None = Field(None, description="Every project that you may see, unless given.")
+    mine: bool = Field(False, description="Only your own handoffs and sessions.")
+    days: int = Field(30, ge=1, le=366, description="Whole days in UTC, today included.")
+    limit: int = Field(5, ge=0, le=100, description="The most cards in each list.")
+
+
+class DayCount(BaseModel):
+    day: date
+    total: int
+    by_agent: dict[str, int]
+
+
+class Handoffs(BaseModel):
+    total: int
+    by_agent: dict[str, int] = Field(description="The most first. `none` has those that name no agent.")
+    by_day: list[DayCount] = Field(description="Every day of the period, the oldest first.")
+
+
+class Continuations(BaseModel):
+    total: int = Field(description="The sessions that were given a handoff from outside themselves.")
+    across_agents: int = Field(description="Those that were given another agent's.")
+    across_people: int = Field(description="Those that were given another person's.")
+
+
+class EstimatedTokens(BaseModel):
+    """Estimates from the length of texts. They say nothing of what a provider billed."""
+
+    injected: int = Field(description="The notes in briefs and pushes.")
+    injected_cards: int = Field(description="The part of `injected` that was approved cards.")
+    fetched: int = Field(description="The notes that agents asked for with a tool.")
+    every_card: int = Field(description="Had each session loaded, once, every card in force that existed by then.")
+
+
+class CardUse(BaseModel):
+    id: str
+    project: str
+    type: str
+    summary: str
+    sessions: int = Field(description="The sessions that were given it.")
+    helpful: int
+    unhelpful: int
+
+
+class CardHealth(BaseModel):
+    """As of now, whatever `days` and `mine` are. A project's figures include `global`."""
+
+    in_force: int
+    waiting: int = Field(description="What waits for review.")
+    never_delivered: int = Field(description="In force, and given to no session that is still on record.")
+    voted_unhelpful: int = Field(description="In force, with more votes against than for.")
+
+
+class Cards(BaseModel):
+    health: CardHealth
+    most_delivered: list[CardUse]
+    never_delivered: list[CardUse] = Field(description="The oldest first.")
+    voted_unhelpful: list[CardUse] = Field(description="The worst first.")
+
+
+class Stats(BaseModel):
+    project: str | None
+    mine: bool
+    days: int
+    since: date
+    sessions: int
+    handoffs: Handoffs
+    continuations: Continuations
+    estimated_tokens: EstimatedTokens
+    cards: Cards
+    notices: list[str]

@@ -1,0 +1,85 @@
+"""What Cully has carried for a member, a project or the team."""
+
+from collections import Counter, defaultdict
+from datetime import UTC, date, datetime, time, timedelta
+
+from cully_server.base.errors import NotFound
+from cully_server.base.pool import Connection, Database
+from cully_server.features.stats import store
+from cully_server.features.stats.models import (
+    CardHealth,
+    Cards,
+    Continuations,
+    DayCount,
+    EstimatedTokens,
+    Handoffs,
+    Stats,
+    StatsQuery,
+)
+from cully_server.features.stats.store import Period
+from cully_server.identity import projects
+from cully_server.identity.access import Caller
+from cully_server.identity.team_settings import store as tuning
+from cully_server.notes.card_store import count_waiting
+
+NO_AGENT = "none"
+
+
+class Statistics:
+    def __init__(self, database: Database, activity_days: int) -> None:
+        self._database, self._activity_days = database, activity_days
+
+    async def read(self, caller: Caller, query: StatsQuery) -> Stats:
+        until = datetime.combine(datetime.now(UTC).date(), time(), UTC) + timedelta(days=1)
+        since = until - timedelta(days=query.days)
+        async with self._database.planning_afresh() as connection:
+            project = await projects.find(connection, caller, query.project) if query.project else None
+            if query.project and not project:
+                raise NotFound(
+                    await projects.not_found_notice(connection, caller, query.project),
+                    "Name another, or ask for every project: `cully stats --team`.",
+                )
+            kept_days = (await tuning.read(connection)).activity_days or self._activity_days
+            period = Period(caller, project.id if project else None, since, until, query.mine)
+            use = await store.use(connection, period)
+            waiting = await count_waiting(connection, caller, projects.with_global(project) if project else None)
+            forgotten = f"Sessions are kept for {kept_days} days, so only the handoffs cover all {query.days}."
+            return Stats(
+                project=project.name if project else None,
+                mine=query.mine,
+                days=query.days,
+                since=since.date(),
+                sessions=use["sessions"],
+                handoffs=_handoffs(await store.handoffs(connection, period), since.date(), query.days),
+                continuations=Continuations(**use),
+                estimated_tokens=EstimatedTokens(**use, every_card=await store.cost_of_every_card(connection, period)),
+                cards=await _cards(connection, period, dict(use["cards"]), waiting, query.limit),
+                notices=[forgotten] if query.days > kept_days else [],
+            )
+
+
+def _handoffs(counts: list[tuple[date, str | None, int]], first: date, days: int) -> Handoffs:
+    agents, daily = Counter[str](), defaultdict[date, Counter[str]](Counter)
+    for day, agent, count in counts:
+        agents[agent or NO_AGENT] += count
+        daily[day][agent or NO_AGENT] += count
+    return Handoffs(
+        total=agents.total(),
+        by_agent=dict(sorted(agents.items(), key=lambda each: (-each[1], each[0]))),
+        by_day=[
+            DayCount(day=day, total=daily[day].total(), by_agent=daily[day])
+            for day in (first + timedelta(days=n) for n in range(days))
+        ],
+    )
+
+
+async def _cards(connection: Connection, period: Period, sessions: dict[int, int], waiting: int, limit: int) -> Cards:
+    in_force, idle, oldest_idle = await store.in_force(connection, period, limit)
+    unhelpful = await store.voted_unhelpful(connection, period)
+    busiest = sorted(sessions, key=lambda seq: (-sessions[seq], seq))
+    most, never, worst = [
+        await store.cards(connection, period, seqs, sessions, limit) if seqs else []
+        for seqs in (busiest, oldest_idle, unhelpful)
+    ]
+    health = CardHealth(in_force=in_force, waiting=waiting, never_delivered=idle, voted_unhelpful=len(unhelpful))
+    return Cards(health=health, most_delivered=most, never_delivered=never, voted_unhelpful=worst)

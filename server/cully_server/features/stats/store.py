@@ -1,0 +1,153 @@
+"""SQL for statistics. Every count holds the access rule, and no row of a session leaves the database."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from cully_server.base.pool import Connection
+from cully_server.features.stats.models import CardUse
+from cully_server.identity.access import CALLER_ID, Caller, reachable, visible
+from cully_server.identity.projects import GLOBAL_ID, NAMES
+from cully_server.notes.card_store import GUIDANCE
+from cully_server.notes.models import TEXT_FIELDS
+
+# As `estimated_tokens` has it for ASCII. Other scripts come out lower, which never flatters the comparison.
+_BYTES_A_TOKEN = 3.5
+_CARD_BYTES = " + ".join(f"coalesce(octet_length(n.{name}), 0)" for name in TEXT_FIELDS)
+_IN_FORCE = f"{GUIDANCE} AND {visible('n')} AND ($2::integer IS NULL OR n.project_id IN ($2, {GLOBAL_ID}))"
+_UNDELIVERED = "NOT EXISTS (SELECT FROM deliveries d WHERE d.note_seq = n.seq AND d.why <> 'list')"
+# A session `s` knows its project by a name, which may be an alias or a short form, or belong to no project yet (0).
+PROJECT_OF_SESSION = f"""coalesce(
+    (SELECT project_id FROM {NAMES} a WHERE a.name = s.project LIMIT 1),
+    (SELECT min(project_id) FROM {NAMES} a WHERE right(a.name, length(s.project) + 1) = '/' || s.project), 0)"""
+_SESSIONS = f"""recent AS (
+        SELECT member_id, ref, project, agent, seen_at FROM sessions
+        WHERE seen_at >= $3 AND (NOT $4 OR member_id = {CALLER_ID})
+    ), places AS MATERIALIZED (
+        SELECT project, {PROJECT_OF_SESSION} AS project_id FROM (SELECT DISTINCT project FROM recent) s
+    ), stays AS (
+        SELECT * FROM recent JOIN places USING (project)
+        WHERE {reachable("project_id")} AND ($2::integer IS NULL OR project_id = $2)
+    ), counted AS (
+        SELECT member_id, ref, max(agent) AS agent, max(seen_at) AS seen_at FROM stays GROUP BY member_id, ref
+    )"""
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """Whose work is counted, where, and when."""
+
+    caller: Caller
+    project_id: int | None
+    since: datetime
+    until: datetime
+    mine: bool
+
+    @property
+    def arguments(self) -> tuple[list[int], int | None, datetime, bool]:
+        return self.caller.sight, self.project_id, self.since, self.mine
+
+
+async def handoffs(connection: Connection, period: Period) -> list[tuple[date, str | None, int]]:
+    rows = await connection.fetch(
+        f"""SELECT date_bin('1 day', n.date, $3), n.agent, count(*) FROM notes n
+            WHERE n.type = 'work' AND n.date >= $3 AND n.date < $5 AND {visible("n")}
+                AND ($2::integer IS NULL OR n.project_id = $2)
+                AND (NOT $4 OR n.author_id = {CALLER_ID} AND n.imported_author IS NULL) GROUP BY 1, 2""",
+        *(*period.arguments, period.until),
+    )
+    return [(row[0].date(), row[1], row[2]) for row in rows]
+
+
+async def use(connection: Connection, period: Period) -> dict[str, Any]:
+    """Totals over the period's sessions, and in `cards` how many of them were given each card."""
+    (row,) = await connection.fetch(
+        f"""WITH {_SESSIONS}, numbered AS (SELECT *, row_number() OVER () AS session FROM counted), sent AS (
+                SELECT s.session, s.ref, s.agent, s.member_id, d.note_seq, d.tokens, d.why <> 'list' AS read,
+                    d.why IN ('search', 'get', 'list') AS asked
+                FROM numbered s JOIN deliveries d ON d.member_id = s.member_id AND d.session_ref = s.ref AND d.at >= $3
+            ), about AS MATERIALIZED (  -- each note is read once, however often it was sent
+                SELECT seq, approved_by IS NOT NULL AS card, type = 'work' AS work, session_ref, agent,
+                    CASE WHEN imported_author IS NULL THEN author_id
+                        ELSE (SELECT id FROM members WHERE lower(name) = lower(imported_author)) END AS writer
+                FROM notes n WHERE seq = ANY(ARRAY(SELECT DISTINCT note_seq FROM sent)) AND {visible("n")}
+            ), given AS (
+                SELECT s.session, s.tokens, s.read, s.asked, n.seq, n.card,
+                    n.work AND s.read AND n.session_ref IS DISTINCT FROM s.ref AS handoff,
+                    n.agent <> s.agent AND n.agent <> 'cli' AS other_agent,
+                    n.writer IS DISTINCT FROM s.member_id AS other_person
+                FROM sent s JOIN about n ON n.seq = s.note_seq
+            ) SELECT (SELECT count(*) FROM counted) AS sessions, continued.*, spent.*, (
+                SELECT coalesce(jsonb_agg(ARRAY[seq, sessions]), '[]') FROM (
+                    SELECT seq, count(*) AS sessions FROM (
+                        SELECT DISTINCT seq, session FROM given WHERE card AND read) once GROUP BY seq
+                ) each) AS cards
+            FROM (
+                SELECT count(*) AS total, count(*) FILTER (WHERE other_agent) AS across_agents,
+                    count(*) FILTER (WHERE other_person) AS across_people
+                FROM (SELECT bool_or(other_agent) AS other_agent, bool_or(other_person) AS other_person
+                      FROM given WHERE handoff GROUP BY session) each
+            ) continued, (
+                SELECT coalesce(sum(tokens) FILTER (WHERE NOT asked), 0) AS injected,
+                    coalesce(sum(tokens) FILTER (WHERE NOT asked AND card), 0) AS injected_cards,
+                    coalesce(sum(tokens) FILTER (WHERE asked), 0) AS fetched FROM given
+            ) spent""",
+        *period.arguments,
+    )
+    return dict(row)
+
+
+async def cost_of_every_card(connection: Connection, period: Period) -> int:
+    """Cards and sessions on one time line for each project: a session pays for the cards that came before it."""
+    loaded = await connection.fetchval(
+        f"""WITH {_SESSIONS}, events (project_id, at, member_id, shared, own) AS (
+                SELECT project_id, seen_at, member_id, 0, 0 FROM stays WHERE project_id <> {GLOBAL_ID}
+                UNION ALL SELECT {GLOBAL_ID}, seen_at, member_id, 0, 0 FROM counted
+                UNION ALL SELECT n.project_id, greatest(n.created_at, $3), NULL,
+                    sum({_CARD_BYTES}) FILTER (WHERE n.private_to IS NULL),
+                    sum({_CARD_BYTES}) FILTER (WHERE n.private_to IS NOT NULL)
+                FROM notes n WHERE {_IN_FORCE} AND EXISTS (SELECT FROM counted) GROUP BY 1, 2
+            ) SELECT coalesce(sum(shared + CASE WHEN member_id = {CALLER_ID} THEN own ELSE 0 END), 0) FROM (
+                SELECT member_id, sum(shared) OVER so_far AS shared, sum(own) OVER so_far AS own
+                FROM events WINDOW so_far AS (PARTITION BY project_id ORDER BY at)
+            ) each WHERE member_id IS NOT NULL""",
+        *period.arguments,
+    )
+    return round(int(loaded) / _BYTES_A_TOKEN)
+
+
+async def in_force(connection: Connection, period: Period, limit: int) -> tuple[int, int, list[int]]:
+    """How many cards are in force, how many of them were never delivered, and the oldest of those."""
+    (row,) = await connection.fetch(
+        f"""WITH cards AS (SELECT seq FROM notes n WHERE {_IN_FORCE}),
+                idle AS (SELECT seq FROM cards n WHERE {_UNDELIVERED})
+            SELECT (SELECT count(*) FROM cards), (SELECT count(*) FROM idle),
+                ARRAY(SELECT seq FROM idle ORDER BY seq LIMIT $3)""",
+        *(period.caller.sight, period.project_id, limit),
+    )
+    return row[0], row[1], row[2]
+
+
+async def voted_unhelpful(connection: Connection, period: Period) -> list[int]:
+    rows = await connection.fetch(
+        f"""SELECT seq FROM (SELECT note_seq, sum(2 * helpful::int - 1) AS balance FROM votes GROUP BY note_seq) v
+            JOIN notes n ON n.seq = v.note_seq WHERE balance < 0 AND {_IN_FORCE} ORDER BY balance, seq""",
+        *(period.caller.sight, period.project_id),
+    )
+    return [row["seq"] for row in rows]
+
+
+async def cards(
+    connection: Connection, period: Period, seqs: list[int], sessions: dict[int, int], limit: int
+) -> list[CardUse]:
+    """The first of these that are in force."""
+    rows = await connection.fetch(
+        f"""SELECT n.seq, n.id, p.name AS project, n.type, n.summary,
+                (SELECT count(*) FROM votes WHERE note_seq = n.seq AND helpful) AS helpful,
+                (SELECT count(*) FROM votes WHERE note_seq = n.seq AND NOT helpful) AS unhelpful
+            FROM unnest($3::bigint[]) WITH ORDINALITY asked (seq, place) JOIN notes n USING (seq)
+                JOIN projects p ON p.id = n.project_id
+            WHERE {_IN_FORCE} ORDER BY place LIMIT $4""",
+        *(period.caller.sight, period.project_id, seqs, limit),
+    )
+    return [CardUse(**row, sessions=sessions.get(row["seq"], 0)) for row in rows]

@@ -1,0 +1,237 @@
+"""Import and export, as JSON Lines."""
+
+import asyncio
+import hashlib
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+
+from pydantic import BaseModel
+
+from cully.shared.import_lines import places
+from cully_server.base.errors import InvalidInput, NotFound, ServiceError
+from cully_server.base.pool import Connection, Database
+from cully_server.features.writing import imported_lines
+from cully_server.features.writing.writer import Writer, may_change
+from cully_server.identity import audit, projects
+from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
+from cully_server.notes import card_store as cards
+from cully_server.notes import evidence, store
+from cully_server.notes.approval import CHANGES
+from cully_server.notes.cleaning import Cleaned, clean
+from cully_server.notes.header import counted
+from cully_server.notes.inputs import ExportQuery, ImportBatch, ImportedNote, ImportLine
+from cully_server.notes.models import CONTENT_FIELDS, SEARCHABLE, Outcome, StoredNote
+from cully_server.search.indexer import Indexer
+from cully_server.search.indexes import Indexes, NoIndexes
+
+EXPORT_VERSION = 1
+
+
+class Imported(BaseModel):
+    created: int
+    updated: int
+    unchanged: int
+    masked: int
+    notices: list[str]
+
+
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    cleaned: Cleaned
+    project: tuple[str, bool]
+    """Its name, and whether that is exact: in an export, `shop` is never short for another project."""
+    repeat: int
+    overridden: bool
+
+
+class Transfer:
+    def __init__(self, database: Database, indexer: Indexer) -> None:
+        self._database = database
+        self._indexer = indexer
+
+    async def import_batch(self, caller: Caller, batch: ImportBatch) -> Imported:
+        """All of a batch is saved, or none of it. A dry run does the same work and rolls it back."""
+        caller.must_write()
+        lines = await asyncio.to_thread(_read_all, batch)
+        async with writing(self._database, caller, keep=not batch.dry_run) as (connection, caller):
+            writer = Writer(connection, caller, NoIndexes() if batch.dry_run else Indexes(backlog=True))
+            found: dict[tuple[str, bool], projects.Project] = {}
+            for line in sorted(lines, key=lambda line: line.project):
+                if line.project not in found:
+                    with _at_line(line.number):
+                        found[line.project] = await writer.project(line.project[0], exact=line.project[1])
+            notices = writer.notices + [_masked_notice(line) for line in lines if line.cleaned.masked]
+            await writer.lock(*found.values())
+            outcomes: Counter[Outcome] = Counter()
+            for line in lines:
+                with _at_line(line.number):
+                    draft = _draft(writer, caller, found[line.project], line.cleaned)
+                    if "id" in line.cleaned.values:
+                        outcome = await _restore(connection, caller, writer, draft, set(line.cleaned.values), notices)
+                    else:
+                        outcome = await _save(connection, caller, writer, draft, line, notices)
+                    outcomes[outcome] += 1
+        self._indexer.wake()
+        return Imported(
+            created=outcomes["created"],
+            updated=outcomes["updated"],
+            unchanged=outcomes["unchanged"],
+            masked=sum(line.cleaned.masked for line in lines),
+            notices=list(dict.fromkeys(notices)),
+        )
+
+    async def export(self, caller: Caller, query: ExportQuery) -> AsyncIterator[str]:
+        """The lines of an export. A fault is raised here, before the first of them is sent."""
+        async with self._database.connection() as connection:
+            project = await projects.find(connection, caller, query.project) if query.project else None
+            if query.project and project is None:
+                notice = await projects.not_found_notice(connection, caller, query.project)
+                raise NotFound(notice, "Leave out `project` to export every project.")
+            target = await projects.name_for_admins(connection, project) if project else "every project"
+            await audit.record(connection, caller.name, "export", target)
+        return self._export_lines(caller, project.id if project else None)
+
+    async def _export_lines(self, caller: Caller, project_id: int | None) -> AsyncIterator[str]:
+        async with self._database.snapshot() as connection:
+            header = {
+                "format": "cully-export",
+                "version": EXPORT_VERSION,
+                "exported_at": datetime.now(UTC).isoformat(timespec="seconds"),
+                "exported_by": caller.name,
+                "notes": await store.count(connection, caller, project_id),
+                "notice": "Other members' private notes are left out of this export.",
+            }
+            yield json.dumps(header, ensure_ascii=False) + "\n"
+            async for note in store.stream(connection, caller, project_id):
+                yield note.model_dump_json(exclude_none=True, exclude={"expired", "overdue"}) + "\n"
+
+
+def _masked_notice(line: _Line) -> str:
+    secrets = counted(line.cleaned.masked, "secret")
+    return f"Line {line.number}: masked {secrets} in {', '.join(line.cleaned.masked_fields)}."
+
+
+@contextmanager
+def _at_line(number: int) -> Iterator[None]:
+    try:
+        yield
+    except ServiceError as error:
+        raise type(error)(f"Line {number}: {error.message}", error.hint) from None
+
+
+def _read_all(batch: ImportBatch) -> list[_Line]:
+    within = places([entry.get("note") for entry in batch.lines])
+    return [_read(entry, batch.project, *place) for entry, place in zip(batch.lines, within, strict=True)]
+
+
+def _read(entry: dict[str, object], default_project: str | None, repeat: int, overridden: bool) -> _Line:
+    line = ImportLine.model_validate(entry)
+    with _at_line(line.line):
+        fields = line.note
+        if isinstance(fields, dict) and not fields.get("project"):
+            fields = fields | {"project": default_project}
+        note = ImportedNote.model_validate(fields)
+        if note.superseded_by and note.superseded_by == note.id:
+            raise InvalidInput("`superseded_by` names the note itself.", "Name the newer note.")
+        if note.proposes in CHANGES and note.status in SEARCHABLE:
+            raise InvalidInput(
+                f"A note that `proposes` to {note.proposes} cannot be {note.status}.", "Remove `proposes`."
+            )
+        if note.status == "retracted" and not note.reason:
+            raise InvalidInput("`reason` is required for a retracted note.", "Add it, or set `status` to retired.")
+        project = (note.project, note.id is not None)
+        return _Line(line.line, clean(note), project, max(line.repeat, repeat), line.overridden or overridden)
+
+
+def _draft(writer: Writer, caller: Caller, project: projects.Project, cleaned: Cleaned) -> StoredNote:
+    """The importer owns the note. Another author's name is kept as a label, beside the importer's."""
+    values = {"agent": None} | cleaned.values
+    foreign = values.get("author", caller.name) != caller.name
+    if caller.token_kind == "agent":
+        values |= {"checks": evidence.labelled(values.get("checks") or [], []), "sightings": 1}
+    if "created_at" in values:
+        values.setdefault("date", values["created_at"])
+    return writer.draft(project, values | {"imported_by": caller.name if foreign else None})
+
+
+async def _save(
+    connection: Connection, caller: Caller, writer: Writer, draft: StoredNote, line: _Line, notices: list[str]
+) -> Outcome:
+    """Save a line that has no id. Only a line that has changed since it was imported changes its note."""
+    given = set(line.cleaned.values)
+    digest = imported_lines.digest(draft, given)
+    if draft.key is None:
+        if await imported_lines.is_here(connection, caller, draft, digest, dated="date" in given, repeat=line.repeat):
+            return "unchanged"
+    elif keyed := await imported_lines.by_key(connection, caller, draft):
+        last = await imported_lines.last_line(connection, keyed)
+        if last == digest:
+            return "unchanged"
+        outcome: Outcome = "unchanged"
+        if (last and not line.overridden) or not await imported_lines.once_said(connection, keyed, draft, given):
+            _, outcome = await writer.overwrite(await writer.locked_note(keyed.id), draft, given)
+        elif line.overridden:
+            return outcome
+        elif store.fingerprint(keyed) != store.fingerprint(draft):
+            notices.append("Where a line says what its note said before an edit, the edit was kept.")
+        await imported_lines.mark(connection, keyed, digest)
+        return outcome
+    await imported_lines.mark(connection, await writer.add(draft), digest)
+    return "created"
+
+
+async def _restore(
+    connection: Connection, caller: Caller, writer: Writer, draft: StoredNote, given: set[str], notices: list[str]
+) -> Outcome:
+    """Save a note of an export under its own id. What has changed here since the export is kept."""
+    # Where a note that the importer cannot see has the id, the same other id is used on every run.
+    other_id = "n_" + hashlib.sha256(f"{caller.member_id}/{draft.id}".encode()).hexdigest()[:12]
+    here = await store.by_id(connection, caller, draft.id) or await store.by_id(connection, caller, other_id)
+    digest = imported_lines.digest(draft, given)
+    if draft.supersedes:
+        # The older note's own line carries the link, unless that note was here before it was replaced.
+        older = await store.by_id(connection, caller, draft.supersedes)
+        if older is None or older.superseded_by or older.updated_at > draft.updated_at:
+            draft = draft.changed(supersedes=None)
+    if here is None:
+        if draft.key and await store.key_is_taken(connection, draft):
+            draft = draft.changed(key=None)
+            notices.append("Where two notes of one author had the same `key`, the later one was saved without it.")
+        create = partial(writer.create, vouched=False)
+        if not (made := await create(draft) or await create(draft.changed(id=other_id))):
+            raise InvalidInput(f"`id`: {draft.id} cannot be used here.", "Remove `id` from this line.")
+        await imported_lines.mark(connection, made, digest)
+        return "created"
+    changes = {name: getattr(draft, name) for name in (*CONTENT_FIELDS, *(given & {"status", "reason", "date"}))}
+    if draft.kind == here.kind == "working" and "valid_until" not in given:
+        del changes["valid_until"]
+    if "pinned" in given and here.approved_by and caller.token_kind == "person":
+        changes["pinned"] = draft.pinned
+    if draft.origin and caller.token_kind == "person" and may_change(caller, here):
+        # A move changes no revision, so an export's age cannot tell whether it came before one.
+        is_newer = draft.updated_at > here.updated_at and not (here.origin and here.origin.state == "moved")
+        if is_newer or draft.origin.state == "moved":
+            here = await cards.set_origin(connection, here, draft.origin)
+    if here.changed(**changes) == here:
+        return "unchanged"
+    if "updated_at" in given:
+        changed_here = here.updated_at > draft.updated_at
+    elif last := await imported_lines.last_line(connection, here):
+        changed_here = last == digest
+    else:
+        changed_here = await imported_lines.once_said(connection, here, draft, given)
+    if changed_here or not may_change(caller, here):
+        notices.append("Notes that changed here since the export, or that are not yours, were kept as they are.")
+        return "unchanged"
+    _, outcome = await writer.change(
+        await writer.locked_note(here.id), changes | {"superseded_by": draft.superseded_by}
+    )
+    await imported_lines.mark(connection, here, digest)
+    return outcome

@@ -1,0 +1,176 @@
+"""What every door can do with a note."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from cully.shared.text import one_line
+from cully_server.activity import delivery_store
+from cully_server.activity.models import Reach
+from cully_server.base.background import keep_working
+from cully_server.base.errors import Conflict, Forbidden, InvalidInput
+from cully_server.base.pool import Database
+from cully_server.features.writing.call_ids import Result
+from cully_server.features.writing.revisions import ErasedRevision
+from cully_server.features.writing.writer import Writer, existing_note, may_change, must_own
+from cully_server.identity import projects
+from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
+from cully_server.notes import approval, evidence, store
+from cully_server.notes.cleaning import clean
+from cully_server.notes.inputs import ChangedFields, NoteFields, RevisionRef
+from cully_server.notes.models import Erased, Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
+from cully_server.notes.queries import ListQuery, RevisionQuery
+from cully_server.search.indexer import Indexer
+from cully_server.search.indexes import Indexes
+
+_SUCCESSION_SECONDS = 5
+
+
+class Notes:
+    def __init__(self, database: Database, indexer: Indexer) -> None:
+        self._database = database
+        self._indexer = indexer
+
+    async def save(self, caller: Caller, given: NoteFields, call_id: str | None = None) -> SavedNote:
+        cleaned = clean(given)
+        async with self._writing(caller) as writer:
+            # A queue dates a note and may add its session, so only the summary tells one call from another.
+            call = writer.call(call_id, one_line(cleaned.values["summary"]))
+            result = await call.earlier_result() or await call.ended(await _save(writer, given.project, cleaned.values))
+        note = result.note
+        notices = [*cleaned.notices, *result.notices, *evidence.warnings(note.checks), *approval.notice(note)]
+        if note.status not in ("active", "candidate"):
+            notices.append(f"It is {note.status}; set its status to active to bring it back.")
+        return _saved(note, result.outcome, notices)
+
+    async def update(self, caller: Caller, note_id: str, given: ChangedFields, call_id: str | None = None) -> SavedNote:
+        cleaned = clean(given)
+        changes = {name: value for name, value in cleaned.values.items() if name not in ("id", "session_ref")}
+        read = changes.pop("revision", None)
+        if not changes.get("restore"):
+            changes.pop("restore", None)  # a model may fill a number that it does not use with 0
+        if not changes:
+            raise InvalidInput("There is nothing to change.", "Give a changed field, or `status`.")
+        async with self._writing(caller) as writer:
+            call = writer.call(call_id, [note_id, changes])
+            result = await call.earlier_result() or await call.ended(await _update(writer, note_id, changes, read))
+        note, notices = result.note, cleaned.notices + result.notices
+        if result.outcome == "updated":
+            notices += approval.notice(note)
+        if (
+            result.outcome == "updated"
+            and note.supersedes
+            and note.status in ("retired", "retracted")
+            and not note.starts_later
+        ):
+            notices.append(f"{note.supersedes} stays superseded; clear `supersedes` to bring it back.")
+        return _saved(note, result.outcome, notices)
+
+    async def erase(self, caller: Caller, note_id: str) -> Erased:
+        async with self._writing(caller) as writer:
+            staying = await writer.erase(await writer.locked_note(note_id))
+        return Erased(drawn_from_it=[note.id for note in staying])
+
+    async def keep_superseding(self) -> None:
+        async def supersede_those_due() -> bool:
+            async with self._database.connection() as connection:
+                await store.supersede_those_due(connection)
+            return False
+
+        await keep_working(supersede_those_due, asyncio.Event(), _SUCCESSION_SECONDS)
+
+    async def erase_revision(self, caller: Caller, asked: RevisionRef) -> ErasedRevision:
+        async with self._writing(caller) as writer:
+            await writer.erase_revision(await writer.locked_note(asked.id), asked.revision)
+        return ErasedRevision(id=asked.id, revision=asked.revision, notices=writer.notices)
+
+    async def get(self, caller: Caller, note_id: str) -> Note:
+        async with self._database.connection() as connection:
+            return await existing_note(connection, caller, note_id)
+
+    async def for_editing(self, caller: Caller, note_id: str, revision: int | None = None) -> Note:
+        """A note that the caller may edit, as it was in the `revision` that they read."""
+        caller.must_write()
+        async with self._database.connection() as connection:
+            note = await existing_note(connection, caller, note_id)
+            must_own(caller, note, "change")
+            if revision in (None, note.revision):
+                return note
+            earlier = {each.revision: each.note for each in await store.revisions(connection, caller, note)}
+        return Note.model_validate(note.model_dump() | earlier.get(revision or 0, {}) | {"revision": revision})
+
+    async def get_with_successor(self, caller: Caller, note_id: str) -> tuple[StoredNote, Note | None]:
+        async with self._database.connection() as connection:
+            note = await existing_note(connection, caller, note_id)
+            return note, await store.latest_successor(connection, caller, note)
+
+    async def items_of(self, caller: Caller, note_id: str) -> list[Note]:
+        async with self._database.connection() as connection:
+            return list(await store.items_of(connection, caller, await existing_note(connection, caller, note_id)))
+
+    async def revisions(self, caller: Caller, note_id: str, query: RevisionQuery) -> Revisions:
+        async with self._database.connection() as connection:
+            note = await existing_note(connection, caller, note_id)
+            found = await store.revisions(connection, caller, note, query.cursor, query.limit + 1)
+        return Revisions(
+            revisions=found[-query.limit :], next_cursor=found[0].revision if len(found) > query.limit else None
+        )
+
+    async def reach(self, caller: Caller, note_id: str) -> Reach:
+        async with self._database.connection() as connection:
+            note = await existing_note(connection, caller, note_id)
+            if not may_change(caller, note):
+                raise Forbidden(f"Only its author or an admin can see whom {note.id} reached.", "Ask one of them.")
+            return await delivery_store.reach(connection, note)
+
+    async def page(self, caller: Caller, query: ListQuery) -> NotePage:
+        async with self._database.connection() as connection:
+            project = await projects.find(connection, caller, query.project) if query.project else None
+            if query.project and project is None:
+                notice = await projects.not_found_notice(connection, caller, query.project)
+                return NotePage(project=query.project, notes=[], next_cursor=None, notices=[notice])
+            notes, cursor = await store.page(connection, caller, project.id if project else None, query)
+        name = project.name if project else None
+        return NotePage(project=name, notes=list(notes), next_cursor=cursor, notices=[])
+
+    @asynccontextmanager
+    async def _writing(self, caller: Caller) -> AsyncIterator[Writer]:
+        async with writing(self._database, caller) as (connection, caller):
+            yield Writer(connection, caller, Indexes())
+        self._indexer.wake()
+
+
+async def _save(writer: Writer, project_name: str, values: dict[str, Any]) -> Result:
+    project = await writer.project(project_name)
+    await writer.lock(project)
+    values = await writer.credited(project, values)
+    note, outcome = await writer.save(writer.draft(project, values), set(values))
+    await writer.hand_over(note)
+    return Result(note, outcome, writer.notices)
+
+
+async def _update(writer: Writer, note_id: str, changes: dict[str, Any], read: int | None) -> Result:
+    moved_to = []
+    if "project" in changes:
+        project = await writer.project(changes["project"])
+        changes |= {"project": project.name, "project_id": project.id}
+        moved_to.append(project.id)
+    old = await writer.locked_note(note_id, *moved_to)
+    if read not in (None, old.revision):
+        raise Conflict(f"{old.id} has changed since revision {read}.", "Read it again, then make your change.")
+    restore = changes.pop("restore", None)
+    if restore and not changes.get("checks"):
+        changes.pop("checks", None)
+    if "checks" in changes:
+        # An agent must not be able to drop a failure that the hooks added.
+        by_agent = writer.caller.token_kind == "agent"
+        changes["checks"] = evidence.labelled(changes["checks"], old.checks, keep_added=by_agent)
+    if restore:
+        changes = await writer.restoring(old, restore, changes)
+    return Result(*await writer.change(old, changes), writer.notices)
+
+
+def _saved(note: Note, outcome: Outcome, notices: list[str]) -> SavedNote:
+    return SavedNote(**note.model_dump(), saved=outcome, notices=notices)

@@ -1,0 +1,1 @@
+"""The team's settings, which live in the database."""

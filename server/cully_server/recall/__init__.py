@@ -1,1 +1,0 @@
-"""Finding notes: both indexes, ranking and previews."""

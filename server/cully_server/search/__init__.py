@@ -1,0 +1,1 @@
+"""The text index, the vectors and Mem0, and ranking."""

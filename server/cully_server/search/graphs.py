@@ -1,0 +1,136 @@
+"""Gives each large project an HNSW graph of its own, and a large server one more that all projects share.
+
+The shared graph serves only searches of all projects: filtered to one after the walk, it would lose a small
+project's notes. A small project needs none: scanning its vectors is exact, and as quick.
+"""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cully_server.base.errors import Unavailable
+from cully_server.base.logs import log
+from cully_server.base.pool import Connection, Database
+
+if TYPE_CHECKING:
+    from cully_server.search.semantic import Semantic
+
+LARGE_NOTES = 1_500
+MANY_NOTES = 10_000
+MOST_DIMENSIONS = 4_000  # pgvector's limit for a graph
+_LOOK_SECONDS = 5
+_BUILD_SECONDS = 6 * 3_600
+_PREFIX = "note_graph_"
+_SHARED = 0  # no project has this id
+_GRAPHS = f"""SELECT c.relname AS name, i.indisvalid AS valid FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+    WHERE i.indrelid = 'note_vectors'::regclass AND starts_with(c.relname, '{_PREFIX}')"""
+
+
+@dataclass(frozen=True)
+class Graph:
+    project_id: int
+    model: str
+    dimensions: int
+
+    @property
+    def name(self) -> str:
+        return _name(self.project_id, self.model)
+
+
+def signs(vector: str, dimensions: int) -> str:
+    """SQL. One bit for each dimension keeps the shared graph small, and quick to build."""
+    return f"(binary_quantize({vector})::bit({dimensions}))"
+
+
+async def has_shared(connection: Connection, model: str) -> bool:
+    query = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass($1)"
+    return bool(await connection.fetchval(query, _name(_SHARED, model)))
+
+
+async def keep_graphs(database: Database, semantic: "Semantic") -> None:
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        try:
+            async with database.connection() as connection:
+                await _drop_orphans(connection)
+                await _build_next(connection, semantic.model)
+        except Unavailable:
+            pass
+        except Exception as error:
+            log.warning("graph_not_built", error=error)
+            await asyncio.sleep(60)
+
+
+async def wanted(connection: Connection, model: str) -> list[Graph]:
+    """The graphs that are missing."""
+    large = await connection.fetch(
+        f"""SELECT project_id FROM term_totals GROUP BY project_id HAVING sum(notes) >= $1
+            UNION ALL SELECT {_SHARED} FROM term_totals HAVING sum(notes) >= $2""",
+        *(LARGE_NOTES, MANY_NOTES),
+    )
+    built = {row["name"] for row in await connection.fetch(_GRAPHS) if row["valid"]} if large else set()
+    graphs = []
+    for (project_id,) in large:
+        if _name(project_id, model) not in built:
+            dimensions = await connection.fetchval(
+                f"""SELECT vector_dims(embedding) FROM note_vectors
+                    WHERE (project_id = $1 OR $1 = {_SHARED}) AND model = $2 LIMIT 1""",
+                *(project_id, model),
+            )
+            if dimensions and dimensions <= MOST_DIMENSIONS:
+                graphs.append(Graph(project_id, model, dimensions))
+    return graphs
+
+
+async def _build_next(connection: Connection, model: str) -> None:
+    graphs = await wanted(connection, model)
+    if not graphs or not await _claim(connection):
+        return
+    graph = graphs[0]
+    # What is there is a build that broke off, or a graph for the model before this one.
+    for row in await connection.fetch(_GRAPHS):
+        if row["name"].startswith(f"{_PREFIX}{graph.project_id}_"):
+            await _drop(connection, row["name"])
+    quoted_model = await connection.fetchval("SELECT quote_literal($1::text)", graph.model)
+    if graph.project_id == _SHARED:
+        shape = f"({signs('embedding', graph.dimensions)} bit_hamming_ops) WHERE"
+    else:
+        shape = f"""((embedding::halfvec({graph.dimensions})) halfvec_ip_ops) WITH (m = 24, ef_construction = 128)
+            WHERE project_id = {graph.project_id} AND"""
+    await connection.execute(
+        f"CREATE INDEX CONCURRENTLY {graph.name} ON note_vectors USING hnsw {shape} model = {quoted_model}",
+        timeout=_BUILD_SECONDS,
+    )
+    log.info("graph_built", project_id=graph.project_id)
+
+
+async def _drop_orphans(connection: Connection) -> None:
+    """A project that was merged into another leaves its graph behind."""
+    orphans = await connection.fetch(
+        f"""{_GRAPHS} AND NOT starts_with(c.relname, '{_PREFIX}{_SHARED}_')
+            AND NOT EXISTS (SELECT FROM projects WHERE starts_with(c.relname, '{_PREFIX}' || id || '_'))"""
+    )
+    if orphans and await _claim(connection):
+        for row in orphans:
+            await _drop(connection, row["name"])
+
+
+async def _drop(connection: Connection, name: str) -> None:
+    await connection.execute(f'DROP INDEX CONCURRENTLY IF EXISTS "{name}"', timeout=_BUILD_SECONDS)
+
+
+async def _claim(connection: Connection) -> bool:
+    """Two builds on one table would wait for each other. A build that has begun is its own claim."""
+    claimed = await connection.fetchval(
+        """UPDATE deployment SET graphs_claimed_at = now()
+           WHERE coalesce(graphs_claimed_at < now() - interval '15 seconds', true) AND NOT EXISTS (
+               SELECT FROM pg_stat_progress_create_index
+               WHERE datname = current_database() AND relid = 'note_vectors'::regclass
+           ) RETURNING true"""
+    )
+    return bool(claimed)
+
+
+def _name(project_id: int, model: str) -> str:
+    return f"{_PREFIX}{project_id}_{hashlib.sha256(model.encode()).hexdigest()[:12]}"

@@ -1,0 +1,94 @@
+"""SQL for the durable queue of notes that wait for their vectors."""
+
+from dataclasses import dataclass
+
+from cully.shared.cards import CARD_TYPES
+from cully_server.base.pool import Connection
+from cully_server.identity.access import Caller, visible
+from cully_server.notes.card_requests import occasions
+from cully_server.notes.models import TEXT_FIELDS, StoredNote
+
+# A claimed job comes back by itself after this long, so the death of a server loses none.
+_LEASE = "interval '10 seconds'"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    project_id: int
+    note_id: str
+    texts: dict[str, str]
+    backlog: bool
+    occasions: list[str]
+
+
+async def add(connection: Connection, note: StoredNote, *, backlog: bool) -> None:
+    await connection.execute(
+        "INSERT INTO index_jobs (note_seq, project_id, private_to, backlog) VALUES ($1, $2, $3, $4)",
+        *(note.seq, note.project_id, note.private_to, backlog),
+    )
+
+
+async def renew(connection: Connection, note_seqs: list[int]) -> None:
+    """Queues notes behind the fresh ones. A job that stands gets a new id, which voids the work under way on it."""
+    await connection.execute(
+        """INSERT INTO index_jobs (note_seq, project_id, private_to, backlog)
+           SELECT seq, project_id, private_to, true FROM notes WHERE seq = ANY($1) ORDER BY seq
+           ON CONFLICT (note_seq) DO UPDATE SET id = DEFAULT, attempts = 0, run_at = now()""",
+        note_seqs,
+    )
+
+
+async def remove(connection: Connection, note_seq: int) -> None:
+    await connection.execute("DELETE FROM index_jobs WHERE note_seq = $1", note_seq)
+
+
+async def claim(connection: Connection, model: str) -> Job | None:
+    """The next job, a fresh note before the backlog, unless the index is for another model.
+
+    One that keeps failing waits longer each time.
+    """
+    row = await connection.fetchrow(
+        f"""UPDATE index_jobs j
+            SET attempts = attempts + 1, run_at = now() + {_LEASE} * power(2, least(attempts, 8))
+            FROM notes n WHERE n.seq = j.note_seq AND j.id = (
+                SELECT id FROM index_jobs WHERE run_at <= now() AND (SELECT model FROM index_model) = $1
+                ORDER BY backlog, id LIMIT 1 FOR UPDATE SKIP LOCKED
+            ) RETURNING j.id, j.project_id, j.backlog, n.id AS note_id, n.type, {", ".join(TEXT_FIELDS)}""",
+        model,
+    )
+    if row is None:
+        return None
+    texts = {name: row[name] for name in TEXT_FIELDS if row[name]}
+    when = occasions(row["task"]) if row["type"] in CARD_TYPES else []
+    return Job(row["id"], row["project_id"], row["note_id"], texts, row["backlog"], when)
+
+
+async def release(connection: Connection, job: Job) -> None:
+    """Takes back an attempt whose failure was not the note's fault."""
+    await connection.execute("UPDATE index_jobs SET attempts = attempts - 1, run_at = now() WHERE id = $1", job.id)
+
+
+async def finish(connection: Connection, job: Job, parts: int) -> None:
+    """The new vectors have replaced the first `parts`. Any further ones are from an earlier indexing."""
+    await connection.execute(
+        """WITH done AS (DELETE FROM index_jobs WHERE id = $1 RETURNING note_seq)
+           DELETE FROM note_vectors WHERE note_seq = (SELECT note_seq FROM done) AND part >= $2""",
+        *(job.id, parts),
+    )
+
+
+async def pending(connection: Connection, caller: Caller, project_ids: tuple[int, ...] | None = None) -> int:
+    count: int = await connection.fetchval(
+        f"""SELECT count(*) FROM index_jobs j
+            WHERE {visible("j")} AND {"$2::integer[] IS NULL" if project_ids is None else "project_id = ANY($2)"}""",
+        *(caller.sight, project_ids),
+    )
+    return count
+
+
+async def longest_wait(connection: Connection, caller: Caller) -> float:
+    seconds = await connection.fetchval(
+        f"SELECT extract(epoch FROM now() - min(queued_at)) FROM index_jobs j WHERE {visible('j')}", caller.sight
+    )
+    return float(seconds or 0)

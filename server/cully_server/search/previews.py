@@ -1,0 +1,97 @@
+"""A preview is enough to act on: the summary, what comes next, what is in the way, and why it matched."""
+
+from collections import Counter
+
+from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
+from cully.shared.quoting import framed, quote
+from cully.shared.text import one_line, shorten
+from cully_server.notes.header import header
+from cully_server.notes.models import TEXT_FIELDS, Note
+from cully_server.search.models import Found
+from cully_server.search.terms import term_spans, terms
+
+_LEAD_IN_CHARS = 25
+
+
+def context_text(project: str | None, found: list[Found], query: list[str], notices: list[str]) -> str:
+    if not found:
+        return "\n".join(notices)
+    return framed(f"Cully: {project or 'all projects'}", (preview(each, project, query) for each in found), notices)
+
+
+def preview(found: Found, project: str | None, query: list[str]) -> list[str]:
+    note = found.note
+    summary = shorten(note.summary, PREVIEW_SUMMARY_CHARS)
+    details = {"reason": note.reason, "next": note.next_step, "blocker": note.blocker}
+    if note.status == "resolved":
+        details = {"resolved": note.reason}  # what was next is done
+    if found.replaced:
+        unseen = set(query) - set(terms(found.replaced.summary))
+        passage = _best_passage(found.replaced, unseen) if len(unseen) == len(query) else None
+        details[f"replaces {found.replaced.id}"] = passage or found.replaced.summary
+    else:
+        shown = [summary, *(shorten(text, PREVIEW_DETAIL_CHARS) for text in details.values() if text)]
+        details["match"] = _best_passage(note, set(query) - set(terms("\n".join(shown))))
+    match = details.get("match")
+    if note.outcome and not (match and match.strip("…") in one_line(note.outcome)):
+        details["outcome"] = note.outcome
+    if not any(details.values()):
+        details |= {"approach": note.approach} if note.approach else {"task": note.task}
+    details["people"] = ", ".join(note.people)
+    details["source"] = note.source
+    details["checks"] = _checks(note)
+    details["at"] = _whereabouts(note)
+    lines = [
+        summary,
+        *(f"{name}: {shorten(text, PREVIEW_DETAIL_CHARS)}" for name, text in details.items() if text),
+    ]
+    return [header(note, project), *quote("\n".join(lines))]
+
+
+def _whereabouts(note: Note) -> str:
+    place = " @ ".join(filter(None, [shorten(note.branch or "", 50), (note.commit or "")[:7]]))
+    more = f" and {len(note.files) - 2} more" if len(note.files) > 2 else ""
+    edited = f"edited {', '.join(note.files[:2])}{more}" if note.files else ""
+    return "; ".join(filter(None, [place, edited]))
+
+
+def _checks(note: Note) -> str:
+    """Contradictions and failures first: the end of the line may be cut. The header has the worst label."""
+    order = ("failed", "skipped", "passed")
+    checks = sorted(note.checks, key=lambda check: (check.evidence != "contradicted", order.index(check.result)))
+    doubts = {"contradicted": " (contradicted)", "stale": " (stale)"}
+    return "; ".join(f"{c.result}{doubts.get(c.evidence, '')}: {shorten(c.command, 40)}" for c in checks)
+
+
+def _best_passage(note: Note, wanted: set[str]) -> str | None:
+    """The stretch of the note that holds the most of the query's terms that the preview does not show."""
+    if not wanted:
+        return None
+    texts = [getattr(note, name) or "" for name in TEXT_FIELDS]
+    texts += [", ".join(note.tags), *(check.command for check in note.checks), ", ".join(note.files)]
+    best_weight, passage = 0, None
+    for text in map(one_line, texts):
+        hits = [
+            (start, end, shared) for start, end, found in term_spans(text) if (shared := wanted.intersection(found))
+        ]
+        inside: Counter[str] = Counter()
+        last = 0
+        for first, (start, _, shared) in enumerate(hits):
+            reach = start + PREVIEW_DETAIL_CHARS - _LEAD_IN_CHARS
+            while last < len(hits) and (last <= first or hits[last][1] <= reach):
+                inside.update(hits[last][2])
+                last += 1
+            # A long term is a rare one, more often than not.
+            weight = sum(map(len, +inside))
+            if weight > best_weight:
+                best_weight, passage = weight, _from_word_before(text, start)
+            inside.subtract(shared)
+    return passage
+
+
+def _from_word_before(text: str, start: int) -> str:
+    lead_in = max(0, min(start - _LEAD_IN_CHARS, len(text) - PREVIEW_DETAIL_CHARS + 1))
+    if lead_in == 0:
+        return shorten(text, PREVIEW_DETAIL_CHARS)
+    word = text.find(" ", lead_in - 1, start) + 1 or max(lead_in, start - _LEAD_IN_CHARS // 2)
+    return shorten("…" + text[word : word + 2 * PREVIEW_DETAIL_CHARS], PREVIEW_DETAIL_CHARS)

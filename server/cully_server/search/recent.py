@@ -1,0 +1,98 @@
+"""SQL for `recent` mode."""
+
+from datetime import timedelta
+
+from cully_server.base.pool import Connection
+from cully_server.identity.access import CALLER_ID, Caller, visible
+from cully_server.notes import store
+from cully_server.notes.filters import VALID
+from cully_server.notes.models import StoredNote
+from cully_server.search.scope import Scope, unless_lapsed
+
+_CLOSING_WORDS = timedelta(minutes=2)
+_ACTIVE = f"n.status = 'active' AND {VALID}"
+_OUTDATED_IN_ITS_SESSION = f"""n.type IN ('work', 'turn') AND n.session_ref IS NOT NULL AND EXISTS (
+    SELECT FROM notes later
+    WHERE later.session_ref = n.session_ref AND later.author_id = n.author_id
+        AND later.project_id = n.project_id AND later.type = n.type AND later.status = 'active'
+        AND (later.valid_until <= now() OR later.valid_from > now()) IS NOT TRUE
+        AND (later.date, later.seq) > (n.date, n.seq) AND {visible("later")}
+    OFFSET 0  -- one probe for each note that is read, never a hash of all sessions
+)"""
+_IN_A_LIVE_CONVERSATION = f"""n.conversation IS NOT NULL AND EXISTS (
+    SELECT FROM notes talk
+    WHERE talk.id = n.conversation AND talk.project_id = n.project_id AND talk.status = 'active' AND {visible("talk")}
+        AND (talk.valid_until <= now() OR talk.valid_from > now()) IS NOT TRUE
+    OFFSET 0
+)"""
+
+
+async def newest(connection: Connection, scope: Scope, limit: int) -> list[StoredNote]:
+    """The project's notes come before global ones.
+
+    A session's newest work note stands for its others, and its newest turn for its other turns. Unless filters are
+    given, a conversation stands for its items.
+    """
+    wanted = f"{_ACTIVE} AND {scope.wanted.conditions('$3')} AND NOT ({_OUTDATED_IN_ITS_SESSION})"
+    if not scope.is_filtered:
+        wanted += f" AND NOT ({_IN_A_LIVE_CONVERSATION})"
+    places = [("ANY($2)", scope.project_ids)] if scope.everywhere else [("$2", each) for each in scope.project_ids]
+    notes: list[StoredNote] = []
+    for place, argument in places:
+        if len(notes) < limit:
+            notes += await store.fetch(
+                connection,
+                scope.caller,
+                f"n.project_id = {place} AND {wanted} ORDER BY n.date DESC, n.seq DESC LIMIT $4",
+                *(argument, scope.wanted.values, limit - len(notes)),
+            )
+    return notes
+
+
+async def own_latest_handoff(connection: Connection, caller: Caller, project_id: int) -> list[StoredNote]:
+    return await _own_latest(connection, caller, project_id, "n.type = 'work'")
+
+
+async def own_last_turn(
+    connection: Connection, caller: Caller, project_id: int, handoffs: list[StoredNote]
+) -> list[StoredNote]:
+    """Unless the caller's handoff is later, or the turn only closed the work that the handoff tells of."""
+    turns = await _own_latest(connection, caller, project_id, "n.type = 'turn'")
+    return [turn for turn in turns if all(_is_news_after(handoff, turn) for handoff in handoffs)]
+
+
+def _is_news_after(handoff: StoredNote, turn: StoredNote) -> bool:
+    same_session = turn.session_ref is not None and turn.session_ref == handoff.session_ref
+    return turn.date > handoff.date + (_CLOSING_WORDS if same_session else timedelta())
+
+
+async def _own_latest(connection: Connection, caller: Caller, project_id: int, of_type: str) -> list[StoredNote]:
+    own = f"n.author_id = {CALLER_ID} AND n.imported_author IS NULL"
+    order = "ORDER BY n.date DESC, n.seq DESC LIMIT 1"
+    return await store.fetch(
+        connection, caller, f"n.project_id = $2 AND {_ACTIVE} AND {of_type} AND {own} {order}", project_id
+    )
+
+
+def _counted(project: str) -> str:
+    """The same notes as `_ACTIVE`, from the indexes alone."""
+    return f"n.status = 'active' AND {unless_lapsed('n.seq', project)}"
+
+
+async def count_by_type(connection: Connection, caller: Caller, project_id: int) -> dict[str, int]:
+    rows = await connection.fetch(
+        f"""SELECT type, count(*) FROM notes n WHERE n.project_id = $2 AND {_counted("$2")} AND {visible("n")}
+            GROUP BY type ORDER BY count DESC, type""",
+        *(caller.sight, project_id),
+    )
+    return {row["type"]: row["count"] for row in rows}
+
+
+async def count(connection: Connection, scope: Scope) -> int:
+    total: int = await connection.fetchval(
+        f"""SELECT count(*) FROM notes n
+            WHERE n.project_id = ANY($2) AND {_counted("ANY($2)")} AND {scope.wanted.conditions("$3")}
+                AND {visible("n")}""",
+        *scope.arguments,
+    )
+    return total

@@ -1,0 +1,127 @@
+"""One search: gathers candidates from both indexes, ranks them, and reads the best as they stand now."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from cully_server.base.pool import Connection, Database
+from cully_server.notes import store
+from cully_server.notes.header import counted
+from cully_server.notes.models import StoredNote
+from cully_server.search import candidates, jobs, ranking, text_index
+from cully_server.search.candidates import Candidate
+from cully_server.search.models import Found, Mode
+from cully_server.search.query import Query
+from cully_server.search.scope import Scope
+from cully_server.search.semantic import Nearest, Semantic, SemanticUnavailable
+from cully_server.search.variety import Pick, Variety
+
+_BY_TEXT = 40
+_BY_MEANING = 30
+
+
+@dataclass
+class Answer:
+    mode: Mode
+    found: list[Found] = field(default_factory=list)
+    more: int = 0
+    more_is_exact: bool = True
+    weak: bool = False
+    notices: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Search:
+    database: Database
+    semantic: Semantic
+    scope: Scope
+    query: Query
+    session_ref: str | None
+    answer: Answer
+
+    async def run(self, limit: int) -> None:
+        answer = self.answer
+        text, nearest = await self._gather()
+        if nearest is None:
+            answer.mode = "text"
+        seqs = [*text.seqs, *(nearest.seqs if nearest else ())]
+        meaning = (self.semantic.model, nearest.vector) if nearest else None
+        async with self.database.connection() as connection:
+            scored = await candidates.score(connection, self.scope, seqs, self.query, text, meaning, self.session_ref)
+            scored = [self.semantic.on_the_default_scale(each) for each in scored]
+            await self._choose(connection, scored, limit)
+            if nearest and (answer.mode == "semantic" or answer.weak or not answer.found):
+                waiting = await jobs.pending(connection, self.scope.caller, self.scope.project_ids)
+                if waiting:
+                    answer.notices.append(f"Not yet searchable by meaning: {counted(waiting, 'note')}.")
+
+    async def _gather(self) -> tuple[text_index.TextHits, Nearest | None]:
+        if self.answer.mode == "text":
+            return await self._by_text(), None
+        if self.answer.mode == "semantic":
+            nearest = await self._by_meaning()
+            return (await self._by_text() if nearest is None else text_index.TextHits([], {})), nearest
+        nearest, text = await asyncio.gather(self._by_meaning(), self._by_text())
+        return text, nearest
+
+    async def _by_text(self) -> text_index.TextHits:
+        # The usual plan is for a project and `global`, and is slow for hundreds.
+        connect = self.database.planning_afresh if self.scope.everywhere else self.database.connection
+        async with connect() as connection:
+            return await text_index.search(connection, self.scope, self.query, _BY_TEXT)
+
+    async def _by_meaning(self) -> Nearest | None:
+        try:
+            return await self.semantic.search(self.query.text, self.scope, _BY_MEANING)
+        except SemanticUnavailable as reason:
+            self.answer.notices.append(f"Semantic recall is unavailable ({reason}), so this was a text search only.")
+            return None
+
+    async def _choose(self, connection: Connection, scored: list[Candidate], limit: int) -> None:
+        named = await self._named(connection)
+        seen, variety = {found.note.id for found in named}, Variety()
+        ranked, read = (ranking.by_meaning if self.answer.mode == "semantic" else ranking.fused)(scored), 0
+        while len(variety) < limit and (batch := _next(ranked, limit - len(variety) + read // 2)):
+            read += len(batch)
+            for hit in await store.by_seqs(connection, self.scope.caller, list(batch)):
+                found, candidate = await self._live(connection, hit), batch[hit.seq]
+                if found and found.note.id not in seen:
+                    seen.add(found.note.id)
+                    variety.add(Pick(found, ranking.is_strong(candidate, self.query), candidate))
+        picks = variety.best(limit)
+        shown = self.answer.found = [*named, *(pick.found for pick in picks)][:limit]
+        self.answer.weak = bool(picks) and not named and not any(pick.strong for pick in picks)
+        matches = [each for each in scored if each.active and ranking.is_match(each)]
+        shown_seqs = {found.note.seq for found in shown if isinstance(found.note, StoredNote)}
+        self.answer.more = sum(each.seq not in shown_seqs for each in matches)
+        self.answer.more_is_exact = len(matches) < _BY_MEANING
+
+    async def _named(self, connection: Connection) -> list[Found]:
+        """The notes whose ids stand in the query, in whichever project and status."""
+        named: dict[str, Found] = {}
+        for note_id in self.query.note_ids:
+            note = await store.by_id(connection, self.scope.caller, note_id)
+            if note and await self._fits(connection, note):
+                named[note.id] = Found(note)
+                if (later := await self._live(connection, note)) and later.replaced:
+                    named[later.note.id] = Found(later.note)
+        return list(named.values())
+
+    async def _live(self, connection: Connection, hit: StoredNote) -> Found | None:
+        """A superseded hit leads to its successor."""
+        live = await store.latest_successor(connection, self.scope.caller, hit) or hit
+        if live.status not in ("active", "resolved") or not live.is_valid:
+            return None
+        if live is not hit and not await self._fits(connection, live):
+            return None
+        return Found(live, None if live is hit else hit)
+
+    async def _fits(self, connection: Connection, note: StoredNote) -> bool:
+        """For a note that no index nominated."""
+        wanted = self.scope.wanted
+        return not wanted or await store.fits(connection, self.scope.caller, note, wanted)
+
+
+def _next(ranked: Iterator[Candidate], count: int) -> dict[int, Candidate]:
+    return {each.seq: each for each in islice(ranked, count)}

@@ -1,0 +1,110 @@
+"""BM25 in PostgreSQL, over a table of postings that is written in the note's own transaction."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+from cully_server.base.pool import Connection
+from cully_server.identity.access import visible
+from cully_server.notes.models import TEXT_FIELDS, StoredNote
+from cully_server.search.query import Query, month_term, other_spellings
+from cully_server.search.scope import Scope, Totals
+from cully_server.search.terms import terms
+
+K1 = 1.2
+# Low, because a long handoff is long by saying more, not by saying the same at length.
+B = 0.3
+SUMMARY_WEIGHT = 4
+NOMINATING_POSTINGS = 8_000
+_MOST_COUNTED = 1_000
+
+
+@dataclass(frozen=True)
+class TextHits:
+    seqs: list[int]
+    idf: dict[str, float]
+    """For each of the query's terms."""
+
+
+def term_counts(note: StoredNote) -> Counter[str]:
+    details = [getattr(note, name) for name in TEXT_FIELDS[1:]] + note.tags + note.people
+    details += [check.command for check in note.checks]
+    counts = Counter(terms("\n".join(filter(None, details))))
+    # Once each: a hundred paths under one folder must not make the note all about that folder.
+    counts.update(set(terms("\n".join([*note.files, note.branch or "", note.commit or ""]))))
+    counts.update(terms(note.summary) * SUMMARY_WEIGHT)
+    counts.update({other for term in counts for other in other_spellings(term)} - counts.keys())
+    counts[month_term(note.date)] = 1
+    return counts
+
+
+async def add(connection: Connection, note: StoredNote, counts: Counter[str]) -> None:
+    await connection.execute(
+        """WITH by_note AS (
+               INSERT INTO note_terms (note_seq, project_id, private_to, length, terms, counts)
+               VALUES ($1, $2, $3, $4, $5, $6)
+           ), by_term AS (
+               INSERT INTO postings (note_seq, project_id, private_to, length, term, count)
+               SELECT $1, $2, $3, $4, * FROM unnest($5::text[], $6::smallint[])
+           )
+           INSERT INTO term_totals AS t (project_id, private_to, notes, length) VALUES ($2, $3, 1, $4)
+           ON CONFLICT (project_id, private_to) DO UPDATE SET notes = t.notes + 1, length = t.length + $4""",
+        *(note.seq, note.project_id, note.private_to, counts.total()),
+        *(list(counts), [min(count, _MOST_COUNTED) for count in counts.values()]),
+    )
+
+
+async def remove(connection: Connection, note_seq: int) -> None:
+    await connection.execute(
+        """WITH gone AS (DELETE FROM note_terms WHERE note_seq = $1 RETURNING *), by_term AS (
+               DELETE FROM postings
+               WHERE project_id = (SELECT project_id FROM gone) AND note_seq = $1
+                   AND term = ANY((SELECT terms FROM gone)::text[])
+           )
+           UPDATE term_totals t SET notes = t.notes - 1, length = t.length - gone.length FROM gone
+           WHERE t.project_id = gone.project_id AND t.private_to IS NOT DISTINCT FROM gone.private_to""",
+        note_seq,
+    )
+
+
+async def totals(connection: Connection, scope: Scope) -> Totals:
+    """Only visible notes shape the statistics."""
+    rows = await connection.fetch(
+        f"""SELECT project_id, sum(notes) AS notes, sum(length)::float8 AS length FROM term_totals t
+            WHERE project_id = ANY($2) AND notes > 0 AND {visible("t")} GROUP BY project_id""",
+        *scope.arguments[:2],
+    )
+    notes = {row["project_id"]: row["notes"] for row in rows}
+    return Totals(notes, max(1.0, sum(row["length"] for row in rows) / max(1, sum(notes.values()))))
+
+
+def bm25(count: str, length: str, mean_length: str) -> str:
+    """SQL for one term's score in one note, before the term's weight."""
+    saturation = f"{K1 * (1 - B)}::float8 + {K1 * B}::float8 * {length} / {mean_length}"
+    return f"({count} * {K1 + 1}::float8 / ({count} + {saturation}))"
+
+
+async def search(connection: Connection, scope: Scope, query: Query, limit: int) -> TextHits:
+    """Any term may match. In a large project the rarest terms nominate, and the common ones only score later."""
+    postings = f"postings p WHERE p.project_id = ANY($2) AND p.term = w.term AND {visible('p')}"
+    (row,) = await connection.fetch(
+        f"""WITH counted AS MATERIALIZED (
+                SELECT term, weight, (SELECT count(*)::float8 FROM {postings}) AS found_in
+                FROM unnest($4::text[], $5::float8[]) w (term, weight)
+            ), weighed AS MATERIALIZED (
+                SELECT term, weight, found_in, ln(1 + (greatest($6 - found_in, 0) + 0.5) / (found_in + 0.5)) AS idf,
+                    sum(found_in) OVER (ORDER BY found_in / weight, term) - found_in AS read_before
+                FROM counted
+            )
+            SELECT array_agg(term) AS terms, array_agg(idf) AS idf, ARRAY(
+                SELECT note_seq FROM weighed w, LATERAL (SELECT note_seq, count, length FROM {postings} OFFSET 0) p
+                WHERE found_in > 0 AND read_before < $8 AND {scope.filters("p")} GROUP BY note_seq
+                ORDER BY bool_or(w.term = ANY($10)) DESC,
+                    sum(weight * idf * {bm25("count", "length", "$7::float8")}) DESC, note_seq DESC LIMIT $9
+            ) AS seqs FROM weighed""",
+        *(*scope.arguments, list(query.weights), list(query.weights.values())),
+        *(scope.totals.all_notes, scope.totals.mean_length),
+        # A filter may leave only notes that the common terms alone would find.
+        *(math.inf if scope.is_filtered else NOMINATING_POSTINGS, limit, query.identifiers),
+    )
+    return TextHits(row["seqs"], dict(zip(row["terms"] or (), row["idf"] or (), strict=True)))

@@ -1,1 +1,0 @@
-"""Turn capture: what an assistant answered, kept as a private note with no model."""

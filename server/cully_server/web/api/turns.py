@@ -1,0 +1,20 @@
+"""Turn capture."""
+
+from litestar import Response, post
+from litestar.openapi import ResponseSpec
+
+from cully_server.features.capture.turn_models import CapturedTurn, Turn
+from cully_server.web.binding import Call, Uses, body, takes
+from cully_server.web.problems import PROBLEMS
+
+_NOT_KEPT = {200: ResponseSpec(CapturedTurn, description="It was not kept: see `reason`.", generate_examples=False)}
+
+
+@post("/turns", operation_class=takes(body=Turn), responses=PROBLEMS | _NOT_KEPT)
+async def capture_turn(request: Call, services: Uses) -> Response[CapturedTurn]:
+    """Keep a substantive turn as your private note: masked, bounded, and only once. No model is called."""
+    captured = await services.turns.capture(request.user, await body(request, Turn))
+    return Response(captured, status_code=201 if captured.kept else 200)
+
+
+ROUTES = [capture_turn]

@@ -1,0 +1,33 @@
+"""The page on which a member lets an MCP client in, or does not."""
+
+from litestar import Response, get, post
+from pydantic import AnyUrl
+
+from cully_server.identity.oauth import redirects
+from cully_server.web.binding import Uses
+from cully_server.web.console.cookies import Visit
+from cully_server.web.console.pages import form, page, signed_in
+
+
+@get("/consent")
+async def ask_consent(request: Visit, services: Uses) -> Response[str]:
+    asked = await services.authorization.pending(_handle(request))
+    caller = await signed_in(request, services)
+    redirect = AnyUrl(asked.redirect)
+    site = None if redirects.is_local(redirect) else redirect.host
+    return page(request, "consent.html", asked=asked, caller=caller, site=site)
+
+
+@post("/consent")
+async def answer_consent(request: Visit, services: Uses) -> Response[str]:
+    allow = (await form(request)).get("answer") == "allow"
+    address = await services.authorization.decide(await signed_in(request, services), _handle(request), allow=allow)
+    # A page, not a redirect: browsers hold a form's redirects to `form-action`, however far the client sends them on.
+    return page(request, "consent_answered.html", address=address, allowed=allow)
+
+
+def _handle(request: Visit) -> str:
+    return str(request.query_params.get("request", ""))
+
+
+ROUTES = [ask_consent, answer_consent]

@@ -1,0 +1,43 @@
+"""Cully's cookies: HttpOnly, SameSite, and under HTTPS Secure and closed to sibling hosts."""
+
+from datetime import timedelta
+from typing import Any
+
+from litestar import Request, Response
+
+from cully_server.web.binding import server_url
+
+Visit = Request[Any, Any, Any]
+
+SESSION = "cully_session"
+SAID = "cully_said"
+FORMS = "cully_forms"
+PROVIDER_STATE = "cully_provider"
+
+
+def read(request: Visit, name: str) -> str:
+    return request.cookies.get(_full_name(request, name), "")
+
+
+def write(request: Visit, response: Response[Any], name: str, value: str, lifetime: timedelta | None = None) -> None:
+    # Lax, since a sign-in comes back from the provider, and a consent begins in another program.
+    response.set_cookie(
+        _full_name(request, name),
+        value,
+        max_age=None if lifetime is None else int(lifetime.total_seconds()),
+        secure=_is_https(request),
+        httponly=True,
+        samesite="lax",
+    )
+
+
+def clear(request: Visit, response: Response[Any], name: str) -> None:
+    write(request, response, name, "", timedelta(0))
+
+
+def _is_https(request: Visit) -> bool:
+    return server_url(request).startswith("https://")
+
+
+def _full_name(request: Visit, name: str) -> str:
+    return f"__Host-{name}" if _is_https(request) else name

@@ -1,0 +1,117 @@
+"""Signing a browser in and out: by a token, an invitation or a one-time link."""
+
+import re
+from contextlib import suppress
+
+from litestar import Response, get, post
+from litestar.params import FromPath
+
+from cully_server.base.errors import Forbidden, NotSignedIn, ServiceError
+from cully_server.features.services import Services
+from cully_server.identity.browser import LINK_PATH, SESSION_LIFETIME, Session, spent_link
+from cully_server.identity.models import Joining
+from cully_server.identity.restored import Held
+from cully_server.web.binding import Uses
+from cully_server.web.console import cookies
+from cully_server.web.console.cookies import Visit
+from cully_server.web.console.pages import form, own_path, page, redirect, visitor
+
+
+async def enter(request: Visit, services: Services, session: Session, next_path: str | None = None) -> Response[str]:
+    """The new session takes the place of the one that this browser had."""
+    with suppress(Held):
+        if earlier := await visitor(request, services):
+            await services.browsers.end(earlier)
+    response = redirect(own_path(next_path))
+    cookies.write(request, response, cookies.SESSION, session.cookie, SESSION_LIFETIME)
+    return response
+
+
+def sign_in_page(
+    request: Visit, services: Services, next_path: str | None, error: ServiceError | None = None
+) -> Response[str]:
+    return page(
+        *(request, "sign_in.html"),
+        status=error.status if error else 200,
+        provider=services.provider.name,
+        next=own_path(next_path),
+        error=error,
+    )
+
+
+@get("/sign-in")
+async def show_sign_in(request: Visit, services: Uses) -> Response[str]:
+    return sign_in_page(request, services, request.query_params.get("next"))
+
+
+@post("/sign-in")
+async def sign_in(request: Visit, services: Uses) -> Response[str]:
+    fields = await form(request)
+    try:
+        session = await _session_for(services, fields.get("secret", ""))
+    except (NotSignedIn, Forbidden) as error:
+        return sign_in_page(request, services, fields.get("next"), error)
+    return await enter(request, services, session, fields.get("next"))
+
+
+@post("/sign-out")
+async def sign_out(request: Visit, services: Uses) -> Response[str]:
+    await form(request)
+    if caller := await visitor(request, services):
+        await services.browsers.end(caller)
+    response = redirect("/sign-in")
+    cookies.clear(request, response, cookies.SESSION)
+    return response
+
+
+# Chat programs fetch every link that they are shown, so only a POST uses one up.
+@get("/join/{code:str}")
+async def show_invitation(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+    invitation = await services.team.invitation(code)
+    if invitation is None:
+        return sign_in_page(request, services, None, _spent_invitation())
+    return page(request, "join.html", invitation=invitation, code=code, caller=await visitor(request, services))
+
+
+@post("/join/{code:str}")
+async def use_invitation(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+    await form(request)
+    return await enter(request, services, await _join(services, code))
+
+
+@get(LINK_PATH + "/{code:str}")
+async def show_link(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+    name = await services.browsers.link_holder(code)
+    if name is None:
+        return sign_in_page(request, services, None, spent_link())
+    return page(request, "link.html", name=name, caller=await visitor(request, services))
+
+
+@post(LINK_PATH + "/{code:str}")
+async def use_link(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+    await form(request)
+    return await enter(request, services, await services.browsers.from_link(code))
+
+
+async def _session_for(services: Services, pasted: str) -> Session:
+    """People paste a secret bare, or with the link, command or quotes around it."""
+    found = re.findall(r"cully_[\w-]{20,100}", pasted[:2_000], re.ASCII)
+    if not found:
+        raise NotSignedIn("That is not an invitation, a token or a link.", "Paste all of it: each holds `cully_`.")
+    secret = found[-1]
+    if "/join/" in pasted or await services.team.invitation(secret):
+        return await _join(services, secret)
+    if LINK_PATH in pasted or await services.browsers.link_holder(secret):
+        return await services.browsers.from_link(secret)
+    return await services.browsers.from_token(secret)
+
+
+async def _join(services: Services, code: str) -> Session:
+    return await services.browsers.from_invitation((await services.team.join(Joining(code=code))).token)
+
+
+def _spent_invitation() -> NotSignedIn:
+    return NotSignedIn("This invitation was used, withdrawn, or has expired.", "Ask an admin for a new one.")
+
+
+ROUTES = [show_sign_in, sign_in, sign_out, show_invitation, use_invitation, show_link, use_link]

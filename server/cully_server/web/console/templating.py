@@ -1,0 +1,79 @@
+"""The templates, and the filters that they word things with."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from cully.shared.cards import CARD_TYPES
+from cully.shared.text import age, shorten
+from cully_server.notes.evidence import worst_label
+from cully_server.notes.header import counted, is_doubted, validity
+from cully_server.notes.models import ITEM_TYPES
+from cully_server.web.console import assets
+from cully_server.web.console.markdown import as_html
+
+_TYPE_NAMES = {"work": "handoff"}
+_DAYS_TOLD_AS_AGE = 7
+
+
+def address(path: str, query: Mapping[str, object] | None = None, /, **changes: object) -> str:
+    """Leaves out what is empty, so that a shared address stays short."""
+    given = {name: value for name, value in {**(query or {}), **changes}.items() if value not in (None, "")}
+    return quote(path) + (f"?{urlencode(given, safe='/')}" if given else "")
+
+
+def _with_code(text: str) -> Markup:
+    """Messages mark commands with backticks."""
+    parts = re.split("`([^`]+)`", text)
+    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
+
+
+def _type_name(name: str) -> str:
+    return _TYPE_NAMES.get(name, name).replace("_", " ")
+
+
+def _time(moment: datetime, exact: bool = False) -> Markup:
+    moment = moment.astimezone(UTC)
+    passed, full = datetime.now(UTC) - moment, f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    shown = f"{moment:%Y-%m-%d}"
+    if exact:
+        shown = full
+    elif 0 <= passed.days < _DAYS_TOLD_AS_AGE:
+        shown = f"{age(passed.total_seconds())} ago" if passed.total_seconds() >= 60 else "just now"
+    return Markup('<time datetime="%s" title="%s">%s</time>') % (moment.isoformat(timespec="seconds"), full, shown)
+
+
+templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.filters |= {
+    "with_code": _with_code,
+    "breakable": lambda name: Markup("/<wbr>").join(name.split("/")),
+    "shell_word": shlex.quote,
+    "time": _time,
+    "markdown": as_html,
+    "shorten": shorten,
+    "counted": counted,
+    "number": "{:,}".format,
+    "type_name": _type_name,
+    "worst_label": worst_label,
+    "validity": validity,
+}
+templates.tests |= {
+    "card": lambda note: note.type in CARD_TYPES,
+    "card_type": lambda name: name in CARD_TYPES,
+    "item": lambda note: note.type in ITEM_TYPES,
+    "doubted": is_doubted,
+}
+templates.globals |= {"assets": assets.ADDRESSES, "address": address}

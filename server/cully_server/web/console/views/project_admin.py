@@ -1,0 +1,81 @@
+"""Adding, restricting, naming and merging projects."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from litestar import get, post
+from litestar.params import FromPath
+
+from cully_server.base.errors import NotFound, ServiceError
+from cully_server.base.inputs import Input
+from cully_server.features.projects.models import (
+    Merge,
+    Merged,
+    Naming,
+    NewProject,
+    ProjectRef,
+    ProjectView,
+    Restriction,
+    StandingsQuery,
+)
+from cully_server.features.projects.service import ProjectAdmin
+from cully_server.identity.access import Caller
+from cully_server.web.console.templating import address
+from cully_server.web.console.visit import CORRECTABLE, Look, Looking, Page
+
+_PAGE = "/team/projects"
+_Change = Callable[[ProjectAdmin, Caller, Any], Awaitable[ProjectView]]
+_CHANGES: dict[str, tuple[_Change, type[Input], str]] = {
+    "add": (ProjectAdmin.add, NewProject, "Added {}."),
+    "restrict": (ProjectAdmin.restrict, Restriction, "Only the named members can see {} now."),
+    "open": (ProjectAdmin.open, ProjectRef, "Every member can see {} now."),
+    "rename": (ProjectAdmin.rename, Naming, "Renamed to {}. The old name still works."),
+    "alias": (ProjectAdmin.alias, Naming, "{} has a new alias."),
+    "unalias": (ProjectAdmin.unalias, Naming, "The alias of {} is removed."),
+}
+
+
+@get(_PAGE)
+async def projects(look: Looking) -> Page:
+    return await _show(look)
+
+
+@post(f"{_PAGE}/merge")
+async def merge(look: Looking) -> Page:
+    look.caller.must_administer("merge projects")
+    try:
+        merged = await look.services.projects.merge(look.caller, look.sent(Merge, dry_run="confirm" not in look.form))
+    except (*CORRECTABLE, NotFound) as error:
+        return await _show(look, error)
+    if not merged.merged:
+        return await _show(look, planned=merged)
+    return look.done(f"Merged {merged.project} into {merged.into}.", address(_PAGE, project=merged.into))
+
+
+@post(_PAGE + "/{action:str}")
+async def change(look: Looking, action: FromPath[str]) -> Page:
+    if action not in _CHANGES:
+        raise NotFound("Cully has no page at this address.", "Go back, reload the page and try again.")
+    make, model, said = _CHANGES[action]
+    try:
+        project = await make(look.services.projects, look.caller, look.sent(model))
+    except (*CORRECTABLE, NotFound) as error:
+        return await _show(look, error)
+    return look.done(said.format(project.name), address(_PAGE, project=project.name))
+
+
+async def _show(look: Look, error: ServiceError | None = None, planned: Merged | None = None) -> Page:
+    standings = partial(look.services.projects.standings, look.caller, listed=True)
+    found = await standings(look.asked(StandingsQuery, project=None))
+    named = (await standings(StandingsQuery(project=look.query["project"]))).projects if "project" in look.query else []
+    return await look.page(
+        *("project_admin.html", error),
+        projects=found.projects,
+        next_offset=found.next_offset,
+        chosen=next(iter(named), None),
+        planned=planned,
+    )
+
+
+ROUTES = [projects, merge, change]

@@ -1,0 +1,81 @@
+"""The text that each tool answers with."""
+
+from collections.abc import Sequence
+
+from cully.shared.limits import PREVIEW_DETAIL_CHARS
+from cully.shared.quoting import framed, quote
+from cully.shared.text import one_line, shorten
+from cully_server.features.capture.conversation_models import Captured
+from cully_server.notes.header import counted, header
+from cully_server.notes.models import TEXT_FIELDS, Note, NotePage, SavedNote
+from cully_server.search.models import Found
+from cully_server.search.previews import preview
+
+
+def saved(note: SavedNote) -> str:
+    audience = "visible to your team" if note.visibility == "team" else "private to you"
+    verb = "Already saved as" if note.saved == "unchanged" else "Saved"
+    return "\n".join([f"{verb} {note.id} in {note.project}, {audience}.", *note.notices])
+
+
+def updated(note: SavedNote) -> str:
+    change = "is unchanged, at" if note.saved == "unchanged" else "is now at"
+    state = f"{note.status}, {note.visibility}, in {note.project}"
+    return "\n".join([f"{note.id} {change} revision {note.revision} ({state}).", *note.notices])
+
+
+def captured(result: Captured) -> str:
+    talk = result.conversation
+    verb = "Saved" if result.created else "Already saved as"
+    audience = "visible to your team" if talk.visibility == "team" else "private to you"
+    items = [f"{place}. {item.id} {item.type}" for place, item in enumerate(result.items, start=1)]
+    opening = f"{verb} {talk.id} in {talk.project}, {audience}, with {counted(len(items), 'item')}."
+    return "\n".join([opening, *items, *result.notices])
+
+
+def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> str:
+    fields = {"reason": note.reason} | {name: getattr(note, name) for name in TEXT_FIELDS}
+    fields["checks"] = "\n".join(
+        f"{check.result} ({check.evidence}{', added by Cully' * check.added}): {one_line(check.command)}"
+        for check in note.checks
+    )
+    fields |= {"tags": ", ".join(note.tags), "paths": ", ".join(note.paths), "source": note.source}
+    fields["people"] = ", ".join(note.people)
+    fields |= {"branch": note.branch, "commit": note.commit}
+    fields["files"] = ", ".join(note.files)
+    lines = [f"{header(note, note.project)} · revision {note.revision}"]
+    if note.supersedes:
+        lines.append(f"supersedes {note.supersedes}")
+    if note.superseded_by and note.status == "active":
+        lines.append(f"holds until {note.superseded_by} starts")
+    if note.cites:
+        lines.append(f"drawn from {', '.join(note.cites)}")
+    if note.conversation:
+        lines.append(f"from the conversation {note.conversation}")
+    if note.valid_until and not note.expired:
+        lines.append(f"valid until {note.valid_until:%Y-%m-%d %H:%M} UTC")
+    for name, text in fields.items():
+        if text:
+            lines += [f"{name}:", *quote(text)]
+    blocks = [lines]
+    if items:
+        blocks.append(["Its items:", *_entries(items, note.project)])
+    if successor:
+        blocks.append(["It was replaced by:", *preview(Found(successor), note.project, [])])
+    return framed(f"Cully: {note.project}", blocks)
+
+
+def page(listed: NotePage) -> str:
+    if not listed.notes:
+        return "\n".join(listed.notices) or f"No notes in {listed.project or 'any project'} fit these filters."
+    more = [f'There are more: call again with cursor "{listed.next_cursor}".'] if listed.next_cursor else []
+    return framed(f"Cully: {listed.project or 'all projects'}", [_entries(listed.notes, listed.project)], more)
+
+
+def _entries(notes: Sequence[Note], project: str | None) -> list[str]:
+    """One line each, so the header stands inside the quoting, ahead of any stored text."""
+    lines = []
+    for note in notes:
+        people = f" (people: {shorten(', '.join(note.people), 60)})" if note.people else ""
+        lines.append(f"{header(note, project)} | {shorten(note.summary, PREVIEW_DETAIL_CHARS)}{people}")
+    return quote("\n".join(lines))
