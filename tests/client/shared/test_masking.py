@@ -213,6 +213,8 @@ def test_keys_webhooks_and_worded_passwords_are_masked_whole(text, masked):
         "max_tokens=4096 next_page_token=abc123def456",
         "PWD=/home/ana/shop USE_TOKEN=1 CACHE_KEY=9fceb02d0ae598e95dc970b7",
         "In function 'read_token': /home/ana/src/http.c:1147:12: warning",
+        "The secret is in arn:aws:secretsmanager:eu-west-1:123456789012:secret:db-AbC123",
+        "valueFrom: arn:aws:secretsmanager:ap-southeast-2:123456789012:secret:prod/shop/db-x7Kq2Z",
         "Call cully_context, then cully_log.",
         "Fix the token: it expired. Reset the password: users forget it.",
         "Bearer tokens and Basic authentication both work. Authorization: required",

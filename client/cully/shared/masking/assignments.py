@@ -83,6 +83,9 @@ def _is_assigned_secret(assignment: re.Match[str], value: str, *, quoted: bool) 
     is_password = re.search(r"(?i)pass(?:word|wd|phrase)|pwd|_PASS", name) is not None
     if re.search(r"(?i)(?:page|next|continuation|cancel|cancellation|idempotency|sync|[bep]os|pad)[_-]?$", before):
         return False
+    if name == "secret" and sign == ":" and re.search(r":[a-z-]+-\d:\d{12}:$", before):
+        # After a region and an account, it is an AWS resource name, which says where a secret is kept.
+        return False
     if name.lower() in ("_pass", "-pass") and (is_other_pass(before) or (name.islower() and is_fact(value))):
         return False
     if (not is_password or not quoted) and sign != "=" and is_fact(value) and strength(value) < RANDOM:

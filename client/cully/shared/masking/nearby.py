@@ -75,6 +75,8 @@ def _label(words: list[_Word], at: int) -> str | None:
         earlier = [other.lowered for other in words[max(0, at - 8) : at]]
         is_sql = word.text == "BY" or "user" in earlier or words[at + 1].gap.endswith("'")
         return PASSWORD if is_sql and "identified" in earlier[-3:] else None
+    if word.text == "secret" and word.gap == ":" and words[max(0, at - 3)].text == "secretsmanager":
+        return None  # an AWS resource name says where a secret is kept
     if "/" in word.text and not words[at + 1].gap.startswith(":"):
         return None
     if not has_cue(word.lowered[-60:] + "(") and word.lowered != "in":
