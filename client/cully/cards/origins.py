@@ -40,11 +40,16 @@ def has_seen(repository: Repository, origin: Card) -> bool:
     return any(_holds(text, file, origin["text"]) for change in changes for text in change)
 
 
-def may_reword(repository: Repository, origin: Card) -> bool:
+def may_reword(repository: Repository, draft: Draft, origin: Card) -> bool:
     """Where history is missing, the dates decide. That is enough for an edit, which keeps the earlier revision."""
     commit, here = _commit(origin), repository.last_commit(origin["file"])
     if commit is None or has_seen(repository, origin):
         return True
+    if repository.on_trunk and not repository.awaits_pull(draft.file):
+        # A branch may never be merged, so it cannot hold the card against what the trunk has written since.
+        later = repository.changes(draft.file, commit)
+        if any(_holds(new, draft.file, draft.text) and not _holds(old, draft.file, draft.text) for old, new in later):
+            return True
     cut_off = repository.is_shallow and repository.on_trunk and not repository.has(commit.id)
     return cut_off and here is not None and here.at > commit.at
 

@@ -219,7 +219,7 @@ class _Planner:
             return Step(draft, "kept", card, why=_OLDER) if origins.predates(repository, draft, card) else None
         if origin["state"] == "moved":
             return Step(draft, "kept", card, why=f"the card was moved into Cully; {_OVERWRITE}")
-        if not origins.may_reword(repository, origin):
+        if not origins.may_reword(repository, draft, origin):
             return Step(draft, "kept", card, why=_OLDER)
         if origin["text"] != draft.text:
             return _update(draft, card, changes) if origins.has_seen(repository, origin) else None

@@ -197,6 +197,19 @@ def test_a_branch_withdraws_nothing_until_it_is_merged_even_by_a_squash(shop, co
     assert "Docs" not in after(commit(theirs, NPM + JUST))
 
 
+@pytest.mark.parametrize("has_the_branch", [True, False])
+def test_an_unmerged_branch_does_not_hold_a_card_against_the_trunks_later_wording(shop, copy, after, has_the_branch):
+    after(shop)
+    trunk = shop if has_the_branch else copy("theirs")
+    git(shop, "checkout", "-b", "abandoned")
+    after(commit(shop, NPM + JUST + GIT))
+    git(shop, "checkout", "main")
+    assert after(commit(trunk, NPM + TESTS + GIT + DOCS))["Tests"] == "Run just."
+    assert after(commit(trunk, NPM + "## Tests\nRun tox.\n" + GIT + DOCS))["Tests"] == "Run tox."
+    git(shop, "checkout", "abandoned")
+    assert after(shop)["Tests"] == "Run tox."
+
+
 def test_a_section_that_is_not_committed_yet_outlasts_a_teammates_import(shop, copy, after):
     (shop / "CLAUDE.md").write_text(NPM + JUST + GIT + DOCS)
     assert after(shop) == after(copy("theirs"))
