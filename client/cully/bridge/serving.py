@@ -14,7 +14,7 @@ from cully.bridge.working_folder import session_folders
 from cully.local import hook_log
 from cully.local.config import hooks_disabled
 from cully.local.credentials import SignIn
-from cully.remote.enablement import Enablement
+from cully.remote.enablement import UNSETTLED, Enablement
 from cully.session.tool_calls import CANNOT_TELL
 from cully.shared.errors import CullyError
 
@@ -112,7 +112,11 @@ class _Bridge:
         if hooks_disabled():
             raise CullyError(_DISABLED)
         sign_in, agent = upstream.sign_in_to(self._url), self._agent or self._client_name(params)
-        result = ToolCall(sign_in, agent, self._allowed_folder(sign_in, agent, params), params).result()
+        folder, is_settled = self._allowed_folder(sign_in, agent, params)
+        call = ToolCall(sign_in, agent, folder, params)
+        if not is_settled:
+            call.hold()
+        result = call.result()
         if self._refreshed.acquire(blocking=False):
             threading.Thread(target=self._refresh, args=(sign_in, agent)).start()
         return result
@@ -121,7 +125,8 @@ class _Bridge:
         client = part(self._opening, "clientInfo") or part(params, "_meta", messages.CLIENT_KEY)
         return re.sub(r"[^a-z0-9.]+", "-", str(client.get("name") or "").lower())[:24].strip("-") or "mcp"
 
-    def _allowed_folder(self, sign_in: SignIn, agent: str, params: "Message") -> str:
+    def _allowed_folder(self, sign_in: SignIn, agent: str, params: "Message") -> tuple[str, bool]:
+        """With whether the server has said which of its names is the project."""
         has_roots = "roots" in part(self._opening, "capabilities")
         try:
             folders = session_folders(part(params, "_meta"), self._pipe, agent=agent, has_roots=has_roots)
@@ -130,9 +135,9 @@ class _Bridge:
             reason = enablement.refusal(part(params, "arguments").get("project") or "", folder)
         except (CullyError, OSError) as error:
             raise CullyError(f"{CANNOT_TELL} {error}") from error
-        if reason:
+        if reason and reason != UNSETTLED:
             raise CullyError(reason)
-        return folder
+        return folder, not reason
 
     def _refresh(self, sign_in: SignIn, agent: str) -> None:
         with contextlib.suppress(CullyError, OSError):  # the known tools serve until the next session tries again

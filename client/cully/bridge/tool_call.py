@@ -11,21 +11,22 @@ from cully.local import hook_log
 from cully.local.credentials import SignIn
 from cully.local.journal import Journal
 from cully.remote import queue, transport
+from cully.remote.enablement import UNSETTLED
 from cully.session.server_calls import Contact
-from cully.session.tool_calls import queue_note
+from cully.session.tool_calls import QUEUED_UNSETTLED, QUEUED_WRITES, can_be_queued, queue_note
 from cully.shared.call_markup import must_be_whole
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import NoReturn
+
     from cully.bridge.messages import Message
 
 # Codex gives a call 60 s.
 CALL_SECONDS = 30.0
 
 _WRITES = ("cully_log", "cully_capture", "cully_update")
-# An update is not among them: by the time that it arrived, the note might say something else.
-_QUEUED_WRITES = ("cully_log", "cully_capture")
 # Some providers of models number their calls from 1 in each session, and the server would take two for one.
 _LEAST_UNIQUE_ID_CHARS = 16
 _UNCONFIRMED = (
@@ -48,7 +49,7 @@ class ToolCall:
             self._deliver_queue()
             return self._passed_on()
         except transport.Unreachable as error:
-            if self._tool in _QUEUED_WRITES:
+            if self._tool in QUEUED_WRITES:
                 # The server would refuse it only when the model is no longer there to send it again.
                 must_be_whole(self._arguments, catalogue.argument_names(self._tool))
             if not self._can_be_queued():
@@ -57,6 +58,14 @@ class ToolCall:
             raise CullyError(
                 _UNCONFIRMED if isinstance(error, transport.TooSlow) else queue.queued_because(error)
             ) from error
+
+    def hold(self) -> "NoReturn":
+        """Its repository's project is not settled. The queue asks for that before it sends."""
+        if not self._can_be_queued():
+            raise CullyError(UNSETTLED)
+        must_be_whole(self._arguments, catalogue.argument_names(self._tool))
+        self._queue()
+        raise CullyError(QUEUED_UNSETTLED)
 
     def _deliver_queue(self) -> None:
         """First, so that a search finds what was queued. With no hook running, nothing else would send it."""
@@ -78,7 +87,7 @@ class ToolCall:
         return self._ends - time.monotonic()
 
     def _can_be_queued(self) -> bool:
-        return self._tool in _QUEUED_WRITES and all(map(self._arguments.get, ("project", "summary")))
+        return can_be_queued(self._tool, self._arguments)
 
     def _queue(self) -> None:
         ref = str(self._arguments.get("session_ref"))

@@ -18,6 +18,11 @@ _CONNECT_SECONDS = 0.7
 _PERSONS_SECONDS = 5
 _ANSWER_HOLDS_SECONDS = 60
 _STAR = "anyname0star"
+# The one refusal after which a note may be queued.
+UNSETTLED = (
+    "Cully's server has not yet said whether one of this repository's remotes is restricted, so nothing was sent. "
+    "Go on without Cully; `cully status` asks it again."
+)
 
 
 def normalise_pattern(spelling: str) -> str:
@@ -91,13 +96,12 @@ class Enablement:
             # Whatever it names, the call would still carry this folder's work.
             return _not_enabled(names.disabled(self.rules) or names.own[0])
         if here and means_here:
-            if len(names.all) > 1 and not names.answered:
-                return (
-                    "Cully's server has not yet said whether one of this repository's remotes is restricted, "
-                    "so nothing was sent or queued. Tell the user; `cully status` names the fix."
-                )
             if names.restricted and name != here and [each for each in names.all if each.endswith(name)] != [here]:
                 return f"This repository's project is {here}, which is restricted, so nothing was sent. Use that name."
+            if name != here and is_remote(name) and not self.allows(name):
+                return f"This repository's project is {here}, not {name}, so nothing was sent. Use that name."
+            if len(names.all) > 1 and not names.answered:
+                return UNSETTLED
         return _not_enabled(name) if name != here and is_remote(name) and not self.allows(name) else None
 
     def _where_on(self, names: Names, holds_seconds: float) -> Names:

@@ -3,6 +3,7 @@
 import json
 
 from cully.local import hook_log
+from cully.remote.enablement import UNSETTLED
 from cully.session.events import Answer
 from cully.session.handoffs import named_place, record_handoff
 from cully.session.places import Place, place_of
@@ -15,10 +16,23 @@ if TYPE_CHECKING:
     from typing import Any
 
 CANNOT_TELL = "Cully cannot tell whether it is enabled here, so nothing was sent."
+QUEUED_UNSETTLED = (
+    "Cully's server did not answer, so the note is queued, not saved. It will be sent once the server answers: "
+    "do not retry, and tell the user that it is queued, not saved."
+)
+# An update is not among them: by the time that it arrived, the note might say something else.
+QUEUED_WRITES = ("cully_log", "cully_capture")
+
+
+def can_be_queued(tool: str, arguments: "dict[str, Any]") -> bool:
+    return tool in QUEUED_WRITES and all(map(arguments.get, ("project", "summary")))
 
 
 def before_call(contact: Contact, tool: str, arguments: "dict[str, Any]") -> Answer | None:
-    if reason := _refusal(contact, arguments):
+    reason = _refusal(contact, arguments)
+    if reason == UNSETTLED and can_be_queued(tool, arguments):
+        return Answer(refusal=_queue_unsettled(contact, tool, arguments))
+    if reason:
         return Answer(refusal=reason)
     place = _place(contact, arguments)
     if place is None:
@@ -58,6 +72,23 @@ def after_failed_save(contact: Contact, arguments: "dict[str, Any]", call_id: st
 def queue_note(contact: Contact, arguments: "dict[str, Any]", call_id: str | None) -> None:
     """With its session's branch, files and evidence."""
     _queue(contact, arguments, _queued_report(contact, arguments), call_id)
+
+
+def _queue_unsettled(contact: Contact, tool: str, arguments: "dict[str, Any]") -> str:
+    """The queue asks for the note's project before it sends. No fault may escape: the call would then go through."""
+    from cully.bridge.catalogue import argument_names
+    from cully.shared.call_markup import must_be_whole
+
+    try:
+        must_be_whole(arguments, argument_names(tool))
+        if tool == "cully_log":
+            queue_note(contact, arguments, None)
+        else:
+            contact.queue.add(arguments, agent=contact.agent, folder=contact.folder, is_capture=True)
+    except (CullyError, OSError) as error:
+        return f"The note is neither saved nor queued. {error}"
+    contact.deliver_queue(0)
+    return QUEUED_UNSETTLED
 
 
 def _queued_report(contact: Contact, arguments: "dict[str, Any]") -> "dict[str, Any] | None":

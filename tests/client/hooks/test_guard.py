@@ -7,8 +7,10 @@ import pytest
 
 from cully.install.launcher import headers_command
 from cully.local.credentials import current_sign_in
-from cully.remote.enablement import Enablement
+from cully.remote.enablement import UNSETTLED, Enablement
 from cully.remote.queue import Queue
+from cully.remote.queued_turns import TurnQueue
+from harness.machines import log_through_the_bridge
 from harness.servers import Member
 
 DIARY = "github.com/ann/diary"
@@ -134,6 +136,7 @@ def test_a_fork_that_no_rule_names_has_no_say(desk):
     desk.machine.cully("enable", desk.project)
     enablement = Enablement(current_sign_in(), 60)
     assert (enablement.project(folder), enablement.refusal(desk.project, folder)) == (desk.project, None)
+    assert f"project is {desk.project}, not" in enablement.refusal("git@github.com:ann/shop.git", folder)
 
 
 @pytest.mark.parametrize("declares_the_template", [False, True])
@@ -167,7 +170,42 @@ def test_one_who_is_shut_out_of_a_remote_does_not_save_to_another(desk, ben):
 def test_until_the_server_has_answered_no_remote_is_taken_for_open(desk):
     folder = derived(desk, f"{desk.project}-secret", desk.project)
     desk.relay.down()
-    assert "nothing was sent or queued" in Enablement(current_sign_in()).refusal(desk.project, str(folder))
+    assert Enablement(current_sign_in()).refusal(desk.project, str(folder)) == UNSETTLED
+
+
+@pytest.mark.parametrize(("door", "is_restricted"), [("bridge", True), ("bridge", False), ("hook", True)])
+def test_a_note_waits_until_the_server_has_said_which_remote_is_the_project(desk, door, is_restricted):
+    origin = desk.project.replace("acme/shop", "vault/secret")
+    folder, note = derived(desk, origin, desk.project), {"project": desk.project, "summary": "The merger"}
+    if is_restricted:
+        restrict(desk, origin, desk.member)
+    desk.relay.down()
+    if door == "bridge":
+        told = log_through_the_bridge(desk.machine, folder, **note)
+    else:
+        call = {"session_id": "one", "cwd": str(folder), "hook_event_name": "PreToolUse"}
+        call |= {"tool_name": "mcp__cully__cully_log", "tool_input": note}
+        told = desk.machine.hook("claude-code", "PreToolUse", call).stdout
+        assert json.loads(told)["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert "queued, not saved" in told
+    desk.relay.up()
+    Queue(current_sign_in()).deliver(60)
+    assert len(desk.notes(origin if is_restricted else desk.project)) == 1
+    assert not is_restricted or desk.notes() == []
+
+
+def test_status_asks_for_a_repositorys_project_on_a_link_too_slow_for_a_hook(desk):
+    folder = derived(desk, f"{desk.project}-fork", desk.project)
+    desk.relay.connect_seconds = 0.8
+    desk.machine.cully("status", cwd=folder, check=False)
+    assert Enablement(current_sign_in()).refusal(desk.project, str(folder)) is None
+
+
+def test_status_counts_the_turns_that_wait(desk):
+    for owner in ("hooks", "gateway"):
+        TurnQueue(current_sign_in(), owner).add({"project": desk.project}, "codex", [])
+    desk.relay.down()
+    assert "2 turns queued, not saved" in desk.machine.cully("status", check=False).stdout
 
 
 def test_a_queued_note_goes_to_a_remote_that_was_restricted_meanwhile(desk):

@@ -14,9 +14,11 @@ from cully.cli.stray_keys import check_keys_here
 from cully.local.config import CLIENT_SETTINGS, checked_config, client_setting, hooks_disabled
 from cully.local.git.checkout import folder_project
 from cully.local.hook_log import faults_path, recent_faults
+from cully.local.rule_files import read_rules
 from cully.local.tls import plain_http_warning
 from cully.remote.enablement import Enablement, names_in
 from cully.remote.queue import Queue
+from cully.remote.queued_turns import TurnQueue
 from cully.shared.errors import CullyError
 
 _FAULT_HOURS = 24
@@ -54,6 +56,9 @@ def _encryption(connection: Connection) -> list[Finding]:
 def _project(finding: Finding, connection: Connection) -> Finding:
     folder = os.getcwd()
     check_keys_here()
+    if connection.sign_in and connection.obstacle is None and names_in(folder).project(read_rules(connection.sign_in)):
+        # On a slow link no hook has the time to ask which of several remotes is restricted.
+        Enablement(connection.sign_in, ANSWER_SECONDS).deciding_name(folder)
     enabled_as = Enablement(connection.sign_in).project(folder) if connection.sign_in else None
     disabled = names_in(folder).disabled(Enablement(connection.sign_in).rules) if connection.sign_in else None
     name = enabled_as or disabled or folder_project(folder)
@@ -69,7 +74,7 @@ def _settings(finding: Finding, _connection: Connection) -> Finding:
     values = {name: client_setting(name) for name in CLIENT_SETTINGS}
     finding = finding.knowing(values=values)
     if hooks_disabled():
-        detail = "CULLY_DISABLE is set, which can silence the hooks of agents started from this shell"
+        detail = "CULLY_DISABLE is set, which switches Cully off for agents started from this shell"
         return finding.saying("warning", detail, "Run `unset CULLY_DISABLE`.")
     changed = {name for name, value in values.items() if value != CLIENT_SETTINGS[name].default}
     # The model's settings have a line of their own.
@@ -114,7 +119,10 @@ def _queue(finding: Finding, connection: Connection) -> Finding:
         sent=sent, waiting=waiting, refused=[{"file": file, "reason": reason} for file, reason in refused]
     )
     counts = {"sent just now": sent, "queued, not saved": waiting, "refused by the server": len(refused)}
-    detail = "; ".join(f"{counted(number, 'note')} {what}" for what, number in counts.items() if number) or "empty"
+    parts = [f"{counted(number, 'note')} {what}" for what, number in counts.items() if number]
+    turns = sum(len(TurnQueue(connection.sign_in, owner).waiting()) for owner in ("hooks", "gateway"))
+    finding = finding.knowing(waiting_turns=turns)
+    detail = "; ".join([*parts, *[f"{counted(turns, 'turn')} queued, not saved"] * bool(turns)]) or "empty"
     if refused:
         reasons = tuple(f"{file}: {reason}" for file, reason in refused[-_MOST_SHOWN:])
         fix = "Save what you want to keep with `cully log`, then delete each file."
@@ -122,6 +130,9 @@ def _queue(finding: Finding, connection: Connection) -> Finding:
     if waiting:
         fix = "Once the lines above are well, `cully status` sends what is queued."
         return finding.saying("warning", detail, fix, more=(failure,))
+    if turns:
+        fix = "An agent's next session sends its turns, and `cully gateway` sends its own."
+        return finding.saying("warning", detail, fix)
     return finding.saying("ok", detail)
 
 
