@@ -9,33 +9,15 @@ from typing import Annotated
 
 import typer
 
-from cully.cli import (
-    actions,
-    admin,
-    cards,
-    config,
-    consolidate,
-    enable,
-    gateway,
-    gen,
-    learn,
-    mcp,
-    members,
-    output,
-    projects,
-    read_notes,
-    review,
-    run,
-    setup,
-    sign_in,
-    stats,
-    status,
-    suggestions,
-    tokens,
-    transfer,
-    write_notes,
-)
-from cully.cli.stray_keys import warn_of_stray_keys
+from cully.cli import output
+from cully.cli.account import sign_in, tokens
+from cully.cli.admin import members, projects, upkeep
+from cully.cli.agents import enable, gateway, mcp, run, setup, suggestions
+from cully.cli.cards import files, gen, learn, review
+from cully.cli.health import status
+from cully.cli.notes import actions, consolidate, read, stats, transfer, write
+from cully.cli.settings import config
+from cully.cli.settings.stray_keys import warn_of_stray_keys
 from cully.install.launcher import mend_launcher
 from cully.shared.errors import CullyError
 
@@ -59,14 +41,14 @@ def build_app() -> typer.Typer:
         sign_in,
         tokens,
         setup,
-        write_notes,
-        read_notes,
+        write,
+        read,
         actions,
         review,
         consolidate,
         stats,
         transfer,
-        cards,
+        files,
         status,
         run,
         suggestions,
@@ -78,7 +60,7 @@ def build_app() -> typer.Typer:
         config,
     ):
         group.register(app)
-    for admin_group in (members, projects, admin):
+    for admin_group in (members, projects, upkeep):
         admin_group.register(admin_app)
     for entry_point in entry_points(group="cully.commands"):
         entry_point.load()(app, admin_app)

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cully.cli import browser
+from cully.cli.account import browser
 from cully.local.credentials import saved_sign_in
 from harness.browsing import Browser
 from harness.servers import wait_for

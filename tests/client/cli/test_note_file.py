@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.cli.note_file import NoteLine, batches, parse_notes
+from cully.cli.notes.note_file import NoteLine, batches, parse_notes
 from cully.remote.api import encoded
 from cully.shared import limits
 from cully.shared.errors import CullyError

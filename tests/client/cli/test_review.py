@@ -3,7 +3,7 @@ import termios
 
 import pytest
 
-from cully.cli.review_draft import as_text, parse
+from cully.cli.cards.review_draft import as_text, parse
 from cully.shared.errors import CullyError
 from tests.support.terminal import Terminal
 

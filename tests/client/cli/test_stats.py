@@ -1,6 +1,6 @@
 import pytest
 
-from cully.cli.stats import _chart
+from cully.cli.notes.stats import _chart
 
 
 def test_it_reports_a_project_and_calls_its_tokens_estimates(cully, member, project):

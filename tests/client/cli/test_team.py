@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.cli.new_token import address_and_invitation
+from cully.cli.account.new_token import address_and_invitation
 from cully.local.credentials import current_sign_in, save_sign_in, saved_sign_in
 from cully.remote.queue import Queue
 from harness.servers import Member

@@ -12,7 +12,7 @@ import httpx2
 import openai
 import pytest
 
-from cully.cli import gateway as command
+from cully.cli.agents import gateway as command
 from cully.gateway import memory, proxy
 from cully.local.credentials import SignIn, save_sign_in, saved_sign_in
 from cully.shared.errors import CullyError

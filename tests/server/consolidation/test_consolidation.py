@@ -9,7 +9,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from cully.cli import review_view
+from cully.cli.cards import review_view
 from cully.local.credentials import SignIn, save_sign_in
 from cully_server.base.errors import Conflict
 from cully_server.base.settings import load_settings

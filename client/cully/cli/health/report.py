@@ -10,7 +10,7 @@ from cully.cli.health.finding import Finding, ago, timestamp
 from cully.cli.health.model import check_model
 from cully.cli.health.server import ANSWER_SECONDS, Connection, connect
 from cully.cli.output import counted
-from cully.cli.stray_keys import check_keys_here
+from cully.cli.settings.stray_keys import check_keys_here
 from cully.local.config import CLIENT_SETTINGS, checked_config, client_setting, hooks_disabled
 from cully.local.git.checkout import folder_project
 from cully.local.hook_log import faults_path, recent_faults

@@ -11,7 +11,7 @@ import typer
 
 from cully.cli import output
 from cully.cli.inputs import Json, chosen_project, lines_text
-from cully.cli.note_file import EXPORT_FORMAT, NoteLine, batches, parse_notes, warnings_about
+from cully.cli.notes.note_file import EXPORT_FORMAT, NoteLine, batches, parse_notes, warnings_about
 from cully.cli.output import counted
 from cully.local.home import write_private
 from cully.remote.api import Api, Reply, given

@@ -9,7 +9,7 @@ import time
 from getpass import getpass
 
 from cully.cli import output
-from cully.cli.browser import open_page
+from cully.cli.account.browser import open_page
 from cully.cli.inputs import stdin_text
 from cully.remote.api import Api, server_url
 from cully.shared.errors import CullyError, Unreachable

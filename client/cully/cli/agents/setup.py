@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.credentials import agent_sign_in, drop_agent_token
+from cully.cli.account.credentials import agent_sign_in, drop_agent_token
 from cully.install.launcher import install_launcher, remove_launcher
 from cully.local.config import setting_as_written
 from cully.local.credentials import SignIn, current_sign_in

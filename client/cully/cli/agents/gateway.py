@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import typer
 
 from cully.cli import output
-from cully.cli.credentials import ensure_gateway_token
+from cully.cli.account.credentials import ensure_gateway_token
 from cully.cli.inputs import AllowHttp, Project, chosen_project
 from cully.local.credentials import SignIn, current_sign_in
 from cully.remote.api import Api, server_url

@@ -7,9 +7,17 @@ from typing import Annotated
 
 import typer
 
-from cully.cli import new_token, output
-from cully.cli.browser import open_page
-from cully.cli.credentials import REVOKE_SECONDS, ensure_agent_token, identify, readable_sign_in, revoke, send_rules
+from cully.cli import output
+from cully.cli.account import new_token
+from cully.cli.account.browser import open_page
+from cully.cli.account.credentials import (
+    REVOKE_SECONDS,
+    ensure_agent_token,
+    identify,
+    readable_sign_in,
+    revoke,
+    send_rules,
+)
 from cully.cli.inputs import AllowHttp, Json
 from cully.install.launcher import launcher_path
 from cully.local.brief_cache import forget_briefs

@@ -60,14 +60,14 @@ def import_cards(
     from cully.cards import departures, importing, plan
     from cully.cards.reading import read_cards
     from cully.cards.shelf import Shelf
-    from cully.cli import cards_view
+    from cully.cli.cards import files_view
 
     reading = read_cards(path, project)
     with Api() as api:
         shelf = Shelf(api)
         steps = plan.make_plan(reading.drafts, shelf, reading.scopes, overwrite=overwrite, move=move)
         if not steps and not reading.problems:
-            cards_view.show_remarks(reading)
+            files_view.show_remarks(reading)
             raise CullyError(
                 f"Found nothing to import in {path}.",
                 "Name a Markdown file with text, or a folder with CLAUDE.md, AGENTS.md, rules, skills or an export.",
@@ -76,9 +76,9 @@ def import_cards(
         for step in waiting if retire_missing else ():
             departures.retire(step)
         if not as_json:
-            cards_view.show_plan(steps)
-            cards_view.show_remarks(reading)
-        notices = cards_view.pin_warning(steps)
+            files_view.show_plan(steps)
+            files_view.show_remarks(reading)
+        notices = files_view.pin_warning(steps)
         if not dry_run:
             can_ask = not (yes or as_json) and sys.stdin.isatty()
             if waiting and can_ask and not (retire_missing or move) and importing.can_approve(shelf):
@@ -98,8 +98,8 @@ def import_cards(
         sections = [step for step in steps if step.draft.scope and not step.is_gone]
         covered = [step for step in sections if move and not dry_run and importing.is_covered(step, shelf)]
         repeats = plan.repeats([step for step in steps if not step.is_gone], shelf)
-    show_result = cards_view.show_json if as_json else cards_view.show_result
-    show_result(cards_view.Result(reading, steps, dry_run, covered, repeats, notices))
+    show_result = files_view.show_json if as_json else files_view.show_result
+    show_result(files_view.Result(reading, steps, dry_run, covered, repeats, notices))
     if missed := len(reading.problems) + sum(step.action in ("failed", "conflict") for step in steps):
         raise CullyError(f"Files or cards that were not imported: {missed:,}.", "Correct them, and import again.")
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from cully.cli import output
-from cully.cli.new_token import machine_label
+from cully.cli.account.new_token import machine_label
 from cully.local.credentials import SignIn, current_sign_in, save_sign_in, saved_sign_in
 from cully.remote import token_rules
 from cully.remote.api import Api, Reply, TokenUnknown

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from cully.cli import output, review_view
+from cully.cli import output
+from cully.cli.cards import review_view
+from cully.cli.cards.review_keys import Sitting
+from cully.cli.cards.review_queue import Queue, decide
 from cully.cli.inputs import Json, Project, chosen_project
-from cully.cli.review_keys import Sitting
-from cully.cli.review_queue import Queue, decide
 from cully.remote.api import Api, given
 
 

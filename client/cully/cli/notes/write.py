@@ -7,8 +7,8 @@ import typer
 
 from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
-from cully.cli.note_view import moment
-from cully.cli.queued import save_or_queue
+from cully.cli.notes.queued import save_or_queue
+from cully.cli.notes.view import moment
 from cully.remote.api import Api, Reply, given, note_path
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten

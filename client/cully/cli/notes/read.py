@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from cully.cli import filters, output
-from cully.cli.explain import explain
+from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project
-from cully.cli.note_view import show_history, show_items, show_list, show_note
-from cully.cli.queued import deliver_queue
+from cully.cli.notes import filters
+from cully.cli.notes.explain import explain
+from cully.cli.notes.queued import deliver_queue
+from cully.cli.notes.view import show_history, show_items, show_list, show_note
 from cully.local.git.checkout import find_checkout, project_of
 from cully.local.git.freshness import Freshness, freshness, under_headers
 from cully.remote.api import Api, Reply, given, note_path

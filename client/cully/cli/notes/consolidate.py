@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from cully.cli import filters, output
+from cully.cli import output
 from cully.cli.inputs import Json, Project
+from cully.cli.notes import filters
 from cully.cli.output import counted
 from cully.remote.api import Api, Reply, given
 from cully.shared.errors import CullyError

@@ -4,9 +4,10 @@ import contextlib
 
 import typer
 
-from cully.cli import output, review_view
-from cully.cli.review_draft import Draft
-from cully.cli.review_queue import Queue, decide
+from cully.cli import output
+from cully.cli.cards import review_view
+from cully.cli.cards.review_draft import Draft
+from cully.cli.cards.review_queue import Queue, decide
 from cully.remote.api import Api, Reply
 from cully.shared.errors import CullyError
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cully.cli import output
-from cully.cli.credentials import send_rules
+from cully.cli.account.credentials import send_rules
 from cully.cli.inputs import Json
 from cully.local.credentials import current_sign_in
 from cully.remote.enablement import Enablement, names_in, normalise_pattern

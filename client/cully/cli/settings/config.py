@@ -46,7 +46,7 @@ def config(
     if changing and _source(names[0]) == "environment":
         output.remark(f"CULLY_{names[0].upper()} is set, and overrides the file.")
     if changing:
-        from cully.cli.what_is_sent import after_changing
+        from cully.cli.settings.what_is_sent import after_changing
 
         output.remark(*after_changing(names[0]))
 

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from cully.cli import filters, output
+from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project
-from cully.cli.note_view import show_actions
-from cully.cli.queued import deliver_queue
+from cully.cli.notes import filters
+from cully.cli.notes.queued import deliver_queue
+from cully.cli.notes.view import show_actions
 from cully.remote.api import Api, Reply, given, note_path
 from cully.shared import limits
 from cully.shared.errors import CullyError

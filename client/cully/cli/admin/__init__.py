@@ -1,0 +1,1 @@
+"""The `cully admin` commands that call the server."""
