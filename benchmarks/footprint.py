@@ -24,7 +24,7 @@ import psutil
 from benchmarks.hardware import hardware
 from cully.shared import limits
 from cully_server.base.settings import Settings
-from cully_server.search.embedder import download, local_files
+from cully_server.search.embedding.onnx_embedder import download, local_files
 
 NOTES, LONG_NOTES, SEARCHERS, WARM_STARTS = 1000, 100, 8, 3
 MB = 1_000_000

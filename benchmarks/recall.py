@@ -28,7 +28,7 @@ from benchmarks.recall_systems import Baselines, Cully, Embed, Outcome
 from cully.shared.errors import CullyError
 from cully_server.base.settings import DEFAULT_MODEL, Settings
 from cully_server.host.postgres.supervisor import running_url
-from cully_server.search.embedders import open_embedder
+from cully_server.search.embedding.choice import open_embedder
 from harness.servers import Server
 
 Ask = Callable[[str, list[str]], Outcome]

@@ -22,7 +22,7 @@ import numpy as np
 
 from cully.shared.limits import TEXT_CHARS
 from cully_server.base.settings import DEFAULT_MODEL, Settings
-from cully_server.search import embedder
+from cully_server.search.embedding import onnx_embedder
 from cully_server.search.terms import terms
 
 NOTES, PROJECTS, TOPICS = 100_000, 500, 250
@@ -38,11 +38,11 @@ Embed = Callable[[str], list[float]]
 
 def default_model() -> tuple[Embed, list[str]]:
     """The server's embedder, which treats notes and queries alike, and its whole words, the most common first."""
-    files = embedder.local_files(DEFAULT_MODEL) or embedder.download(DEFAULT_MODEL)
+    files = onnx_embedder.local_files(DEFAULT_MODEL) or onnx_embedder.download(DEFAULT_MODEL)
     vocabulary = json.loads((files.folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["vocab"]
     words = [word for word in sorted(vocabulary, key=vocabulary.get) if re.fullmatch("[a-z]{3,}", word)]
     # Defaults only, as for the server under test: the user's own settings must not change the floor.
-    return embedder.OnnxEmbedder(files, Settings.model_construct()).query, words
+    return onnx_embedder.OnnxEmbedder(files, Settings.model_construct()).query, words
 
 
 def seeded(*purpose: object) -> np.random.Generator:

@@ -10,7 +10,7 @@ COPY pyproject.toml uv.lock ./
 RUN /opt/uv/bin/uv sync --frozen --no-dev --extra server --no-install-project
 COPY . ./
 RUN /opt/uv/bin/uv sync --frozen --no-dev --extra server --no-editable
-RUN /opt/cully/bin/python -c "from cully_server.search.embedder import DEFAULT_MODEL, download; download(DEFAULT_MODEL)"
+RUN /opt/cully/bin/python -c "from cully_server.search.embedding.onnx_embedder import DEFAULT_MODEL, download; download(DEFAULT_MODEL)"
 
 FROM python:3.11.17-slim-trixie
 RUN useradd --uid 10001 --user-group --create-home cully

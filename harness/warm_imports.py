@@ -7,7 +7,7 @@ gc.disable()
 for name in (
     "cully.cli.main",
     "cully_server.host.serve",
-    "cully_server.search.embedder",
+    "cully_server.search.embedding.onnx_embedder",
     "cully_server.search.mem0_bridge",
     "sqlalchemy.dialects.postgresql.asyncpg",
     "alembic.command",

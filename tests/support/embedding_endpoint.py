@@ -6,7 +6,7 @@ from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from cully_server.base.settings import Settings
-from cully_server.search.embedders import open_embedder
+from cully_server.search.embedding.choice import open_embedder
 
 
 @cache

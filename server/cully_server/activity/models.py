@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
-from cully_server.base.inputs import Input
+from cully_server.base.inputs import Input, Project
 from cully_server.notes.card_models import Cue, Digests
-from cully_server.notes.inputs import PROJECT, Branch, Commit, Files, NoteId, Project, SessionRef
+from cully_server.notes.inputs import PROJECT, Branch, Commit, Files, NoteId, SessionRef
 from cully_server.notes.models import Check, Note
 
 Why = Literal["brief", "search", "get", "list", "successor", "prompt", "path"]

@@ -6,11 +6,13 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic.functional_validators import ModelWrapValidatorHandler
 from pydantic_core import ErrorDetails
 
 from cully.shared.errors import CullyError
+from cully.shared.masking import mask_secrets
+from cully.shared.projects import normalise_project
 from cully_server.base.errors import InvalidInput, echo
 
 _MOST_FAULTS_NAMED = 3
@@ -125,3 +127,20 @@ def _nearest_field(fault: ErrorDetails, model: type[BaseModel]) -> str:
         return f"`{fault['loc'][0]}`: {model.model_fields[str(fault['loc'][0])].description}"
     nearest = difflib.get_close_matches(str(fault["loc"][0])[:50].lower(), fields, n=1, cutoff=0.5)
     return f"Did you mean `{nearest[0]}`?" if nearest else f"The fields are: {', '.join(fields)}."
+
+
+def a_number(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number, not true or false")
+    return value
+
+
+def _project(spelling: str) -> str:
+    name = normalise_project(spelling)
+    # Credentials stand before the "@" or after the "?" of a remote, and are dropped with them.
+    if mask_secrets(spelling.rpartition("@")[2].partition("?")[0])[1]:
+        raise ValueError("it holds a secret; give the git remote or a plain name")
+    return name
+
+
+Project = Annotated[str, AfterValidator(checked(_project))]

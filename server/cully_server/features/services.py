@@ -14,6 +14,8 @@ from cully_server.features.capture.turns import Turns
 from cully_server.features.consolidation.service import Consolidation
 from cully_server.features.health.metrics import Metrics
 from cully_server.features.health.status import Health
+from cully_server.features.members.provider_sign_in import Provider
+from cully_server.features.members.team import Team
 from cully_server.features.projects.service import ProjectAdmin
 from cully_server.features.push.service import Push
 from cully_server.features.recall.service import Recall
@@ -26,9 +28,7 @@ from cully_server.features.writing.service import Notes
 from cully_server.identity.audit import Audit
 from cully_server.identity.browser import Browsers
 from cully_server.identity.devices import Devices
-from cully_server.identity.members import Team
 from cully_server.identity.oauth.service import Authorization
-from cully_server.identity.provider.service import Provider
 from cully_server.identity.service import Identity
 from cully_server.identity.team_settings.service import Tuning
 from cully_server.identity.tokens import TokenKeeper
@@ -90,7 +90,7 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
     background = [
         indexer.run(),
         rebuilder.run(),
-        keep_graphs(database, semantic),
+        keep_graphs(database, lambda: semantic.model),
         sessions.keep_pruning(settings.activity_days),
         review.keep_retiring(),
         notes.keep_superseding(),

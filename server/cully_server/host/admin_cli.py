@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cully.shared.errors import CullyError
-from cully_server.host.cli import AsJson, DataDir, server_settings
+from cully_server.host.options import AsJson, DataDir, server_settings
 
 if TYPE_CHECKING:
     from cully_server.base.settings import Settings

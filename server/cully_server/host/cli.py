@@ -4,26 +4,20 @@ import atexit
 import gc
 import os
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from cully.shared.errors import CullyError
+from cully_server.host import admin_cli
+from cully_server.host.options import DataDir, server_settings
 
 if TYPE_CHECKING:
     from cully_server.base.settings import Settings
 
-DataDir = Annotated[
-    Path | None, typer.Option(help="The embedded database's folder.", show_default="server, in Cully's home")
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
 
 def register(app: typer.Typer, admin: typer.Typer) -> None:
-    from cully_server.host import admin_cli  # It imports this module's options.
-
     app.command()(serve)
     admin_cli.register(admin)
 
@@ -122,14 +116,3 @@ def _remove_from_login(data_dir: Path) -> None:
         print(f"Cully {state}, and no longer starts at login. Your notes are kept.")
     else:
         print(f"No server on {data_dir} starts at login.")
-
-
-def server_settings(**flags: object) -> "Settings":
-    if not all(find_spec(library) for library in ("litestar", "asyncpg", "mem0")):
-        raise CullyError(
-            "This is Cully's client alone; the server's libraries are not installed.",
-            'In a clone of Cully, run `pip install ".[server]"`, or `make serve`.',
-        )
-    from cully_server.base.settings import load_settings
-
-    return load_settings(**flags)

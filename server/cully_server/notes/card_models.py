@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
-from cully_server.base.inputs import AnyCase, Input
+from cully_server.base.inputs import AnyCase, Input, Project
 from cully_server.notes.inputs import (
     PROJECT,
     AnyCaseType,
@@ -12,7 +12,6 @@ from cully_server.notes.inputs import (
     NoteChanges,
     NoteId,
     Paths,
-    Project,
     SessionRef,
     Summary,
     Text,

@@ -10,11 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from cully.shared import limits
 from cully.shared.masking import mask_secrets
-from cully.shared.projects import normalise_project
 from cully.shared.text import one_line
 from cully_server.base.dates import parse_date, parse_day, parse_until
 from cully_server.base.errors import echo
-from cully_server.base.inputs import AnyCase, Input, ListOrText, Lowered, checked
+from cully_server.base.inputs import AnyCase, Input, ListOrText, Lowered, Project, a_number
 from cully_server.identity.agents import agent_label
 from cully_server.identity.models import Name
 from cully_server.notes.models import (
@@ -38,14 +37,6 @@ _TYPE_SYNONYMS = {
     "scope": "scope_change",
     "handoff": "work",
 }
-
-
-def _project(spelling: str) -> str:
-    name = normalise_project(spelling)
-    # Credentials stand before the "@" or after the "?" of a remote, and are dropped with them.
-    if mask_secrets(spelling.rpartition("@")[2].partition("?")[0])[1]:
-        raise ValueError("it holds a secret; give the git remote or a plain name")
-    return name
 
 
 def shaped(pattern: str, form: str) -> AfterValidator:
@@ -105,14 +96,7 @@ def _glob(text: str) -> str:
     return text.replace("\\", "/")
 
 
-def a_number(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("give a number, not true or false")
-    return value
-
-
 _NOTE_ID = r"n_[a-z0-9]{12}"
-Project = Annotated[str, AfterValidator(checked(_project))]
 NoteId = Annotated[Lowered, shaped(_NOTE_ID, "a note id: n_ and 12 letters or digits")]
 SessionRef = Annotated[Lowered, shaped(r"s_[0-9a-f]{16}", "a session: s_ and 16 hex digits; leave it out")]
 Date = Annotated[datetime, _read_by(_past_date)]

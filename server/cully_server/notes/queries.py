@@ -9,21 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from cully.shared import limits
 from cully.shared.text import one_line
 from cully_server.base.dates import parse_since, parse_until
-from cully_server.base.inputs import AnyCase, Input, ListOrText
+from cully_server.base.inputs import AnyCase, Input, ListOrText, Project
 from cully_server.identity.access import Caller
 from cully_server.notes.filters import Filters
-from cully_server.notes.inputs import (
-    PROJECT,
-    AnyCaseKind,
-    AnyCaseType,
-    Branch,
-    NoteId,
-    Person,
-    Project,
-    SessionRef,
-    Tag,
-    shaped,
-)
+from cully_server.notes.inputs import PROJECT, AnyCaseKind, AnyCaseType, Branch, NoteId, Person, SessionRef, Tag, shaped
 from cully_server.notes.models import OPEN_TYPES, Status
 
 Since = Annotated[datetime, BeforeValidator(lambda value: parse_since(str(value)))]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from statistics import fmean
 
-from cully_server.search.embedders import Embedder
+from cully_server.search.embedding.embedder import Embedder
 
 # A query and the note that answers it. Every other pairing is unrelated.
 _PAIRS = (

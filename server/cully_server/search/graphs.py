@@ -6,15 +6,12 @@ project's notes. A small project needs none: scanning its vectors is exact, and 
 
 import asyncio
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from cully_server.base.errors import Unavailable
 from cully_server.base.logs import log
 from cully_server.base.pool import Connection, Database
-
-if TYPE_CHECKING:
-    from cully_server.search.semantic import Semantic
 
 LARGE_NOTES = 1_500
 MANY_NOTES = 10_000
@@ -48,13 +45,13 @@ async def has_shared(connection: Connection, model: str) -> bool:
     return bool(await connection.fetchval(query, _name(_SHARED, model)))
 
 
-async def keep_graphs(database: Database, semantic: "Semantic") -> None:
+async def keep_graphs(database: Database, model: Callable[[], str]) -> None:
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         try:
             async with database.connection() as connection:
                 await _drop_orphans(connection)
-                await _build_next(connection, semantic.model)
+                await _build_next(connection, model())
         except Unavailable:
             pass
         except Exception as error:

@@ -6,7 +6,7 @@ from cully_server.base.background import keep_working
 from cully_server.base.logs import log
 from cully_server.base.pool import Database
 from cully_server.search import jobs, rebuild_store
-from cully_server.search.embedders import EmbedderFailed
+from cully_server.search.embedding.embedder import EmbedderFailed
 from cully_server.search.semantic import Semantic
 
 # Jobs that another server left, or that wait for another try, are found by polling.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cully_server.search import embedders
+from cully_server.search.embedding import embedder as embedders
 from cully_server.search.scope import Scope
 
 os.environ["MEM0_TELEMETRY"] = "False"

@@ -18,7 +18,8 @@ from cully_server.base.pool import Database
 from cully_server.base.settings import DEFAULT_MODEL, Settings
 from cully_server.search import calibration, passages, vectors
 from cully_server.search.candidates import Candidate
-from cully_server.search.embedders import Embedder, EmbedderFailed, open_embedder
+from cully_server.search.embedding.choice import open_embedder
+from cully_server.search.embedding.embedder import Embedder, EmbedderFailed
 from cully_server.search.jobs import Job
 from cully_server.search.scope import Scope
 

@@ -13,10 +13,10 @@ from cully_server.base.errors import Conflict, Forbidden, NotFound, NotSignedIn,
 from cully_server.base.pool import Database
 from cully_server.base.schema import prepare_database
 from cully_server.base.settings import Settings, load_settings
+from cully_server.features.members.provider_sign_in import Provider
 from cully_server.features.writing.writer import Writer
 from cully_server.identity import member_store, projects, restored, tokens
 from cully_server.identity.provider.rules import GOOGLE, Rules
-from cully_server.identity.provider.service import Provider
 from cully_server.identity.service import Identity
 from cully_server.search.indexes import NoIndexes
 from cully_server.web.console import provider

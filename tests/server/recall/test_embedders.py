@@ -8,8 +8,9 @@ import pytest
 from cully.shared.errors import CullyError
 from cully_server.base.settings import DEFAULT_MODEL, load_settings
 from cully_server.search import calibration
-from cully_server.search.embedder import download, local_files
-from cully_server.search.embedders import EmbedderFailed, open_embedder
+from cully_server.search.embedding.choice import open_embedder
+from cully_server.search.embedding.embedder import EmbedderFailed
+from cully_server.search.embedding.onnx_embedder import download, local_files
 from cully_server.search.ranking import LEAST_COSINE
 from tests.support.embedding_endpoint import Endpoint, default_embedder
 

@@ -5,20 +5,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 from cully.shared import limits
 from cully_server.base.errors import InvalidInput, ServiceError
-from cully_server.base.inputs import AnyCase, Input, list_from_text
-from cully_server.notes.inputs import (
-    Date,
-    Due,
-    NoteId,
-    People,
-    Project,
-    SessionRef,
-    Share,
-    Summary,
-    Tags,
-    Text,
-    type_name,
-)
+from cully_server.base.inputs import AnyCase, Input, Project, list_from_text
+from cully_server.notes.inputs import Date, Due, NoteId, People, SessionRef, Share, Summary, Tags, Text, type_name
 from cully_server.notes.models import Note, Visibility
 
 ItemType = Literal["decision", "action", "blocker", "requirement", "scope_change", "fact", "finding", "status_update"]

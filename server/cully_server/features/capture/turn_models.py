@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
-from cully_server.base.inputs import Input
-from cully_server.notes.inputs import PROJECT, Date, Project, SessionRef, Source
+from cully_server.base.inputs import Input, Project
+from cully_server.notes.inputs import PROJECT, Date, SessionRef, Source
 
 Said = Annotated[str, Field(max_length=limits.TURN_CHARS)]
 

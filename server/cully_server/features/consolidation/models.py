@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from cully_server.base.inputs import AnyCase, Input
-from cully_server.notes.inputs import NoteId, Project
+from cully_server.base.inputs import AnyCase, Input, Project
+from cully_server.notes.inputs import NoteId
 from cully_server.notes.models import Note, Visibility
 
 _MOST_SKIPPED = 10_000

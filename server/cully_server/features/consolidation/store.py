@@ -65,20 +65,3 @@ async def mark(connection: Connection, group: list[StoredNote], outcome: Literal
                    ELSE greatest(c.failures, 1) END""",
         *([note.seq for note in group], outcome),
     )
-
-
-async def drop_drafts_citing(connection: Connection, source: StoredNote) -> int:
-    """Deletes what a model drew from the note and nobody has approved. Its other sources wait again."""
-    dropped: int = await connection.fetchval(
-        """WITH gone AS (
-               DELETE FROM notes n WHERE cites <> '{}' AND cites @> ARRAY[$1::text COLLATE "C"]
-                   AND written_by IS NOT NULL AND (status = 'candidate' OR status = 'retired' AND NOT EXISTS (
-                       SELECT FROM note_revisions WHERE note_seq = n.seq AND note ->> 'status' = 'active'))
-               RETURNING cites, status
-           ), again AS (
-               DELETE FROM consolidated WHERE note_seq IN (
-                   SELECT seq FROM notes, gone WHERE id = ANY(gone.cites) AND gone.status = 'candidate')
-           ) SELECT count(*) FROM gone WHERE status = 'candidate'""",
-        source.id,
-    )
-    return dropped

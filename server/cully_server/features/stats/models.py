@@ -2,8 +2,7 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
-from cully_server.base.inputs import Input
-from cully_server.notes.inputs import Project
+from cully_server.base.inputs import Input, Project
 
 
 class StatsQuery(Input):

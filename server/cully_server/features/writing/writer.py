@@ -12,9 +12,9 @@ from cully_server.activity import delivery_store
 from cully_server.activity import session_store as sessions
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.base.pool import Connection
-from cully_server.features.consolidation.store import drop_drafts_citing
 from cully_server.features.writing import folding, repeats, revision_store, revisions
 from cully_server.features.writing.call_ids import Call
+from cully_server.features.writing.revision_store import drop_drafts_citing
 from cully_server.identity import audit, projects
 from cully_server.identity.access import Caller
 from cully_server.identity.writing import must_still_reach

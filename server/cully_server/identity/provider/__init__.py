@@ -1,1 +1,1 @@
-"""Sign-in through the company's OpenID provider."""
+"""The company's OpenID provider: its protocol, and who of its people may sign in."""

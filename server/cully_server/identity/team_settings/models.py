@@ -3,8 +3,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from cully.shared import limits
-from cully_server.base.inputs import Input
-from cully_server.notes.inputs import a_number
+from cully_server.base.inputs import Input, a_number
 
 
 def _setting(default: float | None, least: float, most: float, title: str, description: str) -> Any:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from cully.shared.addresses import is_loopback
 from cully_server.base.settings import Settings
-from cully_server.search.embedders import EmbedderFailed, fingerprint
+from cully_server.search.embedding.embedder import EmbedderFailed, fingerprint
 
 # Some endpoints refuse a text that is too long for the model. A note's passages cover what is cut here.
 _MOST_CHARACTERS = 1_500

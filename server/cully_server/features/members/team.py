@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from cully_server.base.errors import Conflict, InvalidInput, NotFound, NotSignedIn, echo
 from cully_server.base.pool import Connection, Database
-from cully_server.features.projects import sharing
+from cully_server.features.members import sharing
 from cully_server.identity import audit, member_store, restored, token_store, tokens
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import (

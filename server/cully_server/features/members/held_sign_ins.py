@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from cully_server.base.errors import Conflict, NotFound, echo
 from cully_server.base.pool import Connection, Database
-from cully_server.identity import audit, member_store, members, restored, token_store
+from cully_server.features.members import team
+from cully_server.identity import audit, member_store, restored, token_store
 from cully_server.identity.restored import HeldSignIns
 
 
@@ -43,12 +44,12 @@ async def _leave_out(connection: Connection, names: Sequence[str]) -> None:
     invited = {invitation.name.lower() for invitation in await member_store.invitations(connection)}
     for name in names:
         if member := await member_store.named(connection, name):
-            if await members.is_last_admin(connection, member):
+            if await team.is_last_admin(connection, member):
                 raise Conflict(
                     f"{member.name} is the last admin, and nothing was admitted.",
                     "Sign in with a token from `cully admin recover`, and make another member an admin first.",
                 )
-            await members.set_disabled(connection, audit.SHELL, member, True)
+            await team.set_disabled(connection, audit.SHELL, member, True)
         elif name.lower() in invited:
             await member_store.withdraw_invitation(connection, name)
             await audit.record(connection, audit.SHELL, "invitation.withdrawn", name)

@@ -18,7 +18,7 @@ from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_c
 from tokenizers import Tokenizer, Truncation
 
 from cully_server.base.settings import DEFAULT_MODEL, Settings
-from cully_server.search.embedders import EmbedderFailed, fingerprint
+from cully_server.search.embedding.embedder import EmbedderFailed, fingerprint
 
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"

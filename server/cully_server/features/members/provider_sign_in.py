@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from cully_server.base.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
 from cully_server.base.pool import Connection, Database
 from cully_server.base.settings import Settings
-from cully_server.features.projects import sharing
-from cully_server.identity import audit, member_store, members, restored, tickets
+from cully_server.features.members import sharing, team
+from cully_server.identity import audit, member_store, restored, tickets
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import Member, as_name
 from cully_server.identity.provider import store
@@ -97,10 +97,10 @@ class Provider:
 
     async def _admit(self, connection: Connection, claims: Claims, link_to: int | None) -> Member:
         name = await store.name_of_account(connection, claims["iss"], claims["sub"])
-        known = await members.existing_member(connection, name) if name else None
+        known = await team.existing_member(connection, name) if name else None
         role = self._rules.role(claims)
         if role is None and self._rules.exist:
-            if known and not await members.is_last_admin(connection, known):
+            if known and not await team.is_last_admin(connection, known):
                 await store.end_period(connection, known.id, self._period)
                 await member_store.withdraw_invitations_by(connection, known.id)
             raise self._rules.refusal(claims)
@@ -113,13 +113,13 @@ class Provider:
             raise Forbidden(f"{member.name} is disabled on this server.", "Ask an admin to enable you.")
         if known is None:
             await audit.record(connection, member.name, "member.linked", member.name, claims["iss"])
-        if role and self._rules.use_groups and not await members.is_last_admin(connection, member):
-            await members.set_role(connection, audit.PROVIDER, member, role)
+        if role and self._rules.use_groups and not await team.is_last_admin(connection, member):
+            await team.set_role(connection, audit.PROVIDER, member, role)
         return member
 
 
 async def _linkable(connection: Connection, member_id: int, known: Member | None, issuer: str) -> Member:
-    member = await members.existing_member(connection, await store.name_of_member(connection, member_id))
+    member = await team.existing_member(connection, await store.name_of_member(connection, member_id))
     if known and known.id != member.id:
         raise Conflict(f"That company account belongs to the member {known.name}.", "Sign out, then sign in with it.")
     if known is None and member.provider == issuer:
@@ -136,4 +136,4 @@ async def _join(connection: Connection, claims: Claims, role: Role) -> Member:
     while name.lower() in invited or await member_store.add(connection, name, role) is None:
         name = f"{wanted}-{next(numbers)}"
     await audit.record(connection, audit.PROVIDER, "member.added", name, role)
-    return await members.existing_member(connection, name)
+    return await team.existing_member(connection, name)

@@ -1,0 +1,28 @@
+"""What the server's commands share: their options, and the settings that follow from them."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cully.shared.errors import CullyError
+
+if TYPE_CHECKING:
+    from cully_server.base.settings import Settings
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="The embedded database's folder.", show_default="server, in Cully's home")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def server_settings(**flags: object) -> "Settings":
+    if not all(find_spec(library) for library in ("litestar", "asyncpg", "mem0")):
+        raise CullyError(
+            "This is Cully's client alone; the server's libraries are not installed.",
+            'In a clone of Cully, run `pip install ".[server]"`, or `make serve`.',
+        )
+    from cully_server.base.settings import load_settings
+
+    return load_settings(**flags)
