@@ -4,16 +4,15 @@ import contextlib
 import json
 import os
 
+from cully.hooks.hook import Hook
 from cully.local.home import home_path, write_private
-from cully.local.journal import Journal
 from cully.local.jsonl import Lines
-from cully.session import events
-from cully.session.events import Answer, Event
+from cully.session.events import Answer, CommandRan, Event
 from cully.shared import limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
 _MOST_GLOBS = 200
 _MOST_TOUCHED = 50
@@ -59,17 +58,32 @@ class Watch:
         write_private(self._path, json.dumps(kept), durable=False)
 
 
-def on_tool(agent: str, ref: str, journal: Journal, event: Event) -> Answer | None:
+def cards_for_files(hook: Hook, event: Event, paths: list[str]) -> Answer | None:
+    whole = (os.path.join(event.folder, path) for path in paths[: limits.FILES])
+    return _cards(hook, event, lambda root: from_root(whole, root))
+
+
+def cards_for_command(hook: Hook, event: CommandRan) -> Answer | None:
+    """Some agents read through the shell alone. A search of a whole folder touches no file in particular."""
+
+    def touched(root: str) -> list[str]:
+        named = named_paths(event.command, event.ran_in, root)
+        return [path for path in named if os.path.isfile(os.path.join(root, path))]
+
+    return _cards(hook, event, touched)
+
+
+def _cards(hook: Hook, event: Event, touched: "Callable[[str], list[str]]") -> Answer | None:
     # What a subagent is told never reaches its session, which the server would count as told.
     if not event.takes_context or event.in_subagent:
         return None
-    watch = Watch(ref)
-    paths = watch.waited_for(_touched(event, watch.root)) if watch.globs else []
+    watch = Watch(hook.ref)
+    paths = watch.waited_for(touched(watch.root)) if watch.globs else []
     if not paths:
         return None
     from cully.hooks.prompt import on_files
 
-    return on_files(agent, ref, journal, event.folder, paths)
+    return on_files(hook.agent, hook.ref, hook.journal, event.folder, paths)
 
 
 def named_paths(text: str, folder: str, root: str) -> list[str]:
@@ -86,21 +100,6 @@ def from_root(paths: "Iterable[str]", root: str) -> list[str]:
     real = (os.path.realpath(path) for path in paths if path.isprintable())
     inside = dict.fromkeys(path.removeprefix(top).replace(os.sep, "/") for path in real if path.startswith(top))
     return [path for path in inside if len(path) <= limits.PATH_CHARS][: limits.FILES]
-
-
-def _touched(event: Event, root: str) -> list[str]:
-    match event:
-        case events.FilesEdited() | events.EditReturned():
-            paths = event.paths[: limits.FILES]
-        case events.ToolUsed() if event.read and event.error is None:
-            paths = [event.read[0]]
-        case events.CommandRan():
-            # Codex reads through the shell alone. A search of a whole folder touches no file in particular.
-            named = named_paths(event.command, event.ran_in, root)
-            return [path for path in named if os.path.isfile(os.path.join(root, path))]
-        case _:
-            return []
-    return from_root((os.path.join(event.folder, path) for path in paths), root)
 
 
 def _matches(glob: str, path: str) -> bool:

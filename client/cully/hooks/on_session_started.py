@@ -1,7 +1,9 @@
 """A session's start: the member's unfinished work, and the brief."""
 
 import contextlib
+import os
 
+from cully.hooks.hook import Hook, choose_folder
 from cully.hooks.loaded import loaded_digests
 from cully.hooks.watch import Watch
 from cully.local import hook_log
@@ -9,7 +11,7 @@ from cully.local.brief_cache import BriefCache, bounded
 from cully.local.journal import prune_journals
 from cully.remote import transport
 from cully.remote.queue_notice import queue_notice
-from cully.session.events import Answer
+from cully.session.events import Answer, SessionStarted
 from cully.session.places import Place, place_of
 from cully.session.server_calls import Contact
 from cully.session.unfinished import Unfinished
@@ -24,7 +26,15 @@ _MOST_READ_OFFLINE = 50
 _QUEUE_TOKENS = 250
 
 
-def on_start(contact: Contact) -> Answer | None:
+def handle(hook: Hook, event: SessionStarted) -> Answer | None:
+    if not os.environ.get("CULLY_PROBE"):
+        with hook.recording():
+            hook.record_opening("start", event, folder=event.folder)
+    choose_folder(event)
+    return _brief(hook.contact(event.folder))
+
+
+def _brief(contact: Contact) -> Answer | None:
     prune_journals()
     place = place_of(contact.enablement(), contact.folder)
     contact.arrive(place)

@@ -3,10 +3,14 @@
 import os
 import time
 
-from cully.local import hook_log
-from cully.local.journal import Journal, session_ref
-from cully.session.events import Answer, Event, Stopped
-from cully.session.unsaved import last, may_have_news, not_handed_off, since
+from cully.hooks.held_answer import HeldAnswer
+from cully.hooks.hook import Hook, choose_folder
+from cully.hooks.learn_trigger import on_pause
+from cully.hooks.turns import capture_turn
+from cully.hooks.unsaved_report import report_unsaved_work
+from cully.local.journal import Journal
+from cully.session.events import Answer, Stopped
+from cully.session.unsaved import last, not_handed_off, since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +26,19 @@ _ASK = (
 )
 
 
-def on_stop(journal: Journal, event: Stopped) -> Answer | None:
+def handle(hook: Hook, event: Stopped) -> Answer | None:
+    choose_folder(event)
+    HeldAnswer(hook.ref).drop()
+    on_pause(hook.agent, hook.ref, ended=False)
+    answer = _ask_for_handoff(hook.journal, event)
+    report_unsaved_work(hook, event.folder)
+    if answer and event.answer_at_risk:
+        HeldAnswer(hook.ref).keep(event.answer_at_risk)
+    capture_turn(hook.agent, hook.ref, hook.journal, event, hook.began)
+    return answer
+
+
+def _ask_for_handoff(journal: Journal, event: Stopped) -> Answer | None:
     project = None
     # Written before the question is put: an ask that cannot be remembered could repeat without end.
     with journal:
@@ -34,22 +50,7 @@ def on_stop(journal: Journal, event: Stopped) -> Answer | None:
             journal.add("stop", loops=event.loops, asked=project is not None)
         if project:
             journal.add("asked")
-    report_unsaved_work(journal, event)
     return Answer(follow_up=_ASK.format(project=project)) if project else None
-
-
-def report_unsaved_work(journal: Journal, event: Event) -> None:
-    """At a stop or an end. A start or a prompt has recorded whose session this is."""
-    entries = journal.entries()
-    agent = last(entries, "place").get("agent")
-    if agent and may_have_news(entries):
-        from cully.hooks.session import on_server_event
-        from cully.shared.errors import CullyError
-
-        try:
-            on_server_event(agent, session_ref(agent, event.session), journal, event)
-        except (CullyError, OSError) as error:
-            hook_log.fault(agent, "session", error)
 
 
 def _is_time(entries: "list[Entry]", event: Stopped) -> bool:

@@ -1,0 +1,12 @@
+"""The agent is compacting its context."""
+
+from cully.hooks.hook import Hook
+from cully.local.journal import compactions
+from cully.session.events import Compacting
+
+
+def handle(hook: Hook, event: Compacting) -> None:
+    with hook.recording():
+        # Counted here, since a full journal keeps only the last of them.
+        count = compactions(hook.journal.entries()) + (not event.in_subagent)
+        hook.journal.add("compact", context_left=event.context_left, count=count)

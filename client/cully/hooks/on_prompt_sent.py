@@ -1,0 +1,14 @@
+"""The user has sent a prompt."""
+
+from cully.hooks.held_answer import HeldAnswer
+from cully.hooks.hook import Hook, choose_folder
+from cully.hooks.prompt import on_prompt
+from cully.session.events import Answer, PromptSent
+
+
+def handle(hook: Hook, event: PromptSent) -> Answer | None:
+    with hook.recording():
+        hook.record_opening("prompt", event)
+    choose_folder(event)
+    HeldAnswer(hook.ref).drop()
+    return on_prompt(hook.contact(event.folder), "" if event.in_subagent else event.text)
