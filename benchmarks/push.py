@@ -10,7 +10,7 @@ from benchmarks.push_cases import ACKNOWLEDGEMENT, ON_SUBJECT, SIZES, Case, Half
 from benchmarks.recall_corpora import Corpus
 from benchmarks.recall_metrics import estimate
 from benchmarks.recall_report import table
-from cully.hooks.prompt_query import cue_of
+from cully.hooks.prompt_query import query_of
 from cully.shared.errors import CullyError
 from harness.servers import Member
 
@@ -50,7 +50,7 @@ def measure(member: Member, half: Half, corpora: dict[str, Corpus]) -> dict[str,
 
 def sent_for(member: Member, case: Case) -> set[str]:
     """The keys of what a new session would be given."""
-    if not (query := cue_of(case.prompt)):
+    if not (query := query_of(case.prompt)):
         return set()
     pack = member.call("POST", "/explain", json={"project": case.project, "query": query})
     if pack["notices"]:

@@ -10,9 +10,9 @@ from litestar import Litestar
 from litestar.di import Provide
 from litestar.openapi import OpenAPIConfig
 
-from cully.bridge.catalogue import SHIPPED
 from cully.cli.main import build_app
 from cully.local.config import CLIENT_SETTINGS
+from cully.local.tool_list import SHIPPED
 from cully_server.base.settings import Settings
 from cully_server.web.api.routes import routers
 from cully_server.web.mcp.tools import INSTRUCTIONS, TOOLS

@@ -4,8 +4,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from cully.bridge.catalogue import SHIPPED
 from cully.local.config import CLIENT_SETTINGS
+from cully.local.tool_list import SHIPPED
 from docs.generate import CLIENT_VARIABLES, REFERENCE, pages, shipped_tools
 
 ROOT = Path(__file__).parents[2]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from cully.learning.entries import Entry, Record
 from cully.local.journal import masked
+from cully.session.transcripts import Entry, Record
 
 _NOT_CONVERSATION = ("isSidechain", "isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 # Claude Code writes these in the user's name: slash commands, their output, notifications, hooks' feedback.

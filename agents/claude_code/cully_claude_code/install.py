@@ -19,7 +19,7 @@ from cully.install.json_edits import JsonEntry, JsonHooks, JsonItem
 from cully.install.jsonc import Document
 from cully.install.launcher import bridge_argv, headers_command, hook_command
 from cully.install.status_line import StatusLine
-from cully.learning.entries import Transcripts
+from cully.session.transcripts import Transcripts
 from cully_claude_code import conversation
 
 NAME, TITLE = "claude-code", "Claude Code"

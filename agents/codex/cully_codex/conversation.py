@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
-from cully.learning.entries import Entry, Record
+from cully.session.transcripts import Entry, Record
 
 
 def find(config_folder: Path) -> Iterator[Path]:

@@ -21,7 +21,7 @@ from cully.install.launcher import BRIDGE_VARIABLES, bridge_argv, headers_comman
 from cully.install.markdown_edits import MarkdownSection
 from cully.install.ownership import calls_launcher
 from cully.install.toml_edits import TomlTable
-from cully.learning.entries import Transcripts
+from cully.session.transcripts import Transcripts
 from cully_codex import conversation
 
 NAME, TITLE = "codex", "Codex"

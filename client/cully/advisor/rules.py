@@ -3,7 +3,7 @@
 import os
 
 from cully.advisor.session import Advice, Session
-from cully.session.unsaved import last, since
+from cully.local.journal import last, since
 from cully.shared.text import shorten
 
 TYPE_CHECKING = False

@@ -2,8 +2,7 @@
 
 import os
 
-from cully.local.journal import is_call
-from cully.session.unsaved import last
+from cully.local.journal import is_call, last
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ import re
 import sys
 import threading
 
-from cully.bridge import catalogue, messages, upstream
+from cully.bridge import messages, upstream
 from cully.bridge.messages import part
 from cully.bridge.pipe import Pipe
 from cully.bridge.tool_call import ToolCall
 from cully.bridge.working_folder import session_folders
-from cully.local import hook_log
+from cully.local import hook_log, tool_list
 from cully.local.config import hooks_disabled
 from cully.local.credentials import SignIn
 from cully.remote.enablement import UNSETTLED, Enablement
@@ -93,7 +93,7 @@ class _Bridge:
             case "ping":
                 return messages.result(request, {})
             case "tools/list":
-                return messages.result(request, {"tools": catalogue.known()["tools"]})
+                return messages.result(request, {"tools": tool_list.known()["tools"]})
             case "tools/call":
                 return messages.result(request, self._call(params))
         # `server/discover` too: a client then opens with `initialize`, after which it can be asked for its roots.
@@ -105,7 +105,7 @@ class _Bridge:
             "protocolVersion": asked if asked in _HANDSHAKE_VERSIONS else _HANDSHAKE_VERSIONS[-1],
             "capabilities": {"tools": {"listChanged": True}},
             "serverInfo": {"name": "cully", "version": "bridge"},
-            "instructions": catalogue.known()["instructions"],
+            "instructions": tool_list.known()["instructions"],
         }
 
     def _call(self, params: "Message") -> "Message":
@@ -141,5 +141,5 @@ class _Bridge:
 
     def _refresh(self, sign_in: SignIn, agent: str) -> None:
         with contextlib.suppress(CullyError, OSError):  # the known tools serve until the next session tries again
-            if catalogue.refresh(sign_in, agent) and self._opening:
+            if tool_list.save(sign_in, upstream.list_tools(sign_in, agent)) and self._opening:
                 self._pipe.write({"method": "notifications/tools/list_changed"})

@@ -5,14 +5,14 @@ import os
 import re
 import time
 
-from cully.bridge import catalogue, upstream
+from cully.bridge import upstream
 from cully.bridge.messages import part
-from cully.local import hook_log
+from cully.local import hook_log, tool_list
 from cully.local.credentials import SignIn
 from cully.local.journal import Journal
 from cully.remote import queue, transport
 from cully.remote.enablement import UNSETTLED
-from cully.session.server_calls import Contact
+from cully.session.client import SessionClient
 from cully.session.tool_calls import QUEUED_UNSETTLED, QUEUED_WRITES, can_be_queued, queue_note
 from cully.shared.call_markup import must_be_whole
 from cully.shared.errors import CullyError
@@ -51,7 +51,7 @@ class ToolCall:
         except transport.Unreachable as error:
             if self._tool in QUEUED_WRITES:
                 # The server would refuse it only when the model is no longer there to send it again.
-                must_be_whole(self._arguments, catalogue.argument_names(self._tool))
+                must_be_whole(self._arguments, tool_list.argument_names(self._tool))
             if not self._can_be_queued():
                 raise CullyError(error.message, "Go on without Cully; `cully status` names the fix.") from error
             self._queue()
@@ -63,7 +63,7 @@ class ToolCall:
         """Its repository's project is not settled. The queue asks for that before it sends."""
         if not self._can_be_queued():
             raise CullyError(UNSETTLED)
-        must_be_whole(self._arguments, catalogue.argument_names(self._tool))
+        must_be_whole(self._arguments, tool_list.argument_names(self._tool))
         self._queue()
         raise CullyError(QUEUED_UNSETTLED)
 
@@ -93,9 +93,9 @@ class ToolCall:
         ref = str(self._arguments.get("session_ref"))
         # A hook has named its session, whose branch, files and checks the server has not heard of either.
         if self._tool == "cully_log" and re.fullmatch(r"s_[0-9a-f]{16}", ref):
-            contact = Contact(self._agent, ref, Journal(ref), self._folder, self._sign_in)
+            client = SessionClient(self._agent, ref, Journal(ref), self._folder, self._sign_in)
             try:
-                return queue_note(contact, self._arguments, self._id)
+                return queue_note(client, self._arguments, self._id)
             except OSError as error:
                 hook_log.fault(self._agent, "session", error)
         return queue.Queue(self._sign_in).add(

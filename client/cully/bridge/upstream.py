@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _VERSION = "2026-07-28"
 _TOO_MANY_REQUESTS = 429
+_LISTING_SECONDS = 5
 
 
 def sign_in_to(url: str | None) -> SignIn:
@@ -71,3 +72,9 @@ def _header_value(text: str) -> str:
     if re.fullmatch(r"[\w./-]+", text, re.ASCII):
         return text
     return f"=?base64?{binascii.b2a_base64(text.encode(errors='replace'), newline=False).decode()}?="
+
+
+def list_tools(sign_in: SignIn, agent: str) -> "Message":
+    opening = ask(sign_in, "server/discover", {}, agent=agent, seconds=_LISTING_SECONDS)
+    listing = ask(sign_in, "tools/list", {}, agent=agent, seconds=_LISTING_SECONDS)
+    return {"instructions": opening.get("instructions"), "tools": listing.get("tools")}

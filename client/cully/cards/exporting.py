@@ -9,7 +9,7 @@ from cully.cards.card_file import written
 from cully.cards.drafts import Card, shown
 from cully.cards.plan import make_plan
 from cully.cards.reading import looks_like_card_file, read_card_files
-from cully.cards.shelf import Shelf, in_force
+from cully.cards.server_cards import ServerCards, in_force
 from cully.local.home import write_private
 from cully.shared.errors import CullyError
 
@@ -26,18 +26,18 @@ class Exported:
     notices: list[str] = field(default_factory=list)
 
 
-def export(shelf: Shelf, project: str, folder: Path) -> Exported:
+def export(stored: ServerCards, project: str, folder: Path) -> Exported:
     if folder.exists() and not folder.is_dir():
         raise CullyError(f"{folder} is not a folder.", "Name a folder; it is made if it is missing.")
-    folder, result = folder.resolve(), Exported(shelf.name(project))
-    cards = shelf.cards(project)
+    folder, result = folder.resolve(), Exported(stored.name(project))
+    cards = stored.cards(project)
     waiting = {card["id"]: card for card in cards.values() if in_force(card)}
     if unapproved := sum(card["status"] in ("active", "candidate") for card in cards.values()) - len(waiting):
         result.notices.append(f"Not approved, and so left out: {unapproved:,}.")
     there = read_card_files(sorted(filter(looks_like_card_file, folder.rglob("*.md"))), result.project)
     if there.problems:
         raise CullyError(str(there.problems[0]), "Nothing was written, since that file may hold an edit.")
-    for step in make_plan(there.drafts, shelf):
+    for step in make_plan(there.drafts, stored):
         name = shown(step.draft.path)
         if step.card is None or step.card["id"] not in waiting:
             state = "is not in force" if step.card else f"is no card of {result.project}"

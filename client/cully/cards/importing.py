@@ -2,28 +2,28 @@
 
 from cully.cards.drafts import Card
 from cully.cards.plan import file_key
-from cully.cards.shelf import Shelf, in_force
+from cully.cards.server_cards import ServerCards, in_force
 from cully.cards.steps import Step
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 from cully.shared.text import shorten
 
 
-def can_approve(shelf: Shelf) -> bool:
-    return bool(shelf.caller["token_kind"] == "person" and shelf.caller["role"] != "viewer")
+def can_approve(stored: ServerCards) -> bool:
+    return bool(stored.caller["token_kind"] == "person" and stored.caller["role"] != "viewer")
 
 
-def must_be_able_to_approve(shelf: Shelf) -> None:
-    if shelf.caller["token_kind"] != "person":
+def must_be_able_to_approve(stored: ServerCards) -> None:
+    if stored.caller["token_kind"] != "person":
         raise CullyError("An import approves its cards, which an agent's token cannot.", "Sign in with `cully login`.")
-    if shelf.caller["role"] == "viewer":
+    if stored.caller["role"] == "viewer":
         raise CullyError("A viewer can read cards but not import them.", "Ask an admin for the member role.")
 
 
-def carry_out(step: Step, shelf: Shelf) -> list[str]:
+def carry_out(step: Step, stored: ServerCards) -> list[str]:
     """What the server had to say. A card that it refuses fails alone."""
     step.was_sent = True
     try:
-        saved = _create(step, shelf) if step.card is None else _change(step, step.card, shelf)
+        saved = _create(step, stored) if step.card is None else _change(step, step.card, stored)
     except (Unreachable, TokenRefused) as error:
         raise CullyError(error.message, f"{error.hint} Importing again is safe: no card is saved twice.") from error
     except CullyError as error:
@@ -31,39 +31,39 @@ def carry_out(step: Step, shelf: Shelf) -> list[str]:
         return []
     if step.action == "new" and saved["saved"] == "unchanged":
         step.action = "unchanged"
-    step.card = shelf.cards(step.draft.project)[saved["id"]] = saved
+    step.card = stored.cards(step.draft.project)[saved["id"]] = saved
     # The notices of all cards are shown together, where "it" would name none of them.
     name = f"{saved['id']} ({shorten(saved['summary'], 60)}) "
     return [name + each.removeprefix("It ") if each.startswith("It ") else each for each in saved.get("notices", [])]
 
 
-def note_origins(steps: list[Step], shelf: Shelf) -> None:
+def note_origins(steps: list[Step], stored: ServerCards) -> None:
     """For the cards that stay as they are. Someone who may only read can still find that nothing changed."""
     for step in steps:
-        if step.origin and not step.was_sent and can_approve(shelf):
-            carry_out(step, shelf)
+        if step.origin and not step.was_sent and can_approve(stored):
+            carry_out(step, stored)
 
 
-def is_covered(step: Step, shelf: Shelf) -> bool:
+def is_covered(step: Step, stored: ServerCards) -> bool:
     """Whether a card in force says all that this section does, and would outlast it."""
     if step.original:
-        return is_covered(step.original, shelf)
-    if step.card is None or not in_force(step.card) or shelf.state(step.card) == "follows":
+        return is_covered(step.original, stored)
+    if step.card is None or not in_force(step.card) or stored.state(step.card) == "follows":
         return False
     return step.approves or step.action in ("unchanged", "repeat")
 
 
-def _create(step: Step, shelf: Shelf) -> Card:
+def _create(step: Step, stored: ServerCards) -> Card:
     draft = step.draft
     card = draft.fields | {"project": draft.project} | ({"key": file_key(draft)} if draft.is_card_file else {})
     marks = [name for name in ("source", "key", "summary") if card.get(name)]
-    seen = [known["id"] for known in shelf.cards(draft.project).values() if any(known[n] == card[n] for n in marks)]
-    return shelf.api.call(
+    seen = [known["id"] for known in stored.cards(draft.project).values() if any(known[n] == card[n] for n in marks)]
+    return stored.api.call(
         "POST", "/cards/import", expect="id", body={"card": card, "origin": step.origin, "seen": seen}
     )
 
 
-def _change(step: Step, card: Card, shelf: Shelf) -> Card:
+def _change(step: Step, card: Card, stored: ServerCards) -> Card:
     changes = {name: "" if value is None else value for name, value in step.changes.items() if step.approves}
     body = {"revision": card["revision"], "changes": changes, "origin": step.origin}
-    return shelf.api.call("POST", f"/cards/import/{card['id']}", expect="id", body=body)
+    return stored.api.call("POST", f"/cards/import/{card['id']}", expect="id", body=body)

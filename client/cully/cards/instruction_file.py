@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 
 from cully.cards.drafts import Card, Unreadable
 from cully.cards.remarks import COMMENT_LEFT_OUT, SECRET_MASKED, at_lines, masked_lines
+from cully.local.markdown.sections import Instructions, Section
 from cully.shared import limits
 from cully.shared.cards import stored_text
-from cully.shared.sections import Instructions, Section
 from cully.shared.text import one_line, shorten
 
 AGENT_FOLDERS = (".claude", ".cursor", ".codex", ".agents")

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from cully.cards.drafts import Card, Draft, Unreadable, section_digest
 from cully.cards.instruction_file import cards_in
 from cully.cards.repository import Commit, Repository
+from cully.local.markdown.sections import without_comments
 from cully.shared.cards import stored_text
-from cully.shared.sections import without_comments
 
 
 def origin_here(repository: Repository, file: str, text: str, state: str) -> Card:

@@ -7,13 +7,13 @@ from typing import Any
 
 from cully.cards import origins
 from cully.cards.card_file import content
-from cully.cards.departures import Tie, departures, has_left, ties
 from cully.cards.drafts import Card, Draft, Scope, wording
 from cully.cards.instruction_file import fitted_source
-from cully.cards.shelf import Shelf, in_force
+from cully.cards.removed_sections import Tie, departures, has_left, ties
+from cully.cards.server_cards import ServerCards, in_force
 from cully.cards.steps import Step
 from cully.local.git.checkout import find_root
-from cully.shared.sections import without_comments
+from cully.local.markdown.sections import without_comments
 
 _EMPTIED = "only its heading is left"
 _OVERWRITE = "--overwrite takes the file's text"
@@ -21,37 +21,42 @@ _OLDER = f"the card came from a newer or another checkout; {_OVERWRITE}"
 
 
 def make_plan(
-    drafts: list[Draft], shelf: Shelf, scopes: Sequence[Scope] = (), *, overwrite: bool = False, move: bool = False
+    drafts: list[Draft],
+    stored: ServerCards,
+    scopes: Sequence[Scope] = (),
+    *,
+    overwrite: bool = False,
+    move: bool = False,
 ) -> list[Step]:
     """A step for each draft, then one for each card whose section is gone. Reads, and changes nothing."""
     by_project: dict[str, list[Draft]] = defaultdict(list)
     for draft in drafts:
-        draft.project = shelf.name(draft.project)
+        draft.project = stored.name(draft.project)
         if not draft.is_card_file:
-            prefix = shelf.prefix(draft.project, draft.repository)
+            prefix = stored.prefix(draft.project, draft.repository)
             draft.fields["source"] = fitted_source(prefix + draft.fields["source"])
         by_project[draft.project].append(draft)
-    tied = ties(scopes, shelf)
+    tied = ties(scopes, stored)
     found = {
         id(step.draft): step
         for project, own in by_project.items()
-        for step in _Planner(shelf, project, own, tied, overwrite).steps()
+        for step in _Planner(stored, project, own, tied, overwrite).steps()
     }
     steps = [found[id(draft)] for draft in drafts]
-    gone = departures(list(tied.values()), steps, shelf)
+    gone = departures(list(tied.values()), steps, stored)
     listed = {step.draft.fields["source"] for step in gone}
     steps = [step for step in steps if step.why != _EMPTIED or step.draft.fields["source"] not in listed] + gone
     for step in steps:
-        step.origin = (_moved_origin(step, shelf) if move else None) or step.origin or _next_origin(step, shelf)
+        step.origin = (_moved_origin(step, stored) if move else None) or step.origin or _next_origin(step, stored)
     return steps
 
 
-def _next_origin(step: Step, shelf: Shelf) -> Card | None:
+def _next_origin(step: Step, stored: ServerCards) -> Card | None:
     draft, card = step.draft, step.card
     if draft.scope is None or step.is_borrowed or not (step.approves or step.action == "unchanged"):
         return None
     repository, old = draft.scope.repository, card.get("origin") if card else None
-    state = "follows" if card is None or step.action == "restore" else shelf.state(card)
+    state = "follows" if card is None or step.action == "restore" else stored.state(card)
     origin = origins.origin_here(repository, draft.file, draft.text, state)
     if step.approves:
         return origin | {"trunk": origin["trunk"] or bool(old and old["trunk"])}
@@ -62,12 +67,12 @@ def _next_origin(step: Step, shelf: Shelf) -> Card | None:
     return origin if is_news and (old is None or origins.has_seen(repository, old)) else None
 
 
-def _moved_origin(step: Step, shelf: Shelf) -> Card | None:
+def _moved_origin(step: Step, stored: ServerCards) -> Card | None:
     draft, card = step.draft, step.card
     if draft.scope is None or step.original or step.action == "retire" or (step.action == "missing" and not step.asks):
         return None
     is_ours = card is not None and in_force(card) and card["project"] == draft.project
-    if not step.approves and not (card and is_ours and shelf.state(card) != "moved"):
+    if not step.approves and not (card and is_ours and stored.state(card) != "moved"):
         return None
     if card and card.get("origin") and (step.is_borrowed or not step.approves):
         return dict(card["origin"], state="moved")
@@ -82,10 +87,10 @@ def file_key(draft: Draft) -> str:
     return f"card:{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:16]}"
 
 
-def repeats(steps: list[Step], shelf: Shelf) -> list[dict[str, Any]]:
+def repeats(steps: list[Step], stored: ServerCards) -> list[dict[str, Any]]:
     """The imported texts that more than one repository has, the most widespread first."""
     places: dict[object, set[str]] = defaultdict(set)
-    for card in shelf.everywhere():
+    for card in stored.everywhere():
         places[wording(card)].add(card["project"])
     imported: dict[object, Step] = {}
     for step in steps:
@@ -103,10 +108,12 @@ def repeats(steps: list[Step], shelf: Shelf) -> list[dict[str, Any]]:
 
 
 class _Planner:
-    def __init__(self, shelf: Shelf, project: str, drafts: list[Draft], tied: dict[str, Tie], overwrite: bool) -> None:
-        self._shelf, self._drafts, self._tied, self._overwrite = shelf, drafts, tied, overwrite
-        self._cards = shelf.cards(project)
-        self._global = {wording(card): card for card in shelf.cards("global").values() if in_force(card)}
+    def __init__(
+        self, stored: ServerCards, project: str, drafts: list[Draft], tied: dict[str, Tie], overwrite: bool
+    ) -> None:
+        self._stored, self._drafts, self._tied, self._overwrite = stored, drafts, tied, overwrite
+        self._cards = stored.cards(project)
+        self._global = {wording(card): card for card in stored.cards("global").values() if in_force(card)}
         self._taken: set[str] = set()
         self._files = Counter(file_key(draft) for draft in drafts if draft.is_card_file)
         self._by: dict[object, list[Card]] = defaultdict(list)
@@ -118,13 +125,13 @@ class _Planner:
         found: dict[int, Card] = {}
         for draft in self._drafts:
             if draft.is_card_file:
-                _uncomment(draft, next(map(self._shelf.latest, self._own(draft)), None))
+                _uncomment(draft, next(map(self._stored.latest, self._own(draft)), None))
         husks = {at: Step(draft, "kept", why=_EMPTIED) for at, draft in enumerate(self._drafts) if self._is_husk(draft)}
         # The surest sign first: a section that moved must find its card before a namesake takes it.
         for find in (self._intact, self._moved, self._named, self._retitled, self._in_another_file):
             for at, draft in enumerate(self._drafts):
                 if at not in found and at not in husks:
-                    free = (card for card in map(self._shelf.latest, find(draft)) if card["id"] not in self._taken)
+                    free = (card for card in map(self._stored.latest, find(draft)) if card["id"] not in self._taken)
                     if card := next((card for card in free if _may_be(draft, card)), None):
                         found[at] = card
                         self._taken.add(card["id"])
@@ -141,7 +148,7 @@ class _Planner:
         """A heading whose text was taken away is no rule, though one that never had any may be."""
         if not draft.is_bare:
             return False
-        named = [self._shelf.latest(card) for card in self._named(draft)]
+        named = [self._stored.latest(card) for card in self._named(draft)]
         if named:
             return all(card["approach"] for card in named)
         below = f"{draft.fields['source']} › "
@@ -172,7 +179,7 @@ class _Planner:
         return [
             card
             for tie in self._tied.values()
-            if tie.scope is draft.scope and self._shelf.state(card := tie.card) != "moved"
+            if tie.scope is draft.scope and self._stored.state(card := tie.card) != "moved"
             if (card.get("origin") or {}).get("text") == draft.text or wording(card) == wording(draft.fields)
         ]
 
@@ -181,7 +188,7 @@ class _Planner:
             if self._own(draft) or self._files[file_key(draft)] > 1:
                 return Step(draft, "failed", why="another file is the same card; to make a new one, remove `id`")
             twins = (card for card in self._by[wording(draft.fields)] if content(card) == draft.fields)
-            twin = next((card for card in map(self._shelf.latest, twins) if _may_be(draft, card)), None)
+            twin = next((card for card in map(self._stored.latest, twins) if _may_be(draft, card)), None)
             return self._compared(draft, twin) if twin else Step(draft, "new")
         if original and draft.fields.get("pinned", False) <= original.draft.fields.get("pinned", False):
             return Step(draft, "repeat", original.card, why=f"the same as {original.draft.place}", original=original)
@@ -214,7 +221,7 @@ class _Planner:
 
     def _by_origin(self, draft: Draft, scope: Scope, card: Card, changes: Card) -> Step | None:
         """Where the card's origin shows which of the two is newer."""
-        repository, origin = scope.repository, self._shelf.origin(card)
+        repository, origin = scope.repository, self._stored.origin(card)
         if origin is None:
             return Step(draft, "kept", card, why=_OLDER) if origins.predates(repository, draft, card) else None
         if origin["state"] == "moved":
@@ -241,7 +248,7 @@ class _Planner:
             return step
         is_current = (draft.id, draft.revision) == (card["id"], card["revision"])
         if not self._overwrite and not is_current and (card["revision"] > 1 or card["supersedes"]):
-            history = self._shelf.history(card)
+            history = self._stored.history(card)
             if set(changes) != {"source"} and any(not _differences(stated, past["note"]) for past in history):
                 return Step(draft, "kept", card, why=f"the card is newer than this text; {_OVERWRITE}")
             if others := self._changers(draft, history):
@@ -256,7 +263,7 @@ class _Planner:
     def _changers(self, draft: Draft, history: list[Card]) -> str:
         exported = [at for at, past in enumerate(history) if _is_export_of(draft, past)]
         since = history[exported[0] + 1 :] if exported else []
-        return ", ".join(sorted({past["changed_by"] for past in since} - {self._shelf.caller["name"]}))
+        return ", ".join(sorted({past["changed_by"] for past in since} - {self._stored.caller["name"]}))
 
 
 def _update(draft: Draft, card: Card, changes: Card) -> Step:

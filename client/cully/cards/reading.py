@@ -11,10 +11,10 @@ from cully.cards.instruction_file import AGENT_FOLDERS, FOLDER_WIDE, cards_in, i
 from cully.cards.remarks import SECRET_MASKED, at_lines, masked_lines
 from cully.cards.repository import Repository
 from cully.local.git.checkout import find_checkout, find_root, folder_project, local_name, project_of
+from cully.local.markdown.sections import Instructions
 from cully.remote.enablement import persons_project
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
-from cully.shared.sections import Instructions
 
 FILE_BYTES = 1024 * 1024
 _HEAD_BYTES = 4096

@@ -14,7 +14,7 @@ from cully.gateway.chat import Chat
 from cully.gateway.clients import open_async_client
 from cully.gateway.outgoing import query_of, turn_of
 from cully.local.credentials import SignIn
-from cully.remote.backoff import REST_SECONDS, Patience
+from cully.remote.backoff import REST_SECONDS, Backoff
 from cully.remote.queued_turns import TurnQueue
 from cully.remote.transport import Refused
 from cully.shared.errors import CullyError
@@ -43,7 +43,7 @@ class Memory:
                 "User-Agent": "cully-gateway",
             },
         )
-        self._patience = Patience(sign_in)
+        self._backoff = Backoff(sign_in)
         self._queue = TurnQueue(sign_in, "gateway")
         self._as_gateway = SignIn(sign_in.url, sign_in.gateway_token or sign_in.token, authority=sign_in.authority)
         self._sending: asyncio.Task[None] | None = None
@@ -79,16 +79,16 @@ class Memory:
     async def _search(self, query: str) -> str:
         if not query:
             return ""
-        if self._patience.is_resting():
+        if self._backoff.is_resting():
             self._note("Recall", f"The server keeps failing, and is asked again after {REST_SECONDS} seconds.")
             return ""
         try:
             found = await self._call("/context", {"query": query, "max_chars": RECALL_CHARS}, "text", RECALL_SECONDS)
         except CullyError as error:
-            self._patience.failed()
+            self._backoff.failed()
             self._note("Recall", str(error))
             return ""
-        self._patience.answered()
+        self._backoff.answered()
         self._note("Recall", "")
         return str(found["text"])[:RECALL_CHARS] if found.get("notes") and not found.get("weak") else ""
 

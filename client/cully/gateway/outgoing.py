@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cully.gateway.chat import Chat
-from cully.hooks.prompt_query import cue_of
+from cully.hooks import prompt_query
 from cully.shared import limits
 from cully.shared.masking import MASK, mask_secrets
 from cully.shared.quoting import CLOSING
@@ -13,7 +13,7 @@ _IN_EVERY_TITLE = 'that start with ">"'
 
 
 def query_of(chat: Chat, keys: Sequence[str]) -> str:
-    return cue_of(_without_keys(_without_frames(chat.prompt), keys))
+    return prompt_query.query_of(_without_keys(_without_frames(chat.prompt), keys))
 
 
 def turn_of(chat: Chat, answer: str, recalled: str, keys: Sequence[str]) -> dict[str, str] | None:

@@ -1,11 +1,11 @@
 """One question about one commit of a repository."""
 
 from cully.cards.drafts import Card
-from cully.cards.shelf import Shelf
+from cully.cards.server_cards import ServerCards
 from cully.gen import asking, draft
 from cully.gen.facts import cleaned
-from cully.gen.kept import Result
 from cully.gen.repository import Repository
+from cully.gen.saved_answer import Result
 from cully.gen.survey import survey
 from cully.learning.questions import nearest_cards
 from cully.llm.model import Model, question_for
@@ -13,16 +13,16 @@ from cully.remote.api import Api
 from cully.shared.errors import CullyError
 
 
-def known_cards(shelf: Shelf, project: str) -> list[Card]:
-    return list((shelf.cards(project) | shelf.cards("global")).values())
+def known_cards(stored: ServerCards, project: str) -> list[Card]:
+    return list((stored.cards(project) | stored.cards("global")).values())
 
 
 def cards_to_add_to(api: Api, project: str) -> list[Card]:
     """Fails before a call is paid for, if its cards could not be saved."""
-    shelf = Shelf(api)
-    if shelf.caller["role"] == "viewer":
+    stored = ServerCards(api)
+    if stored.caller["role"] == "viewer":
         raise CullyError("A viewer cannot save cards, so no model was asked.", "Ask an admin for the member role.")
-    return known_cards(shelf, project)
+    return known_cards(stored, project)
 
 
 class Request:

@@ -9,7 +9,7 @@ from cully.session.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.session.server_calls import Contact
+    from cully.session.client import SessionClient
 
 
 class Hook:
@@ -38,15 +38,15 @@ class Hook:
 
             leave_mark(self.agent, event.session, self.ref)
 
-    def contact(self, folder: str) -> "Contact":
+    def client(self, folder: str) -> "SessionClient":
         """Without a sign-in nothing is enabled, which is noted before the error goes on."""
         from cully.local.credentials import current_sign_in
-        from cully.session.places import note_where_off
-        from cully.session.server_calls import Contact
+        from cully.session.client import SessionClient
+        from cully.session.repos import note_where_off
         from cully.shared.errors import CullyError
 
         try:
-            return Contact(self.agent, self.ref, self.journal, folder, current_sign_in())
+            return SessionClient(self.agent, self.ref, self.journal, folder, current_sign_in())
         except CullyError:
             try:
                 note_where_off(self.journal, None, folder, None)
@@ -58,7 +58,7 @@ class Hook:
 def choose_folder(event: Event) -> None:
     """Of an editor's several folders, the event counts for the first that is enabled."""
     if event.other_folders:
-        from cully.session.places import first_enabled
+        from cully.session.repos import first_enabled
 
         event.folder = first_enabled([event.folder, *event.other_folders])
 

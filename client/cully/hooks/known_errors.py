@@ -6,9 +6,9 @@ import re
 
 from cully.local import hook_log
 from cully.local.config import client_setting
-from cully.local.journal import Journal
+from cully.local.journal import Journal, last
 from cully.session.events import Answer, CommandRan
-from cully.session.unsaved import last, owned
+from cully.session.unsaved_work import owned
 from cully.shared.errors import CullyError
 
 _FAILURES = 3
@@ -42,20 +42,20 @@ def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signatur
     from cully.local.brief_cache import bounded
     from cully.local.credentials import current_sign_in
     from cully.local.git.checkout import check_project_keys
-    from cully.session.places import place_of
-    from cully.session.server_calls import Contact
+    from cully.session.client import SessionClient
+    from cully.session.repos import repo_of
 
-    contact = Contact(agent, ref, journal, event.ran_in, current_sign_in())
-    enablement, visited = contact.enablement(), _visited_folders(event)
-    place = place_of(enablement, event.ran_in)
+    client = SessionClient(agent, ref, journal, event.ran_in, current_sign_in())
+    enablement, visited = client.enablement(), _visited_folders(event)
+    repo = repo_of(enablement, event.ran_in)
     # After `cd ../diary`, the error may be that of a repository where Cully is off.
-    if place is None or visited is None or not all(place_of(enablement, folder) for folder in visited):
+    if repo is None or visited is None or not all(repo_of(enablement, folder) for folder in visited):
         return ""
-    check_project_keys(place.root)
-    if contact.patience.is_resting() or not _claim(journal, _key(signature)):
+    check_project_keys(repo.root)
+    if client.backoff.is_resting() or not _claim(journal, _key(signature)):
         return ""
-    query = {"project": place.project, "query": signature, "limit": 1, "session_ref": ref}
-    reply = contact.call("/context", query, _SECONDS)
+    query = {"project": repo.project, "query": signature, "limit": 1, "session_ref": ref}
+    reply = client.call("/context", query, _SECONDS)
     return bounded(str(reply["text"])) if reply.get("notes") and reply.get("weak") is False else ""
 
 

@@ -1,11 +1,11 @@
 """A shell command has ended."""
 
 from cully.hooks.hook import Hook, whose
-from cully.hooks.watch import cards_for_command
+from cully.hooks.touched_files import cards_for_command
 from cully.local.journal import Journal, masked
 from cully.local.journal_gaps import close_gap, open_gap
 from cully.session.events import Answer, CommandRan
-from cully.session.evidence.gate import may_hold_a_check
+from cully.session.evidence.prefilter import may_hold_a_check
 from cully.session.signals import of_command
 from cully.shared import limits
 

@@ -2,8 +2,8 @@
 
 from cully.hooks.hook import Hook, choose_folder
 from cully.local.credentials import current_sign_in
+from cully.session.client import SessionClient
 from cully.session.events import Answer, CullyCalling
-from cully.session.server_calls import Contact
 from cully.session.tool_calls import before_call
 from cully.shared.errors import CullyError
 
@@ -11,8 +11,8 @@ from cully.shared.errors import CullyError
 def handle(hook: Hook, event: CullyCalling) -> Answer | None:
     choose_folder(event)
     try:
-        contact = Contact(hook.agent, hook.ref, hook.journal, event.folder, current_sign_in())
+        client = SessionClient(hook.agent, hook.ref, hook.journal, event.folder, current_sign_in())
     except CullyError as error:
         # A running agent may still hold a token, and without a sign-in nothing is enabled.
         return Answer(refusal=f"Nothing was sent to Cully. {error}")
-    return before_call(contact, event.tool, event.arguments)
+    return before_call(client, event.tool, event.arguments)

@@ -1,7 +1,7 @@
 """An edit that another event records has returned, and the model can be spoken to."""
 
 from cully.hooks.hook import Hook
-from cully.hooks.watch import cards_for_files
+from cully.hooks.touched_files import cards_for_files
 from cully.session.events import Answer, EditReturned
 
 

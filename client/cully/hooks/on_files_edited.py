@@ -3,7 +3,7 @@
 import os
 
 from cully.hooks.hook import Hook
-from cully.hooks.watch import cards_for_files
+from cully.hooks.touched_files import cards_for_files
 from cully.local.journal import masked
 from cully.session.events import Answer, FilesEdited
 from cully.shared import limits

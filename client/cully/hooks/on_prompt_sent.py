@@ -11,4 +11,4 @@ def handle(hook: Hook, event: PromptSent) -> Answer | None:
         hook.record_opening("prompt", event)
     choose_folder(event)
     HeldAnswer(hook.ref).drop()
-    return on_prompt(hook.contact(event.folder), "" if event.in_subagent else event.text)
+    return on_prompt(hook.client(event.folder), "" if event.in_subagent else event.text)

@@ -9,4 +9,4 @@ def handle(hook: Hook, event: SaveFailed) -> Answer | None:
     with hook.recording():
         hook.journal.add("tool", name="cully_log", server="cully", failed=True)
     choose_folder(event)
-    return after_failed_save(hook.contact(event.folder), event.arguments, event.call_id)
+    return after_failed_save(hook.client(event.folder), event.arguments, event.call_id)

@@ -4,19 +4,18 @@ import contextlib
 import os
 
 from cully.hooks.hook import Hook, choose_folder
-from cully.hooks.loaded import loaded_digests
-from cully.hooks.watch import Watch
+from cully.hooks.loaded_instructions import loaded_digests
+from cully.hooks.watched_paths import WatchedPaths
 from cully.local import hook_log
 from cully.local.brief_cache import BriefCache, bounded
-from cully.local.journal import prune_journals
+from cully.local.expiry import time_left_if_short
+from cully.local.journal import last, prune_journals
 from cully.remote import transport
 from cully.remote.queue_notice import queue_notice
+from cully.session.client import SessionClient
 from cully.session.events import Answer, SessionStarted
-from cully.session.places import Place, place_of
-from cully.session.server_calls import Contact
-from cully.session.unfinished import Unfinished
-from cully.session.unsaved import last
-from cully.shared.deadlines import time_left_if_short
+from cully.session.other_sessions import Unfinished
+from cully.session.repos import Repo, repo_of
 from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.limits import BRIEF_TOKENS
 from cully.shared.text import estimated_tokens, shorten
@@ -31,52 +30,52 @@ def handle(hook: Hook, event: SessionStarted) -> Answer | None:
         with hook.recording():
             hook.record_opening("start", event, folder=event.folder)
     choose_folder(event)
-    return _brief(hook.contact(event.folder))
+    return _brief(hook.client(event.folder))
 
 
-def _brief(contact: Contact) -> Answer | None:
+def _brief(client: SessionClient) -> Answer | None:
     prune_journals()
-    place = place_of(contact.enablement(), contact.folder)
-    contact.arrive(place)
-    if place is None:
+    repo = repo_of(client.enablement(), client.folder)
+    client.arrive(repo)
+    if repo is None:
         return None
-    cache = BriefCache(contact.sign_in, place.project)
-    contact.deliver_queue()
-    unfinished = Unfinished(contact.sign_in, place, contact.ref)
-    session = {} if contact.is_probe else {"session": contact.report(place), "earlier": unfinished.reports()}
+    cache = BriefCache(client.sign_in, repo.project)
+    client.deliver_queue()
+    unfinished = Unfinished(client.sign_in, repo, client.ref)
+    session = {} if client.is_probe else {"session": client.report(repo), "earlier": unfinished.reports()}
     # An agent reads its instruction files anew at each start, and a compaction ends what its files had brought.
-    watch = Watch(contact.ref)
-    watch.begin(place.root)
-    watch.loaded = loaded_digests(contact.agent, place.root, contact.folder)
+    watch = WatchedPaths(client.ref)
+    watch.begin(repo.root)
+    watch.loaded = loaded_digests(client.agent, repo.root, client.folder)
     try:
-        reply = contact.fetch("/brief", {"project": place.project, "loaded": watch.loaded} | session)
+        reply = client.fetch("/brief", {"project": repo.project, "loaded": watch.loaded} | session)
     except CullyError as error:
-        hook_log.fault(contact.agent, "brief", error)
+        hook_log.fault(client.agent, "brief", error)
         with contextlib.suppress(OSError):
             unfinished.remember([])
-            if not contact.is_probe:
-                watch.keep()
-        waiting = queue_notice(contact.queue, place.project, _QUEUE_TOKENS)
+            if not client.is_probe:
+                watch.save()
+        waiting = queue_notice(client.queue, repo.project, _QUEUE_TOKENS)
         room = BRIEF_TOKENS - estimated_tokens(waiting)
-        return Answer(context=_without_the_server(contact, place, cache, unfinished.text(), error, room) + waiting)
+        return Answer(context=_without_the_server(client, repo, cache, unfinished.text(), error, room) + waiting)
     brief, notes = bounded(reply["text"]), reply.get("notes", [])
     try:
         cache.keep(reply.get("lasting_text", brief), notes)
         unfinished.remember(reply.get("covered", []))
-        if not contact.is_probe:
+        if not client.is_probe:
             watch.wait_for(reply.get("watch"))
-            watch.keep()
-        if reply.get("project", place.project) != place.project and not contact.is_probe:
+            watch.save()
+        if reply.get("project", repo.project) != repo.project and not client.is_probe:
             # The brief tells the model to use the server's name.
-            contact.journal.add("alias", project=place.project, of=reply["project"])
+            client.journal.add("alias", project=repo.project, of=reply["project"])
     except OSError as error:
-        hook_log.fault(contact.agent, "brief", error)
-    text = _reminder(reply.get("sign_in_by")) + contact.with_freshness(brief, notes, place)
-    return Answer(context=text + queue_notice(contact.queue, place.project, BRIEF_TOKENS - estimated_tokens(text)))
+        hook_log.fault(client.agent, "brief", error)
+    text = _reminder(reply.get("sign_in_by")) + client.with_freshness(brief, notes, repo)
+    return Answer(context=text + queue_notice(client.queue, repo.project, BRIEF_TOKENS - estimated_tokens(text)))
 
 
 def _without_the_server(
-    contact: Contact, place: Place, cache: BriefCache, work: str, error: CullyError, room: int
+    client: SessionClient, repo: Repo, cache: BriefCache, work: str, error: CullyError, room: int
 ) -> str:
     work = work and f"{work.rstrip()}\n\n"
     if isinstance(error, TokenRefused | transport.Refused):
@@ -85,14 +84,14 @@ def _without_the_server(
         work += f"Tell the user: {shorten(str(error), _CAUSE_CHARS)}\n"
     text, notes = cache.instead_of_the_server(room - estimated_tokens(work))
     with contextlib.suppress(OSError):
-        if not isinstance(error, transport.TooSlow) and hook_log.is_direct(contact.agent):
-            contact.journal.add("away")
-        if notes and not contact.is_probe:
+        if not isinstance(error, transport.TooSlow) and hook_log.is_direct(client.agent):
+            client.journal.add("away")
+        if notes and not client.is_probe:
             # The server does not know that this session has read them.
-            earlier = last(contact.journal.entries(), "cached").get("notes", [])
+            earlier = last(client.journal.entries(), "cached").get("notes", [])
             read = dict.fromkeys([*earlier, *(note["id"] for note in notes)])
-            contact.journal.add("cached", notes=list(read)[-_MOST_READ_OFFLINE:])
-    return work + contact.with_freshness(text, notes, place)
+            client.journal.add("cached", notes=list(read)[-_MOST_READ_OFFLINE:])
+    return work + client.with_freshness(text, notes, repo)
 
 
 def _reminder(sign_in_by: object) -> str:

@@ -8,9 +8,9 @@ from cully.hooks.hook import Hook, choose_folder
 from cully.hooks.learn_trigger import on_pause
 from cully.hooks.turns import capture_turn
 from cully.hooks.unsaved_report import report_unsaved_work
-from cully.local.journal import Journal
+from cully.local.journal import Journal, last, since
 from cully.session.events import Answer, Stopped
-from cully.session.unsaved import last, not_handed_off, since
+from cully.session.unsaved_work import not_handed_off
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,10 +84,10 @@ def _project_to_ask_for(entries: "list[Entry]", folder: str) -> str | None:
     from cully.local.config import client_setting
     from cully.local.credentials import current_sign_in
     from cully.remote.enablement import Enablement
-    from cully.session.places import working_place
+    from cully.session.repos import working_repo
 
     if client_setting("stop_prompt") == "off":
         return None
     edited = [entry["path"] for entry in reversed(not_handed_off(entries)) if entry["kind"] == "edit"]
-    place = working_place(Enablement(current_sign_in()), folder, edited)
-    return place.project if place and _has_unsaved_work(entries, os.path.join(place.root, "")) else None
+    repo = working_repo(Enablement(current_sign_in()), folder, edited)
+    return repo.project if repo and _has_unsaved_work(entries, os.path.join(repo.root, "")) else None

@@ -1,7 +1,7 @@
 """The agent has called a tool that neither edits nor runs a command."""
 
 from cully.hooks.hook import Hook, whose
-from cully.hooks.watch import cards_for_files
+from cully.hooks.touched_files import cards_for_files
 from cully.local.journal import masked
 from cully.session.events import Answer, ToolUsed
 from cully.session.signals import error_signature, is_broad

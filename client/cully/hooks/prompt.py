@@ -3,17 +3,16 @@
 import contextlib
 import os
 
-from cully.hooks.watch import Watch, named_paths
+from cully.hooks.watched_paths import WatchedPaths, named_paths
 from cully.local import hook_log
 from cully.local.config import client_setting
 from cully.local.credentials import current_sign_in
 from cully.local.git.checkout import check_project_keys
-from cully.local.journal import Journal
+from cully.local.journal import Journal, last
 from cully.remote.transport import TooSlow
+from cully.session.client import SessionClient
 from cully.session.events import Answer
-from cully.session.places import Place, place_of, working_place
-from cully.session.server_calls import Contact
-from cully.session.unsaved import last
+from cully.session.repos import Repo, repo_of, working_repo
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
 from cully.shared.text import estimated_tokens
@@ -25,54 +24,54 @@ if TYPE_CHECKING:
 _SECONDS = 0.7
 
 
-def on_prompt(contact: Contact, prompt: str) -> Answer | None:
-    place = working_place(contact.enablement(), contact.folder, contact.journal.edited_paths())
-    contact.arrive(place)
-    if place is None or contact.patience.is_resting():
+def on_prompt(client: SessionClient, prompt: str) -> Answer | None:
+    repo = working_repo(client.enablement(), client.folder, client.journal.edited_paths())
+    client.arrive(repo)
+    if repo is None or client.backoff.is_resting():
         return None
-    watch = Watch(contact.ref)
-    if watch.root != place.root:
-        watch.begin(place.root)
-    cue = {}
-    if _may_push(contact.agent, place.root):
-        from cully.hooks.prompt_query import cue_of
+    watch = WatchedPaths(client.ref)
+    if watch.root != repo.root:
+        watch.begin(repo.root)
+    search = {}
+    if _may_push(client.agent, repo.root):
+        from cully.hooks.prompt_query import query_of
 
-        query, named = cue_of(prompt), named_paths(prompt, contact.folder, place.root)
+        query, named = query_of(prompt), named_paths(prompt, client.folder, repo.root)
         if query or named:
             # No tool call brought the cards for a subagent's edits, or for those made while the server was away.
-            watch.touch(watch.waited_for(place.own_paths(contact.journal.edited_paths(after="compact"))))
-            cue = {"query": query, **_files(contact, place, watch, named)}
+            watch.touch(watch.waited_for(repo.own_paths(client.journal.edited_paths(after="compact"))))
+            search = {"query": query, **_files(client, repo, watch, named)}
     try:
-        text = _ask(contact, place, watch, cue)
+        text = _ask(client, repo, watch, search)
     except CullyError as error:
-        hook_log.fault(contact.agent, "prompt", error)
+        hook_log.fault(client.agent, "prompt", error)
         if isinstance(error, TooSlow):
-            contact.deliver_queue(0)
+            client.deliver_queue(0)
         return None
     if text:
-        contact.deliver_queue(0)  # sending it here could use up the time in which the answer has to be given
+        client.deliver_queue(0)  # sending it here could use up the time in which the answer has to be given
         return Answer(context=text)
-    contact.deliver_queue()
+    client.deliver_queue()
     return None
 
 
 def on_files(agent: str, ref: str, journal: Journal, folder: str, paths: list[str]) -> Answer | None:
-    if not _may_push(agent, Watch(ref).root):
+    if not _may_push(agent, WatchedPaths(ref).root):
         return None
-    contact = Contact(agent, ref, journal, folder, current_sign_in())
-    with Watch(ref).turn():
-        watch = Watch(ref)
-        place = place_of(contact.enablement(), watch.root)
-        paths = _own(place, watch.waited_for(paths)) if place else []
-        if place is None or not paths:
+    client = SessionClient(agent, ref, journal, folder, current_sign_in())
+    with WatchedPaths(ref).lock():
+        watch = WatchedPaths(ref)
+        repo = repo_of(client.enablement(), watch.root)
+        paths = _own(repo, watch.waited_for(paths)) if repo else []
+        if repo is None or not paths:
             return None
-        contact.arrive(place)
+        client.arrive(repo)
         watch.touch(paths)
-        watch.keep()
-        if contact.patience.is_resting():
+        watch.save()
+        if client.backoff.is_resting():
             return None
         watch.loaded = None  # the file may have brought its folder's instructions
-        text = _ask(contact, place, watch, _files(contact, place, watch, []))
+        text = _ask(client, repo, watch, _files(client, repo, watch, []))
     return Answer(context=text) if text else None
 
 
@@ -85,48 +84,50 @@ def _may_push(agent: str, root: str) -> bool:
         return False
 
 
-def _own(place: Place, paths: list[str]) -> list[str]:
-    return place.own_paths([os.path.join(place.root, path) for path in dict.fromkeys(paths)])
+def _own(repo: Repo, paths: list[str]) -> list[str]:
+    return repo.own_paths([os.path.join(repo.root, path) for path in dict.fromkeys(paths)])
 
 
-def _files(contact: Contact, place: Place, watch: Watch, named: list[str]) -> "dict[str, Any]":
+def _files(client: SessionClient, repo: Repo, watch: WatchedPaths, named: list[str]) -> "dict[str, Any]":
     if watch.loaded is None:
-        from cully.hooks.loaded import loaded_digests
+        from cully.hooks.loaded_instructions import loaded_digests
 
-        watch.loaded = loaded_digests(contact.agent, place.root, contact.folder, watch.touched)
-    return {"paths": _own(place, [*watch.touched, *named]), "loaded": watch.loaded}
+        watch.loaded = loaded_digests(client.agent, repo.root, client.folder, watch.touched)
+    return {"paths": _own(repo, [*watch.touched, *named]), "loaded": watch.loaded}
 
 
-def _ask(contact: Contact, place: Place, watch: Watch, cue: "dict[str, Any]") -> str:
-    report = contact.report(place)
-    read_offline = last(contact.journal.entries(), "cached").get("notes", [])
-    reply = contact.fetch("/prompt", {"session": report, "cached": read_offline, **cue}, _SECONDS, until_passed_on=True)
-    contact.told(report)
+def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, search: "dict[str, Any]") -> str:
+    report = client.report(repo)
+    read_offline = last(client.journal.entries(), "cached").get("notes", [])
+    reply = client.fetch(
+        "/prompt", {"session": report, "cached": read_offline, **search}, _SECONDS, until_passed_on=True
+    )
+    client.told(report)
     withdrawn = reply.get("withdrawn", [])
-    news = _within(BRIEF_TOKENS, contact, place, reply["text"], reply.get("notes", []))
+    news = _within(BRIEF_TOKENS, client, repo, reply["text"], reply.get("notes", []))
     told = []
     for note in (note for note in read_offline if note in withdrawn):
         longer = news if note in news else f"{news}\n{_notice(note)}".lstrip()
         if estimated_tokens(longer) <= BRIEF_TOKENS:  # else at the next prompt
             news = longer
             told.append(note)
-    pack = _within(PUSH_TOKENS, contact, place, str(reply.get("pack") or ""), reply.get("notes", []))
+    pack = _within(PUSH_TOKENS, client, repo, str(reply.get("pack") or ""), reply.get("notes", []))
     with contextlib.suppress(OSError):
         watch.wait_for(reply.get("watch"))
-        watch.keep()
+        watch.save()
         if told:
-            contact.journal.add("cached", notes=[note for note in read_offline if note not in told])
-    contact.passed_on()
+            client.journal.add("cached", notes=[note for note in read_offline if note not in told])
+    client.passed_on()
     return "\n".join(filter(None, [news, pack]))
 
 
-def _within(tokens: int, contact: Contact, place: Place, text: str, notes: "list[dict[str, Any]]") -> str:
+def _within(tokens: int, client: SessionClient, repo: Repo, text: str, notes: "list[dict[str, Any]]") -> str:
     """Whole or not at all: a cut could leave stored text unquoted, or turn a rule's meaning."""
     if estimated_tokens(text) > tokens:
         error = CullyError("The server answered a prompt past its budget.", "Upgrade Cully on both sides.")
-        hook_log.fault(contact.agent, "prompt", error)
+        hook_log.fault(client.agent, "prompt", error)
         return ""
-    fresh = contact.with_freshness(text, [note for note in notes if f"[{note['id']}] " in text], place)
+    fresh = client.with_freshness(text, [note for note in notes if f"[{note['id']}] " in text], repo)
     return fresh if estimated_tokens(fresh) <= tokens else text
 
 

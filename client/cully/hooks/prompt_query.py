@@ -1,4 +1,4 @@
-"""The local gate: what of a prompt, if anything, is worth asking the server about."""
+"""What of a prompt, if anything, is worth asking the server about."""
 
 import re
 
@@ -25,7 +25,7 @@ _SMALL_TALK = """
 """
 
 
-def cue_of(prompt: str) -> str:
+def query_of(prompt: str) -> str:
     """One masked line within the server's limit. Empty for an acknowledgement and for a bare slash command."""
     text = _without_command(without_controls(_both_ends(prompt)).strip())
     if _is_small_talk(text):

@@ -4,9 +4,8 @@ import time
 
 from cully.local import hook_log
 from cully.local.config import client_setting
-from cully.local.journal import Journal
+from cully.local.journal import Journal, since
 from cully.session.events import Replied, Stopped
-from cully.session.unsaved import since
 from cully.shared import limits
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
@@ -35,42 +34,42 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
     from cully.local.git.checkout import check_project_keys
     from cully.remote.enablement import names_in
     from cully.remote.queued_turns import TurnQueue
-    from cully.session.places import place_of
-    from cully.session.server_calls import Contact
+    from cully.session.client import SessionClient
+    from cully.session.repos import repo_of
     from cully.shared.masking import mask_secrets
     from cully.shared.text import estimated_tokens, plain_text, without_middle
 
     entries = journal.entries()
     if estimated_tokens(event.reply[:1_000]) < limits.TURN_LEAST_TOKENS or _is_said_again(entries, event):
         return
-    contact = Contact(agent, ref, journal, event.folder, current_sign_in())
-    enablement = contact.enablement()
+    client = SessionClient(agent, ref, journal, event.folder, current_sign_in())
+    enablement = client.enablement()
     # A reply can speak of any folder that the agent has open, so each must be enabled.
     folders = (event.folder, *event.other_folders)
-    place, *others = (place_of(enablement, folder) for folder in folders)
-    if place is None or None in others or contact.is_probe:
+    repo, *others = (repo_of(enablement, folder) for folder in folders)
+    if repo is None or None in others or client.is_probe:
         return
-    check_project_keys(place.root)
+    check_project_keys(repo.root)
     safe = mask_secrets(plain_text(without_middle(event.reply, _MASKED_CHARS)))[0]
     models = [event.model, *(entry.get("model") for entry in reversed(entries)), agent]
     turn = {
-        "project": place.project,
+        "project": repo.project,
         "reply": without_middle(safe, limits.TURN_REPLY_CHARS),
         "model": next(model for model in models if model and isinstance(model, str))[: limits.KEY_CHARS],
         "session_ref": ref,
     }
     seconds = ends - time.monotonic()
-    if seconds >= _LEAST_SECONDS and not contact.patience.is_resting():
+    if seconds >= _LEAST_SECONDS and not client.backoff.is_resting():
         try:
-            contact.call("/turns", turn, seconds)
+            client.call("/turns", turn, seconds)
         except (Unreachable, TokenRefused):
-            contact.patience.failed()
+            client.backoff.failed()
         else:
-            contact.patience.answered()
-            contact.queue.deliver_in_background()
+            client.backoff.answered()
+            client.queue.deliver_in_background()
             return
-    origins = [place.project, *(name for folder in folders for name in names_in(folder).all)]
-    TurnQueue(contact.sign_in).add(turn, agent, origins)
+    origins = [repo.project, *(name for folder in folders for name in names_in(folder).all)]
+    TurnQueue(client.sign_in).add(turn, agent, origins)
 
 
 def _is_said_again(entries: "list[Entry]", event: Stopped | Replied) -> bool:

@@ -2,12 +2,13 @@
 
 from cully.hooks.hook import Hook
 from cully.local import hook_log
-from cully.session.unsaved import last, may_have_news
+from cully.local.journal import last
+from cully.session.unsaved_work import may_have_news
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.session.server_calls import Contact
+    from cully.session.client import SessionClient
 
 _PAUSE_SECONDS = 0.7
 
@@ -17,26 +18,26 @@ def report_unsaved_work(hook: Hook, folder: str) -> None:
     entries = hook.journal.entries()
     if last(entries, "place").get("agent") and may_have_news(entries):
         try:
-            _report(hook.contact(folder))
+            _report(hook.client(folder))
         except (CullyError, OSError) as error:
             hook_log.fault(hook.agent, "session", error)
 
 
-def _report(contact: "Contact") -> None:
+def _report(client: "SessionClient") -> None:
     """So that it follows the member to another machine. On this one the journal is enough."""
-    from cully.session.places import working_place
+    from cully.session.repos import working_repo
 
-    place = working_place(contact.enablement(), contact.folder, contact.journal.edited_paths())
-    contact.arrive(place)
-    if place is None or contact.patience.is_resting():
+    repo = working_repo(client.enablement(), client.folder, client.journal.edited_paths())
+    client.arrive(repo)
+    if repo is None or client.backoff.is_resting():
         return
-    report = contact.report(place)
-    if not report["unsaved"] or contact.has_told(report):
+    report = client.report(repo)
+    if not report["unsaved"] or client.has_told(report):
         return
     try:
-        contact.call("/sessions", report, _PAUSE_SECONDS)
+        client.call("/sessions", report, _PAUSE_SECONDS)
     except CullyError:
-        contact.patience.failed()  # the next prompt or start sends it, and records a fault if it cannot
+        client.backoff.failed()  # the next prompt or start sends it, and records a fault if it cannot
     else:
-        contact.patience.answered()
-        contact.told(report)
+        client.backoff.answered()
+        client.told(report)

@@ -14,7 +14,7 @@ from cully.install.edits import Edit, State
 from cully.install.files import shown
 from cully.install.launcher import hook_command
 from cully.install.markdown_edits import MarkdownFile
-from cully.learning.entries import Transcripts
+from cully.session.transcripts import Transcripts
 
 MCP_ENTRY, HOOKS, SKILL = "MCP entry", "hooks", "skill"
 HOOK_SECONDS = 5

@@ -8,9 +8,9 @@ from pathlib import Path
 from cully.install import files
 from cully.install.agents import HOOKS, Agent, load_agents
 from cully.install.backups import back_up
+from cully.install.edited_files import Record, digest, load_records, records_folder, stored
 from cully.install.edits import Edit
 from cully.install.inspection import inspect
-from cully.install.records import Record, digest, load_records, records_folder, stored
 from cully.local.home import make_private_folder
 from cully.shared.errors import CullyError
 

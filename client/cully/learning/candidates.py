@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from cully.cards.drafts import Card
-from cully.learning.entries import Record
 from cully.learning.excerpts import Excerpt
 from cully.learning.questions import Finding, as_task
+from cully.session.transcripts import Record
 from cully.shared import limits
 from cully.shared.cards import stored_text
 from cully.shared.text import shorten

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from cully.learning.entries import Record
+from cully.session.transcripts import Record
 
 # A longer line holds an image or a huge output.
 MOST_LINE_BYTES = 4 * 1024 * 1024

@@ -5,11 +5,11 @@ import os
 from dataclasses import dataclass
 
 from cully.learning import signals
-from cully.learning.entries import Entry, Record
 from cully.learning.scope import Scope, reads_guidance, without_cullys_words
 from cully.local.journal import masked, session_ref
 from cully.session.evidence.recognition import holds_only_checks
 from cully.session.signals import error_signature
+from cully.session.transcripts import Entry, Record
 from cully.shared.cards import stored_text
 from cully.shared.text import one_line
 

@@ -12,10 +12,10 @@ from contextlib import closing, contextmanager
 from dataclasses import astuple
 
 from cully.learning.cursors import Cursor
-from cully.learning.entries import Record
 from cully.learning.excerpts import Excerpt
 from cully.learning.signals import MEND
 from cully.local.home import make_private_folder
+from cully.session.transcripts import Record
 from cully.shared.errors import CullyError
 
 MOST_FAILURES = 3

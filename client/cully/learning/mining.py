@@ -4,10 +4,9 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from cully.cards.shelf import Shelf
+from cully.cards.server_cards import ServerCards
 from cully.learning import questions
 from cully.learning.candidates import notes_for
-from cully.learning.entries import Record
 from cully.learning.excerpts import Excerpt
 from cully.learning.jobs import Jobs, open_jobs
 from cully.learning.scanning import Scan, scan
@@ -18,6 +17,7 @@ from cully.local.credentials import SignIn
 from cully.local.off_marks import was_off
 from cully.remote.api import Api
 from cully.remote.enablement import Enablement
+from cully.session.transcripts import Record
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 # More of them in a row speak of the model, not of the excerpts, and would use up the day's calls.
@@ -107,8 +107,8 @@ class Mine:
         # A run can be long, and `cully disable` holds from the moment that it is given.
         if not self._scope().still_allows(batch[0].project, batch[0].folder):
             return
-        shelf = Shelf(api)
-        known = shelf.cards(batch[0].project) | shelf.cards("global")
+        stored = ServerCards(api)
+        known = stored.cards(batch[0].project) | stored.cards("global")
         cards = questions.nearest_cards(known.values(), [excerpt.text for excerpt in batch])
         try:
             answer = model.ask(

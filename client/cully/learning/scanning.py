@@ -9,11 +9,11 @@ from pathlib import Path
 
 from cully.install.agents import load_agents
 from cully.learning.cursors import Cursor, new_records, resumed
-from cully.learning.entries import Entry, Record, Transcripts
 from cully.learning.excerpts import Excerpter
 from cully.learning.jobs import Jobs
 from cully.learning.scope import Scope
 from cully.local.off_marks import was_off
+from cully.session.transcripts import Entry, Record, Transcripts
 
 RECENT_DAYS = 7
 

@@ -4,11 +4,11 @@ import os
 import re
 from functools import lru_cache
 
-from cully.learning.entries import Entry
 from cully.local.git.checkout import check_project_keys, find_root
 from cully.local.home import cully_home
 from cully.remote.enablement import Enablement
 from cully.session.evidence.shell import steps_in
+from cully.session.transcripts import Entry
 from cully.shared.errors import CullyError
 from cully.shared.quoting import CLOSING
 

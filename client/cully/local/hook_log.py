@@ -5,7 +5,6 @@ import time
 
 from cully.local.home import home_path, touch_private
 from cully.local.jsonl import Lines, read_lines
-from cully.session.events import BadPayload
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
@@ -70,8 +69,6 @@ def _explained(error: BaseException) -> tuple[str, str]:
     """Only words of our own: another exception's message may quote the payload."""
     if isinstance(error, CullyError):
         return error.message, error.hint
-    if isinstance(error, BadPayload):
-        return f"The agent's input has an unknown shape: {error}.", "Upgrade Cully."
     if isinstance(error, TimeoutError):
         return "The hook ran out of time.", ""
     if isinstance(error, OSError):

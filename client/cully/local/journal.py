@@ -128,3 +128,18 @@ def _salt() -> bytes:
             os.unlink(draft)
     with open(path, "rb") as file:
         return file.read()
+
+
+def since(entries: "list[Entry]", *kinds: str) -> "list[Entry]":
+    start = max((index + 1 for index, entry in enumerate(entries) if entry["kind"] in kinds), default=0)
+    return entries[start:]
+
+
+def last(entries: "list[Entry]", *kinds: str) -> "Entry":
+    """Empty when there is none."""
+    return next((entry for entry in reversed(entries) if entry["kind"] in kinds), {})
+
+
+def last_switch(entries: "list[Entry]", root: str) -> "Entry":
+    """When the session last found Cully off in `root`, or on again. Empty if it never found it off."""
+    return last([entry for entry in entries if entry.get("root") == root], "off", "on")

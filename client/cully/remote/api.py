@@ -4,18 +4,19 @@ import contextlib
 import json
 import os
 import re
+import sys
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlsplit
 
-from cully.cli import output
 from cully.local import brief_cache
 from cully.local.credentials import SignIn, current_sign_in
 from cully.local.tls import certificate_fix, plain_http_warning
 from cully.shared.addresses import is_loopback
 from cully.shared.cached import OUTDATED_HEADER
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
+from cully.shared.text import one_line
 
 if TYPE_CHECKING:
     import httpx2
@@ -51,7 +52,7 @@ def server_url(address: str) -> str:
 
 def warn_of_plain_http(url: str) -> None:
     if warning := plain_http_warning(url):
-        output.remark(f"Warning: {warning}")
+        print(f"Warning: {one_line(warning)}", file=sys.stderr)
 
 
 def note_path(note_id: str) -> str:

@@ -11,7 +11,7 @@ FAILURES_BEFORE_A_REST = 3
 REST_SECONDS = 60
 
 
-class Patience:
+class Backoff:
     """The file grows by a byte with each failure in a row, and its time is that of the last one."""
 
     def __init__(self, sign_in: SignIn) -> None:

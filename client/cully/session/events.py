@@ -2,6 +2,8 @@
 
 import os
 
+from cully.shared.errors import CullyError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypeAlias, TypeVar
@@ -159,8 +161,11 @@ class Answer:
         """What the user sees in place of a message."""
 
 
-class BadPayload(Exception):
+class BadPayload(CullyError):
     """Names a field, never its value: this goes to a log."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"The agent's input has an unknown shape: {problem}.", "Upgrade Cully.")
 
 
 def field(payload: "Payload", name: str, kind: "type[T]") -> "T":
@@ -182,3 +187,7 @@ def mcp_server(tool: str) -> str:
 def cully_tool(name: str, prefix: str) -> str | None:
     tool = name.removeprefix(prefix)
     return tool if tool != name and tool.startswith("cully_") else None
+
+
+def is_handoff(note: "dict[str, Any]") -> bool:
+    return str(note.get("type") or "").strip().lower() in ("", "work", "handoff")

@@ -1,10 +1,10 @@
 """Which of the session's repositories a call names, and whether a saved note hands that one's work off."""
 
 from cully.local.credentials import current_sign_in
-from cully.local.journal import Journal
+from cully.local.journal import Journal, last
 from cully.remote.enablement import Enablement
-from cully.session.places import Place, edited_places, place_of
-from cully.session.unsaved import is_handoff, last
+from cully.session.events import is_handoff
+from cully.session.repos import Repo, edited_repos, repo_of
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
 
@@ -13,20 +13,20 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def named_place(enablement: Enablement, journal: Journal, folder: str, project: object) -> Place | None:
+def named_repo(enablement: Enablement, journal: Journal, folder: str, project: object) -> Repo | None:
     try:
         named = "/" + normalise_project(str(project or ""))
     except CullyError:
         return None
     alias = last(journal.entries(), "alias")
 
-    def is_named(place: Place) -> bool:
-        names = [place.project, alias["of"]] if alias.get("project") == place.project else [place.project]
+    def is_named(repo: Repo) -> bool:
+        names = [repo.project, alias["of"]] if alias.get("project") == repo.project else [repo.project]
         return any(f"/{name}".endswith(named) for name in names)
 
-    if (own := place_of(enablement, folder)) and is_named(own):
+    if (own := repo_of(enablement, folder)) and is_named(own):
         return own
-    return next(filter(is_named, edited_places(enablement, journal.edited_paths())), None)
+    return next(filter(is_named, edited_repos(enablement, journal.edited_paths())), None)
 
 
 def record_handoff(journal: Journal, kind: str, folder: str, note: "dict[str, Any]") -> bool:
@@ -37,9 +37,9 @@ def record_handoff(journal: Journal, kind: str, folder: str, note: "dict[str, An
         journal.add(kind)  # the agent did not show the arguments
         return True
     try:
-        place = named_place(Enablement(current_sign_in()), journal, folder, note["project"])
+        repo = named_repo(Enablement(current_sign_in()), journal, folder, note["project"])
     except CullyError:
         return False
-    if place:
-        journal.add(kind, root=place.root)
-    return place is not None
+    if repo:
+        journal.add(kind, root=repo.root)
+    return repo is not None

@@ -10,7 +10,7 @@ import pytest
 
 from cully.cards import importing, plan
 from cully.cards.reading import read_cards
-from cully.cards.shelf import Shelf
+from cully.cards.server_cards import ServerCards
 from cully.local.credentials import SignIn
 from cully.remote.api import Api
 from tests.client.cards.test_import import actions, imported, in_force
@@ -248,11 +248,13 @@ def test_an_export_carries_which_cards_follow_and_which_were_moved(cully, member
 def test_two_imports_at_once_make_one_set(server, member, ben, project, shop):
     def at_once():
         with Api(SignIn(server.url, member.token)) as one, Api(SignIn(server.url, ben.token)) as two:
-            shelves, readings = [Shelf(one), Shelf(two)], [read_cards(shop, None) for _ in range(2)]
-            plans = [plan.make_plan(r.drafts, shelf, r.scopes) for r, shelf in zip(readings, shelves, strict=True)]
+            stored_cards, readings = [ServerCards(one), ServerCards(two)], [read_cards(shop, None) for _ in range(2)]
+            plans = [
+                plan.make_plan(r.drafts, stored, r.scopes) for r, stored in zip(readings, stored_cards, strict=True)
+            ]
             with ThreadPoolExecutor() as pool:
                 for steps in zip(*plans, strict=True):
-                    list(pool.map(importing.carry_out, steps, shelves))
+                    list(pool.map(importing.carry_out, steps, stored_cards))
         assert [step.why for steps in plans for step in steps if step.action == "failed"] == []
         return sorted(card["approach"] for card in member.call("GET", "/notes", params={"project": project})["notes"])
 
@@ -265,7 +267,7 @@ def test_a_plan_from_before_a_move_retires_nothing(cully, member, project, shop,
     after(shop)
     reading = read_cards(commit(copy("theirs"), NPM + TESTS), None)
     with Api() as api:
-        step = plan.make_plan(reading.drafts, shelf := Shelf(api), reading.scopes)[-1]
+        step = plan.make_plan(reading.drafts, stored := ServerCards(api), reading.scopes)[-1]
         assert step.action == "retire" and json.loads(imported(cully, shop, "--move").out)["moved"] == 3
-        importing.carry_out(step, shelf)
+        importing.carry_out(step, stored)
     assert step.action == "failed" and "Git" in in_force(member, project)

@@ -1,7 +1,7 @@
 import json
 import secrets
 
-from cully.hooks.loaded import loaded_digests
+from cully.hooks.loaded_instructions import loaded_digests
 
 RULES = "# CLAUDE.md\n\n## Migrations\nNever drop a column in one release.\n\n## Tests\nRun `make test`.\n"
 
@@ -109,8 +109,8 @@ def test_a_card_is_not_pushed_to_the_agent_that_loads_it_though_a_secret_was_mas
     assert actions(imported(cully, shop)) == ["unchanged"]
 
     def pushed(agent):
-        cue = {"project": project, "paths": ["api/a.py"], "loaded": loaded_digests(agent, shop, shop / "api")}
-        return member.call("POST", "/explain", json=cue)["text"]
+        search = {"project": project, "paths": ["api/a.py"], "loaded": loaded_digests(agent, shop, shop / "api")}
+        return member.call("POST", "/explain", json=search)["text"]
 
     assert "Connect to" in pushed("codex") and "hunter2" not in pushed("codex")
     assert pushed("claude-code") == ""

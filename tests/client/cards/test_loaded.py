@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from cully.hooks.loaded import loaded_digests
+from cully.hooks.loaded_instructions import loaded_digests
 from cully.shared.cards import text_digest
 from cully.shared.limits import LOADED_SECTIONS
 

@@ -7,10 +7,10 @@ from markdown_it import MarkdownIt
 
 from cully.cards.instruction_file import cards_in
 from cully.install.markdown_edits import MarkdownFile, MarkdownSection
+from cully.local.markdown.sections import Instructions
 from cully.shared.cards import text_digest
 from cully.shared.globs import matches
 from cully.shared.limits import GLOBS, TEXT_CHARS
-from cully.shared.sections import Instructions
 
 BLOCKS = st.sampled_from(
     [

@@ -20,10 +20,10 @@ from mcp import Client, StdioServerParameters
 from mcp.shared.inbound import decode_header_value
 from mcp_types import ErrorData, Implementation, ListRootsResult, Root
 
-from cully.bridge.catalogue import SHIPPED
 from cully.bridge.upstream import _header_value
 from cully.local.credentials import SignIn, current_sign_in, forget_sign_in, save_sign_in
 from cully.local.git.checkout import local_name
+from cully.local.tool_list import SHIPPED
 from cully.remote import queue
 from cully.remote.enablement import Enablement
 from cully_server.web.mcp.tools import TOOLS

@@ -26,7 +26,7 @@ CONTACTS = {
 
 
 @pytest.mark.parametrize("contact", CONTACTS)
-def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben, contact):
+def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben, client):
     words = ("Erased", "Retracted", "Hidden", "Reworded", "Kept")
     erased, retracted, hidden, reworded, _ = (ben.save(desk.project, f"{word} advice") for word in words)
     desk.session().start()
@@ -35,17 +35,17 @@ def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben
     ben.change(retracted, status="retracted", reason="Wrong")
     ben.change(hidden, visibility="private")
     ben.change(reworded, summary="Other words")
-    CONTACTS[contact](desk)
+    CONTACTS[client](desk)
     assert [word for word in words if f"{word} advice" in cache(desk)] == ["Kept"]
 
 
 @pytest.mark.parametrize("contact", ["a call", "a command", "status"])
-def test_a_disabled_readers_cache_goes_whole(desk, server, contact):
+def test_a_disabled_readers_cache_goes_whole(desk, server, client):
     desk.member.save(desk.project, "Team plans")
     desk.session().start()
     assert "Team plans" in cache(desk)
     server.admin.call("PATCH", f"/members/{desk.member.name}", json={"disabled": True})
-    CONTACTS[contact](desk)
+    CONTACTS[client](desk)
     assert cache(desk) == ""
 
 

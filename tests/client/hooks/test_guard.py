@@ -76,12 +76,12 @@ def test_the_token_follows_enable_and_disable_under_each_name_of_a_project(desk)
 
 
 @pytest.mark.parametrize("contact", ["connection", "hook"])
-def test_a_change_that_could_not_be_sent_goes_at_the_next_contact(desk, contact):
+def test_a_change_that_could_not_be_sent_goes_at_the_next_contact(desk, client):
     other = f"{desk.project}-other"
     desk.relay.down()
     assert "next contact" in desk.machine.cully("disable", other).stderr
     desk.relay.up()
-    connect(desk, desk.machine.home) if contact == "connection" else desk.session().start()
+    connect(desk, desk.machine.home) if client == "connection" else desk.session().start()
     assert not saves(agents(desk), other)
 
 

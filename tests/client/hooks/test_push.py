@@ -10,7 +10,7 @@ from cully.hooks.dispatch import handle
 from cully.local.journal import Journal, compactions
 from cully.remote import transport
 from cully.session import events
-from cully.session.server_calls import Contact
+from cully.session.client import SessionClient
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
 from cully.shared.text import estimated_tokens
 
@@ -144,7 +144,7 @@ def test_a_notice_outlives_a_broken_queue_and_a_hook_that_is_cut_off(desk, in_pr
 
     desk.member.change(notes[1], status="retracted", reason="Wrong")
     with monkeypatch.context() as patched, pytest.raises(SystemExit):
-        patched.setattr(Contact, "told", lambda *_: exit())
+        patched.setattr(SessionClient, "told", lambda *_: exit())
         in_process(events.PromptSent("y"))
     assert notes[1]["id"] in in_process(events.PromptSent("y"))
     assert in_process(events.PromptSent("y")) == ""

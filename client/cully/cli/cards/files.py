@@ -57,15 +57,15 @@ def import_cards(
     Reads CLAUDE.md, AGENTS.md, .cursorrules, Cursor's and Claude Code's rules, and SKILL.md, unless git ignores them.
     Your files are never changed. A second import updates the same cards, and retires those whose section is gone.
     """
-    from cully.cards import departures, importing, plan
+    from cully.cards import importing, plan, removed_sections
     from cully.cards.reading import read_cards
-    from cully.cards.shelf import Shelf
+    from cully.cards.server_cards import ServerCards
     from cully.cli.cards import files_view
 
     reading = read_cards(path, project)
     with Api() as api:
-        shelf = Shelf(api)
-        steps = plan.make_plan(reading.drafts, shelf, reading.scopes, overwrite=overwrite, move=move)
+        stored = ServerCards(api)
+        steps = plan.make_plan(reading.drafts, stored, reading.scopes, overwrite=overwrite, move=move)
         if not steps and not reading.problems:
             files_view.show_remarks(reading)
             raise CullyError(
@@ -74,30 +74,30 @@ def import_cards(
             )
         waiting = [step for step in steps if step.asks]
         for step in waiting if retire_missing else ():
-            departures.retire(step)
+            removed_sections.retire(step)
         if not as_json:
             files_view.show_plan(steps)
             files_view.show_remarks(reading)
         notices = files_view.pin_warning(steps)
         if not dry_run:
             can_ask = not (yes or as_json) and sys.stdin.isatty()
-            if waiting and can_ask and not (retire_missing or move) and importing.can_approve(shelf):
+            if waiting and can_ask and not (retire_missing or move) and importing.can_approve(stored):
                 question = f"Also retire {counted(len(waiting), 'kept card')} whose section is gone?"
                 for step in waiting if typer.confirm(question, default=False) else ():
-                    departures.retire(step)
+                    removed_sections.retire(step)
             writes = [step for step in steps if step.approves or step.moves or step.action == "retire"]
             if writes:
-                importing.must_be_able_to_approve(shelf)
+                importing.must_be_able_to_approve(stored)
                 if not yes:
                     _confirm(steps, can_ask)
                 with output.progress("Importing", len(writes)) as show:
                     for done, step in enumerate(writes, start=1):
-                        notices += importing.carry_out(step, shelf)
+                        notices += importing.carry_out(step, stored)
                         show(done)
-            importing.note_origins(steps, shelf)
+            importing.note_origins(steps, stored)
         sections = [step for step in steps if step.draft.scope and not step.is_gone]
-        covered = [step for step in sections if move and not dry_run and importing.is_covered(step, shelf)]
-        repeats = plan.repeats([step for step in steps if not step.is_gone], shelf)
+        covered = [step for step in sections if move and not dry_run and importing.is_covered(step, stored)]
+        repeats = plan.repeats([step for step in steps if not step.is_gone], stored)
     show_result = files_view.show_json if as_json else files_view.show_result
     show_result(files_view.Result(reading, steps, dry_run, covered, repeats, notices))
     if missed := len(reading.problems) + sum(step.action in ("failed", "conflict") for step in steps):
@@ -127,10 +127,10 @@ def export_cards(
     Edit the files, then `cully cards import DIR`. A file with edits that were not imported is left alone.
     """
     from cully.cards.exporting import export
-    from cully.cards.shelf import Shelf
+    from cully.cards.server_cards import ServerCards
 
     with Api() as api:
-        result = export(Shelf(api), chosen_project(project), folder)
+        result = export(ServerCards(api), chosen_project(project), folder)
     total = len(result.written) + len(result.unchanged)
     if as_json:
         output.as_json(asdict(result))

@@ -15,8 +15,8 @@ from cully.shared.projects import normalise_project
 from cully.shared.text import one_line
 
 if TYPE_CHECKING:
-    from cully.gen.kept import Result
     from cully.gen.request import Request
+    from cully.gen.saved_answer import Result
 
 _SENT = "file names, build commands and commit messages of this repository, and the summaries of related cards"
 
@@ -38,9 +38,9 @@ def gen(
     The cards wait for `cully review`. No file is overwritten.
     """
     from cully.gen import draft
-    from cully.gen.kept import Kept
     from cully.gen.repository import Repository
     from cully.gen.request import Request, cards_to_add_to
+    from cully.gen.saved_answer import SavedAnswer
     from cully.llm.model import client_model
 
     repository, model = Repository(os.getcwd()), client_model()
@@ -50,8 +50,8 @@ def gen(
         _preview(Request(repository, _cards_if_available(name)), as_json)
         return
     with Api() as api:
-        kept = Kept(api.url, repository.root, name)
-        result = kept.read()
+        saved = SavedAnswer(api.url, repository.root, name)
+        result = saved.read()
         unfinished = bool(result and result.unsaved)
         called = False
         if result and (unfinished or (result.commit, result.destination) == (repository.head, model.destination)):
@@ -61,14 +61,14 @@ def gen(
             draft.checked_place(out or draft.usual_place(repository.root))
             request = Request(repository, cards_to_add_to(api, name))
             output.remark(f"Sending {_SENT} to {destination}.")
-            kept.write(result := request.ask(model))
+            saved.write(result := request.ask(model))
             called = True
     path = out or draft.usual_place(repository.root, result.draft)
     draft.write(path, result.draft)
     output.remark(f"The draft is in {path}. No agent loads it.")
     earlier = len(result.saved)
     with Api() as api:  # a new connection, after what may have been minutes
-        kept.save_cards(api, result)
+        saved.save_cards(api, result)
     cards = [card | {"new": card["new"] and place >= earlier} for place, card in enumerate(result.saved)]
     if as_json:
         summary = {"project": name, "commit": result.commit, "called": called, "written_by": result.model}
@@ -78,12 +78,12 @@ def gen(
 
 
 def _cards_if_available(project: str) -> list[Reply]:
-    from cully.cards.shelf import Shelf
+    from cully.cards.server_cards import ServerCards
     from cully.gen.request import known_cards
 
     try:
         with Api() as api:
-            return known_cards(Shelf(api), project)
+            return known_cards(ServerCards(api), project)
     except CullyError as error:
         output.remark(f"A real run would add the summaries of the team's cards, which are unavailable: {error.message}")
         return []

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from cully.cli.health.finding import Finding, State, ago, timestamp
 from cully.cli.health.server import Connection, ask_status
 from cully.install.agents import HOOKS, MCP_ENTRY, Agent, PartState, load_agents
+from cully.install.edited_files import load_records
 from cully.install.inspection import inspect, is_direct
 from cully.install.launcher import launcher_problem
-from cully.install.records import load_records
 from cully.local.credentials import SignIn, saved_sign_in
 from cully.local.hook_log import last_run
 from cully.shared.errors import CullyError, TokenRefused

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from cully.cli.health.finding import Finding
 from cully.cli.output import counted
 from cully.local.credentials import SignIn, current_sign_in
+from cully.local.expiry import time_left_if_short
 from cully.remote.api import Api, Reply
-from cully.shared.deadlines import time_left_if_short
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 ANSWER_SECONDS = 5

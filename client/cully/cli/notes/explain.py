@@ -1,7 +1,7 @@
 """`cully context --explain`: what a prompt would be given unasked, and why."""
 
 from cully.cli import output
-from cully.hooks.prompt_query import cue_of
+from cully.hooks.prompt_query import query_of
 from cully.remote.api import Api, Reply, given
 from cully.shared.text import one_line, shorten
 
@@ -10,7 +10,7 @@ _VERDICTS = {"full": "Sent in full", "summary": "Sent as a summary", None: "Left
 
 
 def explain(project: str, prompt: str, paths: list[str], session: str | None, as_json: bool) -> None:
-    cue = cue_of(prompt)
+    cue = query_of(prompt)
     with Api() as api:
         request = given(project=project, query=cue, paths=paths, session_ref=session)
         pack = api.call("POST", "/explain", expect="weighed", body=request)

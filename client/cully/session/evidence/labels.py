@@ -7,8 +7,8 @@ import shlex
 
 from cully.local.journal import check_key
 from cully.local.journal_gaps import last_gap
+from cully.session.events import is_handoff
 from cully.session.evidence import coverage
-from cully.session.unsaved import is_handoff
 from cully.shared import limits
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from cully.local.journal import Journal
     from cully.local.jsonl import Entry
-    from cully.local.place import Place
+    from cully.session.repos import Repo
 
 _MOST_LAST = 5
 # The report to the server has to fit into the same deadline.
@@ -28,12 +28,12 @@ _MANIFESTS = (
 )
 
 
-def for_note(journal: "Journal", place: "Place", arguments: "dict[str, Any]") -> "dict[str, Any] | None":
+def for_note(journal: "Journal", repo: "Repo", arguments: "dict[str, Any]") -> "dict[str, Any] | None":
     """The evidence for a `cully_log` call. None when there is nothing to label, or the server will refuse the note."""
     claims, summary = _claims(arguments.get("checks")), arguments.get("summary")
     if claims is None or not isinstance(summary, str):
         return None
-    seen = _Seen(journal.entries(), place.root, last_gap(journal.ref))
+    seen = _Seen(journal.entries(), repo.root, last_gap(journal.ref))
     checks = [claim | {"evidence": seen.label(claim, claims), "added": False} for claim in claims]
     if is_handoff(arguments):
         checks += seen.failures_left_out(claims)[: min(limits.ADDED_CHECKS, limits.CHECKS - len(claims))]
@@ -164,8 +164,8 @@ class _Seen:
 
     def _deciding_run(self, check: "Entry") -> "Entry | None":
         """The last run that settles how `check` stands."""
-        for place in reversed(range(len(self._runs))):
-            run = self._runs[place]
+        for repo in reversed(range(len(self._runs))):
+            run = self._runs[repo]
             if run["result"] == "passed" and coverage.vouches_for(run, check):
                 return run
             if run["result"] is None and coverage.same(run | {"folder": run["folder"] or check["folder"]}, check):
@@ -173,16 +173,16 @@ class _Seen:
             if run["result"] == "failed" and coverage.is_part_of(run, check):
                 if self._stands(run):
                     return run
-                later = self._runs[place + 1 :]
+                later = self._runs[repo + 1 :]
                 if not any(other["result"] == "passed" and coverage.vouches_for(other, run) for other in later):
                     return None
         return None
 
     def _stands(self, failure: "Entry") -> bool:
         """No later run may have put it right."""
-        place = next(place for place, run in enumerate(self._runs) if run is failure)
+        repo = next(repo for repo, run in enumerate(self._runs) if run is failure)
         return not any(
-            later["result"] != "failed" and coverage.may_repeat(later, failure) for later in self._runs[place + 1 :]
+            later["result"] != "failed" and coverage.may_repeat(later, failure) for later in self._runs[repo + 1 :]
         )
 
     def _freshness(self, run: "Entry") -> str:

@@ -6,7 +6,7 @@ from cully.hooks.dispatch import handle
 from cully.local.journal import Journal, session_ref
 from cully.session import events
 from cully.session.evidence import labels, recording
-from cully.session.places import Place
+from cully.session.repos import Repo
 from harness.machines import Machine
 
 
@@ -32,7 +32,7 @@ class Work:
 
     def note(self, *claims, **arguments):
         checks = [{"command": command, "result": result} for command, result in claims]
-        place = Place("shop", str(self.root), None)
+        place = Repo("shop", str(self.root), None)
         evidence = labels.for_note(self.journal, place, {"summary": "Done", "checks": checks} | arguments)
         return evidence["checks"] if evidence else []
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cully.session.evidence.gate import may_hold_a_check
+from cully.session.evidence.prefilter import may_hold_a_check
 from cully.session.evidence.recognition import checks_in
 from cully.session.evidence.shell import steps_in
 

@@ -1,30 +1,18 @@
 """What one session's journal shows of work that no handoff holds."""
 
 import os
+import time
+
+from cully.local.journal import Journal, last, last_switch, since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from cully.local.journal import Journal
     from cully.local.jsonl import Entry
-    from cully.local.place import Place
+    from cully.session.repos import Repo
 
 _SAVES = ("saved", "queued")
-
-
-def since(entries: "list[Entry]", *kinds: str) -> "list[Entry]":
-    start = max((place + 1 for place, entry in enumerate(entries) if entry["kind"] in kinds), default=0)
-    return entries[start:]
-
-
-def last(entries: "list[Entry]", *kinds: str) -> "Entry":
-    """Empty when there is none."""
-    return next((entry for entry in reversed(entries) if entry["kind"] in kinds), {})
-
-
-def is_handoff(note: "dict[str, Any]") -> bool:
-    return str(note.get("type") or "").strip().lower() in ("", "work", "handoff")
 
 
 def not_handed_off(entries: "list[Entry]") -> "list[Entry]":
@@ -43,12 +31,10 @@ def not_handed_off(entries: "list[Entry]") -> "list[Entry]":
     return left[::-1]
 
 
-def note_whereabouts(journal: "Journal", owner: str, agent: str, place: "Place | None") -> None:
+def record_location(journal: Journal, owner: str, agent: str, repo: "Repo | None") -> None:
     """Records whose session this is and where it works, for the sessions that find its journal later."""
-    import time
-
-    checkout = place and place.checkout
-    now = {"owner": owner, "agent": agent, "project": place and place.project, "root": place and place.root}
+    checkout = repo and repo.checkout
+    now = {"owner": owner, "agent": agent, "project": repo and repo.project, "root": repo and repo.root}
     now |= {"branch": checkout.branch, "commit": checkout.commit} if checkout else {"branch": None, "commit": None}
     before = last(journal.entries(), "place")
     if any(before.get(name) != value for name, value in now.items()):
@@ -62,23 +48,18 @@ def owned(entries: "list[Entry]") -> "list[Entry]":
     return [entry for entry in entries if entry["at"] >= start] if start else entries
 
 
-def last_switch(entries: "list[Entry]", root: str) -> "Entry":
-    """When the session last found Cully off in `root`, or on again. Empty if it never found it off."""
-    return last([entry for entry in entries if entry.get("root") == root], "off", "on")
-
-
 def _while_on(entries: "list[Entry]", root: str) -> "list[Entry]":
     if switch := last_switch(entries, root):
         return entries[entries.index(switch) :] if switch["kind"] == "on" else []
     return entries
 
 
-def unsaved_work(entries: "list[Entry]", place: "Place") -> "dict[str, Any] | None":
-    """Edits in `place`, or a failing check, since its last handoff."""
-    recent = not_handed_off(_while_on(owned(entries), place.root))
+def unsaved_work(entries: "list[Entry]", repo: "Repo") -> "dict[str, Any] | None":
+    """Edits in `repo`, or a failing check, since its last handoff."""
+    recent = not_handed_off(_while_on(owned(entries), repo.root))
     edits = [entry for entry in recent if entry["kind"] == "edit"]
-    files = place.own_paths(list(dict.fromkeys(entry["path"] for entry in reversed(edits))))
-    checks = _checks([entry for entry in recent if entry["kind"] == "check" and entry["root"] == place.root])
+    files = repo.own_paths(list(dict.fromkeys(entry["path"] for entry in reversed(edits))))
+    checks = _checks([entry for entry in recent if entry["kind"] == "check" and entry["root"] == repo.root])
     if not files and not any(check["result"] == "failed" for check in checks):
         return None
     return {

@@ -3,16 +3,38 @@
 import os
 
 from cully.local.credentials import SignIn, current_sign_in
-from cully.local.git.checkout import find_checkout, find_root
+from cully.local.git.checkout import Checkout, find_checkout, find_root
 from cully.local.home import cully_home
-from cully.local.journal import Journal
+from cully.local.journal import Journal, last_switch
 from cully.local.off_marks import mark_off, root_of
-from cully.local.place import Place as Place
 from cully.remote.enablement import Enablement, names_in
-from cully.session.unsaved import last_switch
+from cully.shared import limits
 from cully.shared.errors import CullyError
 
 _MOST_FOLDERS_LOOKED_AT = 20
+
+
+class Repo:
+    def __init__(self, project: str, root: str, checkout: Checkout | None) -> None:
+        self.project, self.root, self.checkout = project, root, checkout
+
+    def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> dict[str, object]:
+        branch = self.checkout.branch if self.checkout else branch
+        return {
+            "session_ref": ref,
+            "project": self.project,
+            "agent": agent,
+            "branch": branch and branch[: limits.BRANCH_CHARS],
+            "commit": self.checkout.commit if self.checkout else None,
+            "files": self.own_paths(edited),
+        }
+
+    def own_paths(self, edited: list[str]) -> list[str]:
+        """The server learns of no path outside this repository, and of nothing above its root."""
+        root = os.path.join(self.root, "")
+        own = (path for path in edited if path.startswith(root) and not _in_nested_repository(path, root))
+        inside = (path.removeprefix(root).replace(os.sep, "/") for path in own)
+        return [path for path in inside if len(path) <= limits.PATH_CHARS][: limits.FILES]
 
 
 def member_key(sign_in: SignIn) -> str:
@@ -26,28 +48,28 @@ def first_enabled(folders: list[str]) -> str:
     return next(filter(enablement.project, folders), folders[0])
 
 
-def place_of(enablement: Enablement, folder: str) -> Place | None:
+def repo_of(enablement: Enablement, folder: str) -> Repo | None:
     if not os.path.isdir(folder):
         raise CullyError(f"The agent's folder {folder[:200]} does not exist.")
     checkout = find_checkout(folder)
     project = enablement.project_of(checkout) if checkout else enablement.project(folder)
-    return Place(project, checkout.root if checkout else os.path.realpath(folder), checkout) if project else None
+    return Repo(project, checkout.root if checkout else os.path.realpath(folder), checkout) if project else None
 
 
-def edited_places(enablement: Enablement, edited: list[str]) -> list[Place]:
+def edited_repos(enablement: Enablement, edited: list[str]) -> list[Repo]:
     """The latest first."""
-    places: dict[str, Place] = {}
+    repos: dict[str, Repo] = {}
     for folder in list(dict.fromkeys(map(os.path.dirname, edited)))[:_MOST_FOLDERS_LOOKED_AT]:
         checkout = find_checkout(folder)
         if checkout and (project := enablement.project_of(checkout)):
-            places.setdefault(checkout.root, Place(project, checkout.root, checkout))
-    return list(places.values())
+            repos.setdefault(checkout.root, Repo(project, checkout.root, checkout))
+    return list(repos.values())
 
 
-def note_where_off(journal: Journal, enablement: Enablement | None, folder: str, place: Place | None) -> None:
+def note_where_off(journal: Journal, enablement: Enablement | None, folder: str, repo: Repo | None) -> None:
     """Marks the folders of this session in which Cully is off: enabling one later must not open up its past."""
-    entries, own = journal.entries(), place.root if place else None
-    inside = (os.path.join(place.root, ""),) if place and place.checkout else ()
+    entries, own = journal.entries(), repo.root if repo else None
+    inside = (os.path.join(repo.root, ""),) if repo and repo.checkout else ()
     edited = (entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
     elsewhere = dict.fromkeys(os.path.dirname(path) for path in edited if not path.startswith(inside))
     roots = {root_of(folder), *filter(None, map(find_root, list(elsewhere)[:_MOST_FOLDERS_LOOKED_AT]))}
@@ -66,10 +88,17 @@ def _is_enabled(enablement: Enablement | None, root: str) -> bool:
         return False
 
 
-def working_place(enablement: Enablement, folder: str, edited: list[str]) -> Place | None:
+def working_repo(enablement: Enablement, folder: str, edited: list[str]) -> Repo | None:
     """The agent's own repository; outside git, the one below its folder that it edited last."""
-    own = place_of(enablement, folder)
+    own = repo_of(enablement, folder)
     if find_checkout(folder) if own is None else own.checkout:
         return own
     below = os.path.join(os.path.realpath(folder), "")
-    return next(iter(edited_places(enablement, [path for path in edited if path.startswith(below)])), own)
+    return next(iter(edited_repos(enablement, [path for path in edited if path.startswith(below)])), own)
+
+
+def _in_nested_repository(path: str, root: str) -> bool:
+    while len(path := os.path.dirname(path)) > len(root):
+        if os.path.lexists(os.path.join(path, ".git")):
+            return True
+    return False

@@ -6,9 +6,9 @@ Hooks must find the same sections as an import, and load no library: hence no Ma
 import re
 from itertools import pairwise
 
+from cully.local.markdown.comments import Comments
+from cully.local.markdown.front_matter import FrontMatter
 from cully.shared.cards import stored_text, text_digest
-from cully.shared.comments import Comments
-from cully.shared.front_matter import FrontMatter
 from cully.shared.limits import TEXT_CHARS
 from cully.shared.text import one_line, shorten, without_controls
 

@@ -8,10 +8,11 @@ import time
 from cully.local.credentials import SignIn
 from cully.local.git.config import read_text
 from cully.local.home import home_path, write_private
+from cully.local.journal import last, since
 from cully.local.jsonl import prune, read_lines
 from cully.remote.enablement import Enablement
-from cully.session.places import Place, member_key
-from cully.session.unsaved import last, owned, since, unsaved_work
+from cully.session.repos import Repo, member_key
+from cully.session.unsaved_work import owned, unsaved_work
 from cully.shared.errors import CullyError
 from cully.shared.limits import UNFINISHED_DAYS
 
@@ -30,10 +31,10 @@ _READING_SECONDS = 0.15
 class Unfinished:
     """Remembers what each journal held at its last size and time, so a start reads only those that changed."""
 
-    def __init__(self, sign_in: SignIn, place: Place, own_ref: str) -> None:
+    def __init__(self, sign_in: SignIn, repo: Repo, own_ref: str) -> None:
         self._sign_in = sign_in
-        self._owner, self._place, self._own_ref = member_key(sign_in), place, own_ref
-        self._path = sign_in.project_path("unfinished", place.project)
+        self._owner, self._repo, self._own_ref = member_key(sign_in), repo, own_ref
+        self._path = sign_in.project_path("unfinished", repo.project)
         self._before = self._remembered()
         self._known = self._survey()
 
@@ -46,7 +47,7 @@ class Unfinished:
             if ref != self._own_ref
             and "report" in known
             and _worked_at(known) > max(oldest, known.get("covered", 0))
-            and self._is_still_enabled(known.get("root", self._place.root))
+            and self._is_still_enabled(known.get("root", self._repo.root))
         ]
         return sorted(left, key=lambda report: -report["unsaved"]["worked_at"])[:_MOST_SESSIONS]
 
@@ -67,7 +68,7 @@ class Unfinished:
 
     def _is_still_enabled(self, root: str) -> bool:
         """Two repositories may share a project. One that is gone, like a removed worktree, was enabled when seen."""
-        if root == self._place.root or not os.path.isdir(root):
+        if root == self._repo.root or not os.path.isdir(root):
             return True
         with contextlib.suppress(CullyError, OSError):
             return Enablement(self._sign_in).project(root) is not None
@@ -95,20 +96,20 @@ class Unfinished:
         """The session's report and the root that it speaks of. Empty when it left nothing in this project."""
         with open(path, "rb") as file:
             content = file.read()
-        if not any(json.dumps(name)[1:-1].encode() in content for name in (self._place.project, self._place.root)):
+        if not any(json.dumps(name)[1:-1].encode() in content for name in (self._repo.project, self._repo.root)):
             return {}
         entries = owned(read_lines(path))
-        whereabouts = last(entries, "place")
-        if whereabouts.get("owner") != self._owner:
+        location = last(entries, "place")
+        if location.get("owner") != self._owner:
             return {}
-        at_home = whereabouts["project"] == self._place.project
-        place = Place(self._place.project, whereabouts["root"] if at_home else self._place.root, None)
-        if (unsaved := unsaved_work(entries, place)) is None:
+        at_home = location["project"] == self._repo.project
+        repo = Repo(self._repo.project, location["root"] if at_home else self._repo.root, None)
+        if (unsaved := unsaved_work(entries, repo)) is None:
             return {}
         edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
-        report = place.report(whereabouts["agent"], ref, list(edited), branch=_branch(place.root, entries))
-        report |= {"commit": whereabouts["commit"] if at_home else None, "unsaved": unsaved}
-        return {"report": report, "root": place.root}
+        report = repo.report(location["agent"], ref, list(edited), branch=_branch(repo.root, entries))
+        report |= {"commit": location["commit"] if at_home else None, "unsaved": unsaved}
+        return {"report": report, "root": repo.root}
 
 
 def _worked_at(known: "dict[str, Any]") -> float:
@@ -137,7 +138,7 @@ def _branch(root: str, entries: "list[Entry]") -> str | None:
             _, on_branch, branch = read_text(head).strip().partition("ref: refs/heads/")
             if branch != ".invalid":  # all that the file says in a reftable repository
                 return branch if on_branch else None
-    whereabouts = last(entries, "place")
+    location = last(entries, "place")
     commands = (entry["command"] for entry in since(entries, "place") if entry["kind"] == "command")
     switched = any("switch" in command or "checkout" in command for command in commands)
-    return whereabouts["branch"] if whereabouts["root"] == root and not switched else None
+    return location["branch"] if location["root"] == root and not switched else None

@@ -22,7 +22,7 @@ class Result(BaseModel):
     saved: list[Card] = []
 
 
-class Kept:
+class SavedAnswer:
     """One for each server, checkout and project."""
 
     def __init__(self, server: str, root: str, project: str) -> None:

@@ -6,13 +6,13 @@ import time
 
 from cully.local import hook_log
 from cully.local.credentials import SignIn
-from cully.local.journal import Journal, compactions
+from cully.local.journal import Journal, compactions, last
 from cully.remote import transport
-from cully.remote.backoff import Patience
+from cully.remote.backoff import Backoff
 from cully.remote.enablement import Enablement
 from cully.remote.queue import Queue
-from cully.session.places import Place, member_key, note_where_off
-from cully.session.unsaved import last, note_whereabouts, owned, unsaved_work
+from cully.session.repos import Repo, member_key, note_where_off
+from cully.session.unsaved_work import owned, record_location, unsaved_work
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 
 TYPE_CHECKING = False
@@ -27,10 +27,10 @@ _OVERTIME_SECONDS = 0.08
 _MOST_MISSED = 20
 
 
-class Contact:
+class SessionClient:
     def __init__(self, agent: str, ref: str, journal: Journal, folder: str, sign_in: SignIn) -> None:
         self.agent, self.ref, self.journal, self.folder, self.sign_in = agent, ref, journal, folder, sign_in
-        self.queue, self.patience = Queue(sign_in), Patience(sign_in)
+        self.queue, self.backoff = Queue(sign_in), Backoff(sign_in)
         self.is_probe = bool(os.environ.get("CULLY_PROBE"))
         self._ends = time.monotonic() + _NETWORK_SECONDS
         self._settled: list[int] = []
@@ -38,16 +38,16 @@ class Contact:
     def enablement(self) -> Enablement:
         return Enablement(self.sign_in)
 
-    def arrive(self, place: Place | None) -> None:
+    def arrive(self, repo: Repo | None) -> None:
         if not self.is_probe:
             with contextlib.suppress(OSError):
-                note_where_off(self.journal, self.enablement(), self.folder, place)
-                note_whereabouts(self.journal, member_key(self.sign_in), self.agent, place)
+                note_where_off(self.journal, self.enablement(), self.folder, repo)
+                record_location(self.journal, member_key(self.sign_in), self.agent, repo)
 
-    def report(self, place: Place) -> "dict[str, Any]":
+    def report(self, repo: Repo) -> "dict[str, Any]":
         entries = owned(self.journal.entries())
         edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
-        return place.report(self.agent, self.ref, list(edited)) | {"unsaved": unsaved_work(entries, place)}
+        return repo.report(self.agent, self.ref, list(edited)) | {"unsaved": unsaved_work(entries, repo)}
 
     def told(self, report: "dict[str, Any]") -> None:
         """The server has heard of this unsaved work."""
@@ -80,11 +80,11 @@ class Contact:
             if not isinstance(reply.get("text"), str):
                 raise Unreachable(f"{self.sign_in.url} does not answer as a Cully server.", "Run `cully status`.")
         except CullyError:
-            self.patience.failed()
+            self.backoff.failed()
             if not until_passed_on:
                 self._note_missed(add=number)
             raise
-        self.patience.answered()
+        self.backoff.answered()
         self._settled = [*missed, number] if until_passed_on else missed
         if not until_passed_on:
             self.passed_on()
@@ -108,13 +108,13 @@ class Contact:
         except OSError as error:
             hook_log.fault(self.agent, "queue", error)
 
-    def with_freshness(self, text: str, notes: "list[dict[str, Any]]", place: Place) -> str:
+    def with_freshness(self, text: str, notes: "list[dict[str, Any]]", repo: Repo) -> str:
         if not notes:
             return text
         from cully.local.git.freshness import with_freshness
 
         left = self._ends + _OVERTIME_SECONDS - time.monotonic()
-        return with_freshness(text, notes, place.checkout, min(_GIT_SECONDS, left))
+        return with_freshness(text, notes, repo.checkout, min(_GIT_SECONDS, left))
 
     def _note_missed(self, add: int | None = None) -> None:
         if not self.is_probe:

@@ -9,7 +9,7 @@ from pathlib import Path
 from cully.cards import origins
 from cully.cards.drafts import Card, Draft, Scope, wording
 from cully.cards.reading import read_cards
-from cully.cards.shelf import Shelf, in_force
+from cully.cards.server_cards import ServerCards, in_force
 from cully.cards.steps import Step
 from cully.shared.cards import left_reason
 
@@ -32,24 +32,24 @@ def has_left(card: Card) -> bool:
     return origin is not None and card["status"] == "retired" and card["reason"] == left_reason(origin["file"])
 
 
-def ties(scopes: Sequence[Scope], shelf: Shelf) -> dict[str, Tie]:
+def ties(scopes: Sequence[Scope], stored: ServerCards) -> dict[str, Tie]:
     found: dict[str, Tie] = {}
     for scope in scopes:
-        for first in shelf.cards(scope.project).values():
-            card = shelf.latest(first)
+        for first in stored.cards(scope.project).values():
+            card = stored.latest(first)
             if (
                 (in_force(card) or has_left(card))
-                and (file := _file(first, card, scope, shelf))
+                and (file := _file(first, card, scope, stored))
                 and _covers(scope, file)
             ):
                 found[card["id"]] = Tie(card, scope, file)
     return found
 
 
-def departures(tied: list[Tie], steps: list[Step], shelf: Shelf) -> list[Step]:
+def departures(tied: list[Tie], steps: list[Step], stored: ServerCards) -> list[Step]:
     """A step for each card in force that no section stands for."""
     claimed = {step.card["id"] for step in steps if step.card}
-    standing = [tie for tie in tied if in_force(tie.card) and shelf.state(tie.card) != "moved"]
+    standing = [tie for tie in tied if in_force(tie.card) and stored.state(tie.card) != "moved"]
     gone = [tie for tie in standing if tie.card["id"] not in claimed]
     # A section that was rewritten under another heading is no loss.
     new = [step.draft for step in steps if step.action == "new"]
@@ -69,7 +69,7 @@ def departures(tied: list[Tie], steps: list[Step], shelf: Shelf) -> list[Step]:
             step.why = f"{other} still has it"
         elif doubt := _doubt(tie, origin):
             step.why = doubt
-        elif shelf.state(card) != "follows":
+        elif stored.state(card) != "follows":
             step.why, step.asks = _NOT_FOLLOWING, True
         elif card["source"] in headings:
             step.why, step.asks = "only its heading is left", True
@@ -114,16 +114,16 @@ def _sections_of(scope: Scope) -> dict[object, str]:
     return {wording(draft.fields): draft.file for draft in drafts if not draft.is_card_file}
 
 
-def _file(first: Card, card: Card, scope: Scope, shelf: Shelf) -> str | None:
+def _file(first: Card, card: Card, scope: Scope, stored: ServerCards) -> str | None:
     """`first` is the card, or one that it replaced."""
     repository, project = scope.repository, card["project"]
-    if origin := shelf.origin(card):
+    if origin := stored.origin(card):
         names = (origin["repository"], repository.name)
-        is_ours = names[0] == names[1] or all(shelf.is_named(project, name) for name in names)
+        is_ours = names[0] == names[1] or all(stored.is_named(project, name) for name in names)
         # Without a remote, the name differs in each clone.
         return origin["file"] if is_ours or (scope.qualifier is None and "/" not in names[0]) else None
     # An import that recorded no origin left its key, and the file's name in `source`.
-    prefix = shelf.prefix(project, scope.qualifier)
+    prefix = stored.prefix(project, scope.qualifier)
     source = (card["source"] or first["source"] or "").partition("#")[0]
     if not (first["key"] or "").startswith("section:") or not source.startswith(prefix):
         return None

@@ -15,7 +15,7 @@ def in_force(card: Card) -> bool:
     return card["status"] == "active" and bool(card["approved_by"])
 
 
-class Shelf:
+class ServerCards:
     def __init__(self, api: Api) -> None:
         self.api = api
         self._names: dict[str, str] = {}

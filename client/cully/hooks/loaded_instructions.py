@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from cully.local.markdown.sections import Instructions
 from cully.shared.limits import LOADED_SECTIONS
-from cully.shared.sections import Instructions
 
 _MOST_FILES = 100
 _MOST_FOLDERS = 50

@@ -4,15 +4,13 @@ import contextlib
 import json
 import os
 
-from cully.hooks.hook import Hook
 from cully.local.home import home_path, write_private
 from cully.local.jsonl import Lines
-from cully.session.events import Answer, CommandRan, Event
 from cully.shared import limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
 
 _MOST_GLOBS = 200
 _MOST_TOUCHED = 50
@@ -21,21 +19,21 @@ _MOST_NAMES = 200
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`,;:|&<>=#", " "))
 
 
-class Watch:
+class WatchedPaths:
     """What one session keeps between its pushes. It holds no word of a prompt."""
 
     def __init__(self, ref: str) -> None:
         self._path = home_path("watches", f"{ref}.json")
-        kept = {}
+        saved = {}
         with contextlib.suppress(OSError, ValueError, TypeError), open(self._path, "rb") as file:
-            kept = dict(json.load(file))
-        self.root: str = kept.get("root", "")
-        self.globs: list[str] = kept.get("globs", [])
-        self.touched: list[str] = kept.get("touched", [])
+            saved = dict(json.load(file))
+        self.root: str = saved.get("root", "")
+        self.globs: list[str] = saved.get("globs", [])
+        self.touched: list[str] = saved.get("touched", [])
         """The watched files that the session has touched, the latest first."""
-        self.loaded: list[str] | None = kept.get("loaded")
+        self.loaded: list[str] | None = saved.get("loaded")
 
-    def turn(self) -> Lines:
+    def lock(self) -> Lines:
         """A lock. Two hooks that asked at once would both be given the same card."""
         return Lines(self._path + ".lock")
 
@@ -53,37 +51,9 @@ class Watch:
         self.touched = list(dict.fromkeys([*paths, *self.touched]))[:_MOST_TOUCHED]
         self.globs = [glob for glob in self.globs if not any(_matches(glob, path) for path in paths)]
 
-    def keep(self) -> None:
-        kept = {"root": self.root, "globs": self.globs, "touched": self.touched, "loaded": self.loaded}
-        write_private(self._path, json.dumps(kept), durable=False)
-
-
-def cards_for_files(hook: Hook, event: Event, paths: list[str]) -> Answer | None:
-    whole = (os.path.join(event.folder, path) for path in paths[: limits.FILES])
-    return _cards(hook, event, lambda root: from_root(whole, root))
-
-
-def cards_for_command(hook: Hook, event: CommandRan) -> Answer | None:
-    """Some agents read through the shell alone. A search of a whole folder touches no file in particular."""
-
-    def touched(root: str) -> list[str]:
-        named = named_paths(event.command, event.ran_in, root)
-        return [path for path in named if os.path.isfile(os.path.join(root, path))]
-
-    return _cards(hook, event, touched)
-
-
-def _cards(hook: Hook, event: Event, touched: "Callable[[str], list[str]]") -> Answer | None:
-    # What a subagent is told never reaches its session, which the server would count as told.
-    if not event.takes_context or event.in_subagent:
-        return None
-    watch = Watch(hook.ref)
-    paths = watch.waited_for(touched(watch.root)) if watch.globs else []
-    if not paths:
-        return None
-    from cully.hooks.prompt import on_files
-
-    return on_files(hook.agent, hook.ref, hook.journal, event.folder, paths)
+    def save(self) -> None:
+        saved = {"root": self.root, "globs": self.globs, "touched": self.touched, "loaded": self.loaded}
+        write_private(self._path, json.dumps(saved), durable=False)
 
 
 def named_paths(text: str, folder: str, root: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Reads the Markdown of agents' instruction files."""
