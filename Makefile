@@ -2,8 +2,9 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile
 
-.PHONY: serve demo agents programs test lint docs bench-hooks bench-footprint bench-recall bench-speed bench-gateway bench-masking soak conformance
+.PHONY: serve demo agents programs compiled test test-slow test-all lint docs bench-hooks bench-footprint bench-recall bench-speed bench-gateway bench-masking soak conformance
 
 serve: $(INSTALLED)
 	@$(BIN)/cully serve $(ARGS)
@@ -26,9 +27,17 @@ programs: .tools/programs/.installed
 	@touch $@
 
 # Compiled first: the tests start many servers, perhaps where Python is told to write no bytecode.
-test: $(INSTALLED)
-	$(BIN)/python -m compileall -q client server agents migrations
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+compiled: $(INSTALLED)
+	$(BIN)/python -m compileall -q client server agents migrations harness
+
+test: compiled
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: compiled
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: compiled
+	$(PYTEST) $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

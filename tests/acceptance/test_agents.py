@@ -15,6 +15,8 @@ from harness.machines import Machine
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import COMPACTED, Say
 
+pytestmark = pytest.mark.slow
+
 NEXT_STEP = "Cap the refund retries at three"
 REPLY = "Refunds now retry after a failure, and each attempt has its own idempotency key, so none is paid twice."
 STOP_PROMPT = "this session has unsaved work"

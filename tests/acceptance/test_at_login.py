@@ -19,6 +19,8 @@ from cully_server.host.service_managers import LaunchdAgent, SystemdUnit
 from harness.servers import wait_for
 from tests.support import service_manager
 
+pytestmark = pytest.mark.slow
+
 ODD = """100%h ${HOME} $x "é" it's \\n"""
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads systemd's files.")
 

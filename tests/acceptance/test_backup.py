@@ -292,6 +292,7 @@ def test_a_plain_owner_restores_and_backs_up_with_pgvector_in_another_schema(tea
     assert asyncio.run(prepare_database(as_owner)) == "extensions"
 
 
+@pytest.mark.slow
 def test_both_work_through_pgbouncer_in_transaction_mode(team, postgres, tmp_path):
     url = postgres.new_database()
     with running_pgbouncer(tmp_path, url, connections=1, prepared=0) as pooled:

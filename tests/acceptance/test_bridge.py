@@ -12,6 +12,8 @@ from tests.acceptance.test_agents import both_clients, handoff, only_note
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Call, Say
 
+pytestmark = pytest.mark.slow
+
 DIARY = "github.com/ann/diary"
 
 

@@ -1,8 +1,12 @@
 """Cards reach the real Claude Code's and Codex's model when they apply, and once. Only the model is scripted."""
 
+import pytest
+
 from tests.acceptance.test_agents import both_clients, desk  # noqa: F401
 from tests.support.real_agents import ClaudeCode, Codex
 from tests.support.scripted_model import COMPACTED, Call, Say
+
+pytestmark = pytest.mark.slow
 
 MIGRATIONS = "Database migrations must be reversible, and never drop a column in the release that stops using it"
 COMPONENTS = "Components are functions with named exports"

@@ -17,7 +17,7 @@ from harness.hook_calls import Session
 from harness.servers import CULLY, clean_environment
 from tests.support.chromium import axe_findings, chromium, new_page
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 expect.set_options(timeout=60_000)
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import httpx2
 import psutil
+import pytest
 
 from harness.servers import note_ids, wait_for
 
@@ -19,6 +20,7 @@ def living(processes):
     return alive
 
 
+@pytest.mark.slow
 def test_every_acknowledged_note_survives_sigkill_and_becomes_searchable(start_server):
     server = start_server(embedded=True)
     writers = [server.add_member() for _ in range(WRITERS)]

@@ -12,6 +12,8 @@ from packaging.requirements import Requirement
 
 from harness.servers import Server
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 

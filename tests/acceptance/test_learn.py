@@ -14,6 +14,8 @@ from tests.support.model_endpoint import ModelEndpoint
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Say
 
+pytestmark = pytest.mark.slow
+
 FINDING = {"excerpts": [2], "repeats": 0, "type": "lesson", "summary": "Set STAGE for the build", "reason": ""}
 
 

@@ -19,6 +19,8 @@ from tests.support.provider import running_provider
 from tests.support.real_agents import ClaudeCode, Codex, cully
 from tests.support.scripted_model import Say, ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 SUMMARY = "Refunds are retried three times"
 
 

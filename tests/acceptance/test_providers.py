@@ -18,6 +18,8 @@ from cully.llm.prices import Prices
 from tests.support.real_agents import PROGRAMS, ClaudeCode, Codex
 from tests.support.scripted_model import Refuse, Say, ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 GOOD = Say('{"lesson": "Pin it."}')
 TEXT = "the-conversation-to-mine"
 

@@ -15,6 +15,8 @@ from tests.support.real_agents import PROGRAMS, ClaudeCode, Codex, connect, cull
 from tests.support.scripted_model import Say, ScriptedModel
 from tests.support.terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 
 class Desk:
     def __init__(self, folder, member, project):

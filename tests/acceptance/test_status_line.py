@@ -5,10 +5,14 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from harness.machines import Machine
 from tests.support.real_agents import ClaudeCode, connect, cully
 from tests.support.scripted_model import Say, ScriptedModel
 from tests.support.terminal import Terminal
+
+pytestmark = pytest.mark.slow
 
 # Claude Code's own figure, through a status line of the user's.
 OWN_COMMAND = "grep -o 'used_percentage.:[0-9a-z]*' | sed 's/.*:/My own line: /; s/$/% used/'"

@@ -69,6 +69,7 @@ def test_an_authority_given_once_serves_commands_hooks_the_queue_and_the_bridge(
     assert "Retry refunds once" in machine.cully("list", cwd=clone).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("client", "variable"), [(ClaudeCode, "NODE_EXTRA_CA_CERTS"), (Codex, "CODEX_CA_CERTIFICATE")])
 @pytest.mark.parametrize("direct", [False, True])
 def test_a_real_agent_needs_the_documented_variable_only_without_the_bridge(

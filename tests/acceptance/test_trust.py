@@ -13,6 +13,8 @@ from tests.support.programs import required
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Say, ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 MAY_RUN_MAKE = ["--allowedTools", "Bash(make test)"]
 
 

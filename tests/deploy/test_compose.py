@@ -11,6 +11,8 @@ from cully_server.base.settings import Settings
 from tests.deploy.clone import Clone
 from tests.deploy.image import ROOT, build_context, instructions
 
+pytestmark = pytest.mark.slow
+
 
 def published(service):
     return [(port.get("host_ip"), port["published"], port["target"]) for port in service.get("ports", ())]

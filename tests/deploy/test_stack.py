@@ -24,6 +24,8 @@ from harness.servers import Agent, note_ids, wait_for
 from tests.deploy.image import Image
 from tests.support.programs import program
 
+pytestmark = pytest.mark.slow
+
 # Not Caddy's own address, so that the log shows whose address Cully believed.
 TEAMMATE_ADDRESS = "127.0.0.2"
 

@@ -13,6 +13,8 @@ from harness.load import Load, postmaster, readiness
 from harness.postgres import sql
 from harness.servers import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("embedded", [False, True], ids=["outside", "embedded"])
 def test_while_postgres_is_dead_callers_are_told_so_and_the_server_recovers_by_itself(start_server, tmp_path, embedded):

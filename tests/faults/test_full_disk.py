@@ -13,6 +13,8 @@ from harness.machines import Machine, log_through_the_bridge
 from harness.servers import CULLY, wait_for
 from tests.server.oauth.clients import HTTP
 
+pytestmark = pytest.mark.slow
+
 SHOP = "github.com/acme/shop"
 FULL = "disk of Cully's database is full"
 # What PostgreSQL raises when a table cannot grow, for the notes and for any new table.

@@ -2,7 +2,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness.servers import clean_environment
+
+pytestmark = pytest.mark.slow
 
 # That valid input is accepted is no check here: a schema cannot say which projects and notes exist.
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

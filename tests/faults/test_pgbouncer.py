@@ -7,6 +7,8 @@ from harness.servers import Server
 from tests.support.crowds import Crowd
 from tests.support.pgbouncer import running_pgbouncer
 
+pytestmark = pytest.mark.slow
+
 CONNECTIONS = 3
 
 

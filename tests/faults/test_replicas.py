@@ -9,6 +9,8 @@ from harness.browsing import Browser
 from harness.load import MCP_HEADERS, Load, tool_call
 from harness.servers import Member, Server, wait_for
 
+pytestmark = pytest.mark.slow
+
 _WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 _INDEXING = f"{_WAITING} AND query LIKE '%note_vectors%'"
 _SAVING = f"{_WAITING} AND query LIKE '%INSERT INTO notes%'"

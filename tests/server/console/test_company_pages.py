@@ -7,6 +7,8 @@ from harness.servers import Member, Server
 from tests.support.chromium import chromium_page
 from tests.support.provider import running_provider
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def provider(tmp_path_factory):

@@ -256,6 +256,7 @@ def test_the_command_shows_its_plan_goes_past_a_bad_group_and_reports_a_halt(own
     assert "No related notes" in cully("consolidate", "-p", project).err
 
 
+@pytest.mark.slow
 async def test_the_timer_runs_once_across_replicas_and_sends_no_private_note(
     own_server, model, mia, project, tmp_path, monkeypatch
 ):

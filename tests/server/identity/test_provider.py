@@ -92,6 +92,7 @@ def real(tmp_path_factory):
         yield running
 
 
+@pytest.mark.slow
 async def test_a_real_provider_signs_in_and_checks_the_verifier_redirect_and_secret(company, real):
     async def callback():
         browser = Browser(real.url)
@@ -116,6 +117,7 @@ async def test_a_real_provider_signs_in_and_checks_the_verifier_redirect_and_sec
     ]
 
 
+@pytest.mark.slow
 def test_a_sign_in_begun_on_one_replica_ends_on_another(start_server, real):
     first = start_server(**real.settings)
     second = start_server(first.database_url, **real.settings)
