@@ -10,14 +10,16 @@ import yaml
 from cully.cards.drafts import Card, Unreadable
 from cully.shared import limits
 from cully.shared.cards import CARD_TYPES, stored_text
+from cully.shared.note_fields import FIELDS, names_of
 from cully.shared.text import one_line
 
 FORMAT = "cully-card"
 
-_TEXTS = ("summary", "task", "outcome", "blocker", "next_step")
-_LISTS = {"paths": limits.GLOBS, "tags": limits.TAGS, "people": limits.PEOPLE}
-_SHARES = ("confidence", "importance")
-_TIMES = ("valid_from", "valid_until", "due")
+# The approach is the file's body.
+_TEXTS = tuple(name for name in names_of("text") if name != "approach")
+_LISTS = tuple(dict.fromkeys(("paths", *names_of("list"))))
+_SHARES = names_of("number")
+_TIMES = names_of("moment", "day")
 _USUAL: Card = {"type": "rule", "kind": "procedural", "pinned": False, "checks": []} | {name: [] for name in _LISTS}
 _WRITTEN = ("type", *_TEXTS, *_LISTS, "pinned", "source", "kind", *_SHARES, *_TIMES, "checks")
 _IDENTITY = ("format", "id", "revision", "project")
@@ -71,8 +73,8 @@ def parse(text: str) -> tuple[Card, Card]:
     if not given.get("summary"):
         raise Unreadable(opening + 1, "`summary` is missing. Give the card's title or gist there.")
     body = stored_text("\n".join(lines[close + 1 :]))
-    if len(body) > limits.TEXT_CHARS:
-        message = f"the body has {len(body):,} characters; a card holds {limits.TEXT_CHARS:,}. Make it two cards."
+    if len(body) > (limit := FIELDS["approach"].limit):
+        message = f"the body has {len(body):,} characters; a card holds {limit:,}. Make it two cards."
         raise Unreadable(close + 2, message)
     return {name: given.get(name) for name in _IDENTITY}, content(given | {"approach": body or None})
 
@@ -117,8 +119,8 @@ def _value(name: str, node: yaml.Node) -> Any:
     if not (text := _text(node)):
         return None
     if name in _TEXTS:
-        if len(text) > limits.TEXT_CHARS:
-            raise ValueError(f"it has {len(text):,} characters; the limit is {limits.TEXT_CHARS:,}")
+        if len(text) > FIELDS[name].limit:
+            raise ValueError(f"it has {len(text):,} characters; the limit is {FIELDS[name].limit:,}")
         return text
     if name in _TIMES:
         return _time(name, text)
@@ -146,8 +148,8 @@ def _list(name: str, node: yaml.Node) -> list[str]:
         entries = [one_line(_text(each)) for each in node.value]
     else:
         entries = [one_line(each) for each in re.findall(r"(?:\{[^{}]*\}|[^,])+", _text(node))]
-    if len(entries) > _LISTS[name]:
-        raise ValueError(f"it has {len(entries)} entries; the limit is {_LISTS[name]}")
+    if len(entries) > FIELDS[name].entries:
+        raise ValueError(f"it has {len(entries)} entries; the limit is {FIELDS[name].entries}")
     if name == "tags":
         entries = list(dict.fromkeys(entry.lower() for entry in entries))
     elif name == "paths":

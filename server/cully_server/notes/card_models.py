@@ -7,6 +7,7 @@ from cully_server.base.inputs import AnyCase, Input, Project
 from cully_server.notes.inputs import (
     PROJECT,
     AnyCaseType,
+    Approach,
     Files,
     NewNote,
     NoteChanges,
@@ -14,7 +15,7 @@ from cully_server.notes.inputs import (
     Paths,
     SessionRef,
     Summary,
-    Text,
+    Task,
 )
 from cully_server.notes.models import Note, Origin
 
@@ -46,8 +47,8 @@ class Decision(Input):
     target: NoteId | None = Field(None, description="Unless given, the note's own `target`.")
     revision: int | None = Field(None, description="The revision that you read. A later one refuses the verdict.")
     summary: Summary | None = Field(None, description="This and the next fields edit what is approved.")
-    task: Text | None = None
-    approach: Text | None = None
+    task: Task | None = None
+    approach: Approach | None = None
     type: AnyCaseType | None = None
     paths: Paths | None = None
 

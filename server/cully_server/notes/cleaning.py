@@ -5,9 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from cully.shared.masking import mask_secrets
+from cully.shared.note_fields import FIELDS, Shape
 from cully.shared.text import one_line, plain_text, without_controls
 from cully_server.base.inputs import Input
-from cully_server.notes.models import TEXT_FIELDS
+
+# What inputs carry beside a note's declared fields.
+_OTHER_SHAPES: dict[str, Shape] = {
+    "reason": "text",
+    "detail": "text",
+    "branch": "line",
+    "reference": "line",
+    "written_by": "line",
+    "files": "list",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,8 @@ def clean(given: Input) -> Cleaned:
     def text(name: str, value: str) -> str:
         if without_controls(value) != value:
             stripped.add(name)
+        if name in FIELDS and not FIELDS[name].masked:
+            return plain_text(value)
         # Control codes go first: one inside a secret would hide it from the masking.
         safe, count = mask_secrets(plain_text(value))
         if count:
@@ -34,19 +46,20 @@ def clean(given: Input) -> Cleaned:
 
     values = {name: getattr(given, name) for name in type(given).model_fields if name in given.model_fields_set}
     for name, value in values.items():
-        if name in (*TEXT_FIELDS, "reason", "detail"):
+        shape = FIELDS[name].shape if name in FIELDS else _OTHER_SHAPES.get(name)
+        if shape == "text":
             values[name] = text(name, value) or None
+        elif shape == "line":
+            values[name] = one_line(text(name, value)) or None
         elif name == "tags":
             tags = (one_line(text(name, tag)).lower()[: len(tag)] for tag in value)
             values[name] = list(dict.fromkeys(filter(None, tags)))
-        elif name in ("branch", "source", "reference", "written_by"):
-            values[name] = one_line(text(name, value)) or None
-        elif name in ("files", "paths"):
-            values[name] = list(filter(None, (one_line(text(name, path)) for path in value)))
         elif name in ("people", "participants"):
             people = (one_line(text(name, person)).removeprefix("@")[: len(person)] for person in value)
             values[name] = list({person.casefold(): person for person in people if person}.values())
-        elif name == "checks":
+        elif shape == "list":
+            values[name] = list(filter(None, (one_line(text(name, entry)) for entry in value)))
+        elif shape == "checks":
             checks = [check.model_copy(update={"command": text(name, check.command)}) for check in value]
             values[name] = [check for check in checks if check.command]
         elif name == "key":

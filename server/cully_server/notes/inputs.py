@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from datetime import date as Day
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, create_model
 
 from cully.shared import limits
 from cully.shared.masking import mask_secrets
+from cully.shared.note_fields import FIELDS, TEXTS
 from cully.shared.text import one_line
 from cully_server.base.dates import parse_date, parse_day, parse_until
 from cully_server.base.errors import echo
@@ -17,8 +18,6 @@ from cully_server.base.inputs import AnyCase, Input, ListOrText, Lowered, Projec
 from cully_server.identity.agents import agent_label
 from cully_server.identity.models import Name
 from cully_server.notes.models import (
-    LIFE_FIELDS,
-    TEXT_FIELDS,
     Check,
     GivenCheck,
     Kind,
@@ -104,37 +103,56 @@ ValidFrom = Annotated[datetime, _read_by(parse_date)]
 ValidUntil = Annotated[datetime, _read_by(parse_until)]
 Due = Annotated[Day, _read_by(parse_day)]
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(a_number)]
-Person = Annotated[str, Field(max_length=limits.NAME_CHARS)]
-People = Annotated[list[Person], Field(max_length=limits.PEOPLE), ListOrText]
+Person = Annotated[str, Field(max_length=FIELDS["people"].limit)]
+People = Annotated[list[Person], Field(max_length=FIELDS["people"].entries), ListOrText]
 Cleared = BeforeValidator(lambda value: None if isinstance(value, str) and not value.strip() else value)
-Text = Annotated[str, Field(max_length=limits.TEXT_CHARS)]
-Summary = Annotated[Text, AfterValidator(_not_blank)]
+Summary = Annotated[str, Field(max_length=FIELDS["summary"].limit), AfterValidator(_not_blank)]
+Task = Annotated[str, Field(max_length=FIELDS["task"].limit)]
+Approach = Annotated[str, Field(max_length=FIELDS["approach"].limit)]
 Reason = Annotated[str, Field(max_length=limits.REASON_CHARS)]
-Tag = Annotated[str, Field(max_length=limits.TAG_CHARS)]
-Tags = Annotated[list[Tag], Field(max_length=limits.TAGS), ListOrText]
-Checks = Annotated[list[GivenCheck], Field(max_length=limits.CHECKS), ListOrText]
+Tag = Annotated[str, Field(max_length=FIELDS["tags"].limit)]
+Tags = Annotated[list[Tag], Field(max_length=FIELDS["tags"].entries), ListOrText]
+Checks = Annotated[list[GivenCheck], Field(max_length=FIELDS["checks"].entries), ListOrText]
+_LabelledChecks = Annotated[list[Check], Field(max_length=FIELDS["checks"].entries + limits.ADDED_CHECKS), ListOrText]
 Branch = Annotated[str, Field(max_length=limits.BRANCH_CHARS)]
 Commit = Annotated[Lowered, shaped(r"[0-9a-f]{7,64}", "a commit's hash")]
 Files = Annotated[list[Annotated[str, Field(max_length=limits.PATH_CHARS)]], Field(max_length=limits.FILES)]
-Glob = Annotated[str, Field(max_length=limits.PATH_CHARS), AfterValidator(_glob)]
-Paths = Annotated[list[Glob], Field(max_length=limits.GLOBS), ListOrText, BeforeValidator(_globs)]
-Source = Annotated[str, Field(max_length=limits.SOURCE_CHARS)]
+Glob = Annotated[str, Field(max_length=FIELDS["paths"].limit), AfterValidator(_glob)]
+Paths = Annotated[list[Glob], Field(max_length=FIELDS["paths"].entries), ListOrText, BeforeValidator(_globs)]
+Source = Annotated[str, Field(max_length=FIELDS["source"].limit)]
 AnyCaseType = Annotated[NoteType, BeforeValidator(type_name)]
 AnyCaseKind = Annotated[Kind, AnyCase]
 
 PROJECT = "The git remote (github.com/acme/shop), or a plain name."
 SESSION_REF = "Set by Cully's hooks; leave it out."
 _CHECKS = "Each is {command, result}. Use skipped for a check that was not run."
+_Model = TypeVar("_Model", bound=Input)
 
 
-class NoteFields(Input):
+def _with_other_texts(*, described: bool) -> Callable[[type[_Model]], type[_Model]]:
+    """Adds each declared text that the model does not have, as an optional field after its own."""
+
+    def extend(model: type[_Model]) -> type[_Model]:
+        texts: dict[str, Any] = {
+            text.name: (
+                Annotated[str, Field(max_length=text.limit)] | None,
+                Field(None, description=text.description if described else None),
+            )
+            for text in TEXTS
+            if text.name not in model.model_fields
+        }
+        return create_model(model.__name__, __base__=model, **texts)
+
+    return extend
+
+
+@_with_other_texts(described=True)
+class _NewTexts(Input):
     project: Project = Field(description=PROJECT)
-    summary: Summary = Field(description="What was done or decided, in a sentence or two.")
-    task: Text | None = Field(None, description="The goal; for a card, when it applies.")
-    approach: Text | None = Field(None, description="How and why; dead ends too.")
-    outcome: Text | None = Field(None, description="Where the work stands.")
-    blocker: Text | None = Field(None, description="What is in the way.")
-    next_step: Text | None = Field(None, description="What the next agent should do first.")
+    summary: Summary = Field(description=FIELDS["summary"].description)
+
+
+class NoteFields(_NewTexts):
     checks: Checks = Field([], description=_CHECKS)
     type: AnyCaseType = "work"
     visibility: Annotated[Visibility, AnyCase] = "team"
@@ -178,8 +196,10 @@ class ImportedNote(NewNote):
     """A line of an import: a new note, or a note of an export with what the server had set."""
 
     id: Annotated[Lowered, shaped(_NOTE_ID, "an id from an export; put an id of your own in `key`")] | None = None
-    checks: Annotated[list[Check], Field(max_length=limits.CHECKS + limits.ADDED_CHECKS), ListOrText] = Field(  # type: ignore[assignment]
-        [], description=_CHECKS
+    checks: Annotated[list[Check], Field(max_length=FIELDS["checks"].entries + limits.ADDED_CHECKS), ListOrText] = (
+        Field(  # type: ignore[assignment]
+            [], description=_CHECKS
+        )
     )
     author: Name | None = None
     imported_by: Name | None = None
@@ -204,13 +224,12 @@ class ImportedNote(NewNote):
     revision: int = Field(1, ge=1, le=1_000_000_000)
 
 
-class ChangedFields(Input):
+@_with_other_texts(described=False)
+class _ChangedTexts(Input):
     summary: Summary | None = None
-    task: Text | None = None
-    approach: Text | None = None
-    outcome: Text | None = None
-    blocker: Text | None = None
-    next_step: Text | None = None
+
+
+class ChangedFields(_ChangedTexts):
     checks: Checks | None = Field(None, description="Each is {command, result}.")
     type: AnyCaseType | None = None
     visibility: Annotated[Visibility, AnyCase] | None = None
@@ -230,7 +249,7 @@ class ChangedFields(Input):
 
     @classmethod
     def empty_clears(cls, name: str) -> bool:
-        return name in (*TEXT_FIELDS, "tags", "checks", "supersedes", "paths", *LIFE_FIELDS[1:])
+        return FIELDS[name].shape != "choice" if name in FIELDS else name == "supersedes"
 
 
 class NoteChanges(LifeFields, ChangedFields):

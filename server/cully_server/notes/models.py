@@ -8,6 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from cully.shared import limits
 from cully.shared.cards import CARD_TYPES, stored_text
+from cully.shared.note_fields import FIELDS, names_of
 from cully_server.base.inputs import AnyCase
 
 NoteType = Literal[
@@ -21,11 +22,10 @@ Status = Literal["active", "resolved", "candidate", "superseded", "retired", "re
 Label = Literal["observed", "stale", "contradicted", "claimed"]
 Outcome = Literal["created", "updated", "unchanged"]
 
-TEXT_FIELDS = ("summary", "task", "approach", "outcome", "blocker", "next_step")
+CONTENT_FIELDS = tuple(FIELDS)
+TEXT_FIELDS = names_of("text")
 ITEM_TYPES = ("action", "blocker", "requirement", "scope_change", "finding", "status_update")
 OPEN_TYPES = ("action", "blocker")
-LIFE_FIELDS = ("kind", "source", "people", "confidence", "importance", "valid_from", "valid_until", "due")
-CONTENT_FIELDS = (*TEXT_FIELDS, "checks", "tags", "type", "paths", *LIFE_FIELDS)
 REVIEW_FIELDS = ("approved_by", "pinned", "in_review_since", "proposes", "target")
 SESSION_FIELDS = ("session_ref", "agent", "branch", "commit", "files")
 # What a save under a known key leaves as it is.
@@ -43,7 +43,7 @@ def usual_kind(note_type: str) -> Kind:
 class GivenCheck(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    command: str = Field(min_length=1, max_length=limits.COMMAND_CHARS)
+    command: str = Field(min_length=1, max_length=FIELDS["checks"].limit)
     result: Annotated[Literal["passed", "failed", "skipped"], AnyCase]
 
 
@@ -145,6 +145,13 @@ class Note(BaseModel):
     @property
     def is_valid(self) -> bool:
         return not (self.expired or self.starts_later)
+
+    def wording(self, name: str) -> list[str]:
+        """The writer's own words in a field: its text, its entries, or the commands of its checks."""
+        value = getattr(self, name) or []
+        if isinstance(value, str):
+            return [value]
+        return [entry.command if isinstance(entry, Check) else entry for entry in value]
 
     @property
     def is_guidance(self) -> bool:

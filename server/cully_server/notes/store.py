@@ -15,6 +15,7 @@ from cully_server.notes.models import (
     REVIEW_FIELDS,
     SEARCHABLE,
     SESSION_FIELDS,
+    TEXT_FIELDS,
     Revision,
     StoredNote,
     usual_kind,
@@ -24,10 +25,9 @@ from cully_server.notes.queries import ListQuery
 # A link is stored once, on the older note, and is shown only when its other end is visible too.
 SELECT_NOTES = f"""
     SELECT n.seq, n.id, n.project_id, p.name AS project, n.author_id, n.agent, n.session_ref, n.visibility,
-        n.type, n.status, n.reason, n.summary, n.task, n.approach, n.outcome, n.blocker, n.next_step,
-        n.checks, n.tags, n.branch, n.commit, n.files, n.key, n.date, n.created_at, n.updated_at, n.revision,
-        n.origin, n.source, n.paths, n.pinned, n.approved_by, n.sightings, n.in_review_since, n.proposes, n.target,
-        n.kind, n.people, n.confidence, n.importance, n.valid_from, n.valid_until, n.due,
+        {", ".join(f"n.{name}" for name in CONTENT_FIELDS)},
+        n.status, n.reason, n.branch, n.commit, n.files, n.key, n.date, n.created_at, n.updated_at, n.revision,
+        n.origin, n.pinned, n.approved_by, n.sightings, n.in_review_since, n.proposes, n.target,
         CASE WHEN n.conversation IS NOT NULL THEN
             (SELECT talk.id FROM notes talk WHERE talk.id = n.conversation AND {visible("talk")})
         END AS conversation,
@@ -46,6 +46,8 @@ SELECT_NOTES = f"""
     WHERE {visible("n")}
 """
 OWN = f"n.project_id = $2 AND n.author_id = {CALLER_ID} AND n.imported_author IS NOT DISTINCT FROM $3"
+# What the revision `r` says. One from before a text was declared has no key for it, and had it empty.
+PAST_NOTE = f"('{json.dumps(dict.fromkeys(TEXT_FIELDS))}'::jsonb || r.note)"
 _CHANGEABLE = (
     *CONTENT_FIELDS,
     *SESSION_FIELDS,
@@ -187,7 +189,7 @@ async def revisions(
 ) -> list[Revision]:
     """The latest, oldest first. What a note said while it was private stays private after it is shared."""
     rows = await connection.fetch(
-        f"""SELECT r.revision, r.changed_at, m.name AS changed_by, coalesce(r.note, $3) AS note, r.erased
+        f"""SELECT r.revision, r.changed_at, m.name AS changed_by, coalesce({PAST_NOTE}, $3) AS note, r.erased
             FROM (SELECT revision, changed_at, changed_by, private_to, note, erased, $4::integer AS project_id
                   FROM note_revisions WHERE note_seq = $2
                   UNION ALL SELECT revision, updated_at, updated_by, private_to, NULL, false, $4

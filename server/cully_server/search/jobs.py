@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cully.shared.cards import CARD_TYPES
+from cully.shared.note_fields import TEXTS
 from cully_server.base.pool import Connection
 from cully_server.identity.access import Caller, visible
 from cully_server.notes.card_requests import occasions
@@ -59,7 +60,7 @@ async def claim(connection: Connection, model: str) -> Job | None:
     )
     if row is None:
         return None
-    texts = {name: row[name] for name in TEXT_FIELDS if row[name]}
+    texts = {text.name: row[text.name] for text in TEXTS if text.embedded and row[text.name]}
     when = occasions(row["task"]) if row["type"] in CARD_TYPES else []
     return Job(row["id"], row["project_id"], row["note_id"], texts, row["backlog"], when)
 

@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
+from cully.shared.note_fields import WORDED
 from cully_server.base.pool import Connection
 from cully_server.identity.access import visible
-from cully_server.notes.models import TEXT_FIELDS, StoredNote
+from cully_server.notes.models import StoredNote
 from cully_server.search.query import Query, month_term, other_spellings
 from cully_server.search.scope import Scope, Totals
 from cully_server.search.terms import terms
@@ -14,7 +15,7 @@ from cully_server.search.terms import terms
 K1 = 1.2
 # Low, because a long handoff is long by saying more, not by saying the same at length.
 B = 0.3
-SUMMARY_WEIGHT = 4
+_WEIGHTS = sorted({field.weight for field in WORDED} - {0})
 NOMINATING_POSTINGS = 8_000
 _MOST_COUNTED = 1_000
 
@@ -27,12 +28,13 @@ class TextHits:
 
 
 def term_counts(note: StoredNote) -> Counter[str]:
-    details = [getattr(note, name) for name in TEXT_FIELDS[1:]] + note.tags + note.people
-    details += [check.command for check in note.checks]
-    counts = Counter(terms("\n".join(filter(None, details))))
+    counts: Counter[str] = Counter()
+    for weight in _WEIGHTS:
+        # Together, since a field of stop words alone would otherwise have them indexed.
+        texts = (text for field in WORDED if field.weight == weight for text in note.wording(field.name))
+        counts.update(terms("\n".join(texts)) * weight)
     # Once each: a hundred paths under one folder must not make the note all about that folder.
     counts.update(set(terms("\n".join([*note.files, note.branch or "", note.commit or ""]))))
-    counts.update(terms(note.summary) * SUMMARY_WEIGHT)
     counts.update({other for term in counts for other in other_spellings(term)} - counts.keys())
     counts[month_term(note.date)] = 1
     return counts

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cully.shared.note_fields import texts_led_by
 from cully_server.notes.models import Note
 from cully_server.search.candidates import Candidate
 from cully_server.search.models import Found
@@ -10,6 +11,7 @@ from cully_server.search.terms import terms
 
 _DUPLICATE_SHARE = 0.6
 _COMPARED_CHARS = 400
+_AS_PREVIEWED = texts_led_by("summary", "next_step", "blocker", "outcome", "approach")
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,5 @@ def _overlap(gist: frozenset[str], other: frozenset[str]) -> bool:
 
 def _gist(note: Note) -> frozenset[str]:
     """The terms of about what a preview shows."""
-    texts = (note.summary, note.next_step, note.blocker, note.outcome, note.approach, note.task)
+    texts = (getattr(note, name) for name in _AS_PREVIEWED)
     return frozenset(terms("\n".join(text[:_COMPARED_CHARS] for text in texts if text)[:_COMPARED_CHARS]))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cully.cli import output
 from cully.remote.api import Reply
+from cully.shared.note_fields import names_of
 from cully.shared.text import age, one_line, without_controls
 
 if TYPE_CHECKING:
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 _SIDE_BY_SIDE_COLUMNS = 80
 # All that an approval makes guidance, or copies into a card.
 _OTHER_FIELDS = (
-    *("task", "outcome", "blocker", "next_step", "paths", "tags", "checks"),
-    *("people", "confidence", "importance", "valid_from", "valid_until", "due"),
+    *(name for name in names_of("text") if name not in ("summary", "approach")),
+    *("paths", "tags", "checks", "people", *names_of("number", "moment", "day")),
 )
 _ASKS = {
     "edit": "changes {}",

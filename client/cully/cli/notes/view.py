@@ -8,14 +8,15 @@ from cully.cli import output
 from cully.local.git.freshness import Freshness
 from cully.remote.api import Reply
 from cully.shared import limits
+from cully.shared.note_fields import label_of, names_of, texts_led_by
 from cully.shared.text import one_line, shorten
 
-_CONTENT = ("summary", "next_step", "blocker", "task", "approach", "outcome", "checks", "tags")
+_CONTENT = (*texts_led_by("summary", "next_step", "blocker"), "checks", "tags")
 _LINKS = ("supersedes", "superseded_by", "conversation", "session_ref", "key")
 _LIFE = ("people", "due", "source", "confidence", "importance", "valid_from", "valid_until")
 _CARD = ("paths", "approved_by", "pinned")
 _EDITABLE = ("status", "reason", *_CONTENT, "type", "kind", "visibility", "project", "date", *_LIFE, *_CARD)
-_MOMENTS = ("date", "valid_from", "valid_until")
+_MOMENTS = ("date", *names_of("moment"))
 _LABEL_WIDTH = 15
 
 
@@ -173,5 +174,5 @@ def _text(note: Reply, name: str) -> str:
 def _field(name: str, text: str) -> None:
     # Later lines are indented, so that a note's text cannot pass for another field.
     if text:
-        label = name.replace("_", " ").capitalize().ljust(_LABEL_WIDTH)
+        label = f"{label_of(name)} ".ljust(_LABEL_WIDTH)
         output.say(("\n" + " " * _LABEL_WIDTH).join(text.splitlines()), label=label)

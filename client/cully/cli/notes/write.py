@@ -8,19 +8,14 @@ import typer
 from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
 from cully.cli.notes.queued import save_or_queue
+from cully.cli.notes.text_options import with_text_options
 from cully.cli.notes.view import moment
 from cully.remote.api import Api, Reply, given, note_path
 from cully.shared.errors import CullyError
+from cully.shared.note_fields import FIELDS
 from cully.shared.text import shorten
 
-Summary = Annotated[str | None, typer.Option(help="What happened. `-` reads standard input.")]
-Task = Annotated[
-    str | None, typer.Option(help="What was asked for. For a card: requests that should bring it up, one a line.")
-]
-Approach = Annotated[str | None, typer.Option(help="How it was tackled, and why.")]
-Outcome = Annotated[str | None, typer.Option(help="What came of it.")]
-Blocker = Annotated[str | None, typer.Option(help="What stands in the way.")]
-NextStep = Annotated[str | None, typer.Option("--next-step", "--next", help="What to do next.")]
+Summary = Annotated[str | None, typer.Option(help=FIELDS["summary"].option_help)]
 Checks = Annotated[
     list[str] | None,
     typer.Option("--check", metavar="COMMAND=RESULT", help="RESULT is passed, failed or skipped. Repeatable."),
@@ -55,17 +50,13 @@ def register(app: typer.Typer) -> None:
         app.command()(command)
 
 
+@with_text_options
 def log(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="SUMMARY", help="The summary, in place of --summary.")
     ] = None,
     project: Project = None,
     summary: Summary = None,
-    task: Task = None,
-    approach: Approach = None,
-    outcome: Outcome = None,
-    blocker: Blocker = None,
-    next_step: NextStep = None,
     checks: Checks = None,
     tags: Tags = None,
     note_type: Type = None,
@@ -83,6 +74,7 @@ def log(
     paths: Paths = None,
     pinned: Annotated[bool | None, typer.Option("--pin", help="Put this card into every brief.")] = None,
     as_json: Json = False,
+    **texts: str | None,
 ) -> None:
     """Save a note: a handoff, a decision, an open item or a card.
 
@@ -93,11 +85,7 @@ def log(
     note = given(
         project=chosen_project(project),
         summary=_summary(" ".join(words) if words else summary),
-        task=task,
-        approach=approach,
-        outcome=outcome,
-        blocker=blocker,
-        next_step=next_step,
+        **texts,
         checks=_checks(checks),
         tags=_filled(tags),
         type=note_type,
@@ -119,14 +107,10 @@ def log(
     _report(saved, as_json)
 
 
+@with_text_options
 def update(
     note_id: NoteId,
     summary: Summary = None,
-    task: Task = None,
-    approach: Approach = None,
-    outcome: Outcome = None,
-    blocker: Blocker = None,
-    next_step: NextStep = None,
     checks: Checks = None,
     tags: Tags = None,
     note_type: Type = None,
@@ -152,6 +136,7 @@ def update(
         int | None, typer.Option(metavar="REVISION", min=1, help="Refill the empty fields from this earlier revision.")
     ] = None,
     as_json: Json = False,
+    **texts: str | None,
 ) -> None:
     """Edit, retire, retract or restore a note.
 
@@ -160,11 +145,7 @@ def update(
     """
     changes = given(
         summary=_summary(summary),
-        task=task,
-        approach=approach,
-        outcome=outcome,
-        blocker=blocker,
-        next_step=next_step,
+        **texts,
         checks=_checks(checks),
         tags=_filled(tags),
         type=note_type,

@@ -6,7 +6,7 @@ from pydantic.json_schema import SkipJsonSchema
 from cully.shared import limits
 from cully_server.base.errors import InvalidInput, ServiceError
 from cully_server.base.inputs import AnyCase, Input, Project, list_from_text
-from cully_server.notes.inputs import Date, Due, NoteId, People, SessionRef, Share, Summary, Tags, Text, type_name
+from cully_server.notes.inputs import Approach, Date, Due, NoteId, People, SessionRef, Share, Summary, Tags, type_name
 from cully_server.notes.models import Note, Visibility
 
 ItemType = Literal["decision", "action", "blocker", "requirement", "scope_change", "fact", "finding", "status_update"]
@@ -20,7 +20,7 @@ def at_item(place: int, error: ServiceError) -> str:
 class Item(Input):
     type: Annotated[ItemType, BeforeValidator(lambda given: type_name(given, task="action"))]
     summary: Summary = Field(description="One sentence that stands alone.")
-    detail: Text | None = Field(None, description="Reasons.")
+    detail: Approach | None = Field(None, description="Reasons.")
     people: People = Field([], description="Owners.")
     tags: Tags = Field([])
     due: Due | None = Field(None, description="YYYY-MM-DD")

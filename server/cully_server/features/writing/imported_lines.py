@@ -67,9 +67,10 @@ async def once_said(connection: Connection, note: StoredNote, draft: StoredNote,
         return False
     return note.model_dump(mode="json", include=names) == stated or bool(
         await connection.fetchval(
-            """SELECT EXISTS (
+            f"""SELECT EXISTS (
                 SELECT FROM note_revisions r JOIN notes n ON n.seq = r.note_seq WHERE n.seq = $1 AND (
-                    r.note || $2 = r.note OR r.erased AND r.revision = 1 AND n.first_fingerprint = $3))""",
+                    {store.PAST_NOTE} || $2 = {store.PAST_NOTE}
+                    OR r.erased AND r.revision = 1 AND n.first_fingerprint = $3))""",
             *(note.seq, stated, store.fingerprint(draft)),
         )
     )

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from cully.shared import note_fields
 from cully_server.base.pool import Connection
 from cully_server.identity.access import Caller, visible
 from cully_server.notes.approval import CHANGES
-from cully_server.notes.models import TEXT_FIELDS, StoredNote
+from cully_server.notes.models import StoredNote
 
-_LISTS = ("checks", "tags", "people", "paths")
-WORDED = (*TEXT_FIELDS, "source", "reason", *_LISTS)
+_LISTS = note_fields.names_of("list", "checks")
+WORDED = (*(field.name for field in note_fields.WORDED), "reason")
 _BLANK: dict[str, Any] = {name: [] if name in _LISTS else None for name in WORDED} | {"summary": "[erased]"}
 _MOST_SEARCHED = 500
 _SEEN = f"(SELECT *, $3::integer AS project_id FROM note_revisions WHERE note_seq = $2) r WHERE {visible('r')}"

@@ -7,12 +7,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Literal
 
-LABELS = {
-    "next_step": "Next step",
-    "valid_from": "Valid from",
-    "valid_until": "Valid until",
-    "approved_by": "Approved by",
-}
+from cully.shared.note_fields import label_of
+
 _PIECES = (r"\w+\s*|\W\s*", r"(?s).+?(?:[.!?]\s+|\n\s*|\Z)", r"(?s).+")
 _MOST_PAIRS = 40_000
 Part = tuple[Literal["same", "removed", "added"], str]
@@ -26,7 +22,7 @@ class Difference:
 
 def between(old: Mapping[str, Any], new: Mapping[str, Any], names: Iterable[str] | None = None) -> list[Difference]:
     texts = [(name, _as_text(old.get(name)), _as_text(new.get(name))) for name in names or new]
-    return [_by_words(LABELS.get(name, name.capitalize()), was, now) for name, was, now in texts if was != now]
+    return [_by_words(label_of(name), was, now) for name, was, now in texts if was != now]
 
 
 def _by_words(label: str, was: str, now: str) -> Difference:

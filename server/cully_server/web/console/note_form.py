@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from cully.shared.note_fields import names_of
 from cully_server.base.errors import InvalidInput, echo
-from cully_server.notes.models import TEXT_FIELDS, Check, Note
+from cully_server.notes.models import Check, Note
 
-_PLAIN = (*TEXT_FIELDS, "project", "type", "source", "kind", "confidence", "importance", "due")
-_MOMENTS = ("valid_from", "valid_until")
-_LISTS = ("tags", "people")
+_PLAIN = ("project", *names_of("text", "line", "choice", "number", "day"))
+_MOMENTS = names_of("moment")
+# A glob may hold commas, so paths stand one to a line.
+_LISTS = tuple(name for name in names_of("list") if name != "paths")
 FIELDS = (*_PLAIN, *_MOMENTS, *_LISTS, "paths", "checks")
 
 

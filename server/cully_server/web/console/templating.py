@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from cully.shared.cards import CARD_TYPES
+from cully.shared.note_fields import TEXTS, label_of
 from cully.shared.text import age, shorten
 from cully_server.notes.evidence import worst_label
 from cully_server.notes.header import counted, is_doubted, validity
@@ -76,4 +77,4 @@ templates.tests |= {
     "item": lambda note: note.type in ITEM_TYPES,
     "doubted": is_doubted,
 }
-templates.globals |= {"assets": assets.ADDRESSES, "address": address}
+templates.globals |= {"assets": assets.ADDRESSES, "address": address, "text_fields": TEXTS, "label_of": label_of}

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from cully.shared.limits import PREVIEW_DETAIL_CHARS
+from cully.shared.note_fields import WORDED
 from cully.shared.quoting import framed, quote
 from cully.shared.text import one_line, shorten
 from cully_server.features.capture.conversation_models import Captured
 from cully_server.notes.header import counted, header
-from cully_server.notes.models import TEXT_FIELDS, Note, NotePage, SavedNote
+from cully_server.notes.models import Note, NotePage, SavedNote
 from cully_server.search.models import Found
 from cully_server.search.previews import preview
 
@@ -34,13 +35,11 @@ def captured(result: Captured) -> str:
 
 
 def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> str:
-    fields = {"reason": note.reason} | {name: getattr(note, name) for name in TEXT_FIELDS}
+    fields = {"reason": note.reason} | {field.name: ", ".join(note.wording(field.name)) for field in WORDED}
     fields["checks"] = "\n".join(
         f"{check.result} ({check.evidence}{', added by Cully' * check.added}): {one_line(check.command)}"
         for check in note.checks
     )
-    fields |= {"tags": ", ".join(note.tags), "paths": ", ".join(note.paths), "source": note.source}
-    fields["people"] = ", ".join(note.people)
     fields |= {"branch": note.branch, "commit": note.commit}
     fields["files"] = ", ".join(note.files)
     lines = [f"{header(note, note.project)} · revision {note.revision}"]
