@@ -72,6 +72,13 @@ def test_a_healthy_machine_fits_one_screen_and_shows_no_token(cully, status, sho
         assert token not in screen + json.dumps(report)
 
 
+def test_a_member_who_is_shut_out_of_this_project_is_told_so(status, shop, server, ana, ben, project):
+    server.admin.call("POST", "/projects", json={"project": project, "members": [ben.name]})
+    assert "restricted to other members" in status(broken=["project"])["project"]["detail"]
+    server.admin.call("POST", "/projects/restrict", json={"project": project, "members": [ana.name]})
+    assert status()["project"]["state"] == "ok"
+
+
 def test_a_repository_that_is_not_enabled_and_an_agent_that_is_not_set_up_are_not_broken(cully, status, shop, machine):
     cully("disable")
     (machine.home / ".codex").mkdir()

@@ -119,6 +119,7 @@ def test_the_console_erases_a_revision_for_its_author_alone(server, ana, ben, pr
     assert word in bens.get(page).text and "Erase revision" not in bens.get(page).text
     assert "Erased revision 1." in anas.submit(anas.get(page), "Erase revision 1").text
     assert word not in bens.get(page).text and "Its text was erased" in bens.get(page).text
+    assert "erased]" not in bens.get(page).text
 
 
 @pytest.mark.parametrize("blanks_again", [{}, BLANK | {"outcome": ""}])

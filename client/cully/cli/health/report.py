@@ -12,10 +12,12 @@ from cully.cli.health.server import ANSWER_SECONDS, Connection, connect
 from cully.cli.output import counted
 from cully.cli.settings.stray_keys import check_keys_here
 from cully.local.config import CLIENT_SETTINGS, checked_config, client_setting, hooks_disabled
+from cully.local.credentials import SignIn
 from cully.local.git.checkout import folder_project
 from cully.local.hook_log import faults_path, recent_faults
 from cully.local.rule_files import read_rules
 from cully.local.tls import plain_http_warning
+from cully.remote.api import Api
 from cully.remote.enablement import Enablement, names_in
 from cully.remote.queue import Queue
 from cully.remote.queued_turns import TurnQueue
@@ -63,10 +65,18 @@ def _project(finding: Finding, connection: Connection) -> Finding:
     disabled = names_in(folder).disabled(Enablement(connection.sign_in).rules) if connection.sign_in else None
     name = enabled_as or disabled or folder_project(folder)
     finding = finding.knowing(name=name, enabled=enabled_as is not None)
+    if enabled_as and connection.sign_in and connection.obstacle is None and _is_closed(connection.sign_in, enabled_as):
+        fix = "Ask an admin to name you in `cully admin project restrict`, or run `cully disable`."
+        return finding.saying("broken", f"{name} is restricted to other members: you cannot read or save there", fix)
     if enabled_as:
         return finding.saying("ok", f"{name}, enabled")
     fix = "run `cully enable`." if connection.sign_in else "sign in, then run `cully enable`."
     return finding.saying("off", f"{name}, not enabled: hooks send nothing from here", f"To switch it on, {fix}")
+
+
+def _is_closed(sign_in: SignIn, project: str) -> bool:
+    with Api(sign_in, seconds=ANSWER_SECONDS) as api:
+        return bool(api.call("POST", "/projects/choose", body={"names": [project]}, expect="closed")["closed"])
 
 
 def _settings(finding: Finding, _connection: Connection) -> Finding:

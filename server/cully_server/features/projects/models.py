@@ -24,6 +24,7 @@ class RepositoryNames(Input):
 
 class Restricted(BaseModel):
     restricted: str | None = Field(description="Of several, one that is closed to you, else that with fewest members.")
+    closed: bool = Field(description="Whether it is closed to you, so that you can neither read nor save there.")
 
 
 class Restriction(ProjectRef):

@@ -59,7 +59,9 @@ class ProjectAdmin:
 
     async def most_restricted(self, caller: Caller, repository: RepositoryNames) -> Restricted:
         async with self._database.connection() as connection:
-            return Restricted(restricted=await projects.most_restricted(connection, caller, repository.names))
+            name = await projects.most_restricted(connection, caller, repository.names)
+            closed = name is not None and await projects.find(connection, caller, name, exact=True) is None
+        return Restricted(restricted=name, closed=closed)
 
     async def add(self, caller: Caller, new: NewProject) -> ProjectView:
         async with self._changing(caller, "add a project") as connection:

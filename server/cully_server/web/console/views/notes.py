@@ -102,7 +102,14 @@ async def _linked(look: Look, note_id: str | None) -> Note | None:
 
 
 def _changes(revisions: list[Revision]) -> list[tuple[Revision, list[differences.Difference]]]:
-    return [(new, differences.between(old.note, new.note)) for old, new in pairwise(revisions)][::-1]
+    return [(new, _between(old, new)) for old, new in pairwise(revisions)][::-1]
+
+
+def _between(old: Revision, new: Revision) -> list[differences.Difference]:
+    """An erased revision's blanks are not what the note said then."""
+    erased = [each.note for each in (old, new) if each.erased]
+    known = [name for name in new.note if all(name != "summary" and note.get(name) for note in erased)]
+    return differences.between(old.note, new.note, known)
 
 
 ROUTES = [show_note, change_state, vote, erase, erase_revision]
