@@ -6,11 +6,10 @@ from cully.advisor.rules import advise
 from cully.advisor.session import Advice, Session, roots_of
 from cully.advisor.usage import kept_usage
 from cully.local.config import client_setting, config_path
-from cully.local.journal import Journal, check_key, last, tally
+from cully.local.journal import Journal, check_key, last, not_handed_off, tally
 from cully.local.journal_gaps import last_gap
 from cully.local.transcript_path import transcript_of
 from cully.local.usual_check import usual_check
-from cully.session.unsaved_work import not_handed_off
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 

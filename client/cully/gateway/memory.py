@@ -11,10 +11,10 @@ import httpx2
 
 from cully.gateway.answer import final_answer
 from cully.gateway.chat import Chat
-from cully.gateway.clients import open_async_client
 from cully.gateway.outgoing import query_of, turn_of
 from cully.local.credentials import SignIn
 from cully.remote.backoff import REST_SECONDS, Backoff
+from cully.remote.http_client import open_async_client
 from cully.remote.queued_turns import TurnQueue
 from cully.remote.transport import Refused
 from cully.shared.errors import CullyError

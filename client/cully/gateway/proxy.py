@@ -7,10 +7,10 @@ import httpx2
 
 from cully.gateway import upstream
 from cully.gateway.chat import read_chat
-from cully.gateway.clients import open_async_client
 from cully.gateway.exchange import Exchange, HungUp, Message, Receive, Send
 from cully.gateway.guard import refusal
 from cully.gateway.memory import Memory
+from cully.remote.http_client import open_async_client
 
 MOST_CHAT_BYTES = 64 * 1024 * 1024
 MOST_COPIED_BYTES = 16 * 1024 * 1024

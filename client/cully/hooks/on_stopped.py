@@ -8,9 +8,8 @@ from cully.hooks.hook import Hook, choose_folder
 from cully.hooks.learn_trigger import on_pause
 from cully.hooks.turns import capture_turn
 from cully.hooks.unsaved_report import report_unsaved_work
-from cully.local.journal import Journal, last, since
+from cully.local.journal import Journal, last, not_handed_off, since
 from cully.session.events import Answer, Stopped
-from cully.session.unsaved_work import not_handed_off
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

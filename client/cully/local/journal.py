@@ -143,3 +143,19 @@ def last(entries: "list[Entry]", *kinds: str) -> "Entry":
 def last_switch(entries: "list[Entry]", root: str) -> "Entry":
     """When the session last found Cully off in `root`, or on again. Empty if it never found it off."""
     return last([entry for entry in entries if entry.get("root") == root], "off", "on")
+
+
+def not_handed_off(entries: "list[Entry]") -> "list[Entry]":
+    """A handoff holds the edits and checks of its own repository only. One without a `root` holds them all."""
+    left, roots = [], set[str]()
+    for entry in reversed(entries):
+        if entry["kind"] in ("saved", "queued"):
+            if not entry.get("root"):
+                break
+            roots.add(os.path.join(entry["root"], ""))
+        elif not roots or (
+            entry["kind"] in ("edit", "check")
+            and not os.path.join(entry.get("path") or entry["root"], "").startswith(tuple(roots))
+        ):
+            left.append(entry)
+    return left[::-1]

@@ -1,9 +1,8 @@
 """What one session's journal shows of work that no handoff holds."""
 
-import os
 import time
 
-from cully.local.journal import Journal, last, last_switch, since
+from cully.local.journal import Journal, last, last_switch, not_handed_off, since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,24 +10,6 @@ if TYPE_CHECKING:
 
     from cully.local.jsonl import Entry
     from cully.session.repos import Repo
-
-_SAVES = ("saved", "queued")
-
-
-def not_handed_off(entries: "list[Entry]") -> "list[Entry]":
-    """A handoff holds the edits and checks of its own repository only. One without a `root` holds them all."""
-    left, roots = [], set[str]()
-    for entry in reversed(entries):
-        if entry["kind"] in _SAVES:
-            if not entry.get("root"):
-                break
-            roots.add(os.path.join(entry["root"], ""))
-        elif not roots or (
-            entry["kind"] in ("edit", "check")
-            and not os.path.join(entry.get("path") or entry["root"], "").startswith(tuple(roots))
-        ):
-            left.append(entry)
-    return left[::-1]
 
 
 def record_location(journal: Journal, owner: str, agent: str, repo: "Repo | None") -> None:
