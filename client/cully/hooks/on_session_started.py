@@ -18,6 +18,7 @@ from cully.session.other_sessions import Unfinished
 from cully.session.repos import Repo, repo_of
 from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.limits import BRIEF_TOKENS
+from cully.shared.parts import render
 from cully.shared.text import estimated_tokens, shorten
 
 _CAUSE_CHARS = 300
@@ -58,9 +59,10 @@ def _brief(client: SessionClient) -> Answer | None:
         waiting = queue_notice(client.queue, repo.project, _QUEUE_TOKENS)
         room = BRIEF_TOKENS - estimated_tokens(waiting)
         return Answer(context=_without_the_server(client, repo, cache, unfinished.text(), error, room) + waiting)
-    brief, notes = bounded(reply["text"]), reply.get("notes", [])
+    brief, notes = reply["parts"], reply["notes"]
+    bounded(render(brief))
     try:
-        cache.keep(reply.get("lasting_text", brief), notes)
+        cache.keep(brief, notes)
         unfinished.remember(reply.get("covered", []))
         if not client.is_probe:
             watch.wait_for(reply.get("watch"))
@@ -82,7 +84,7 @@ def _without_the_server(
         return work + bounded(f"Cully has no brief: {error.message} Tell the user: {error.hint}")
     if isinstance(error, transport.Paused):
         work += f"Tell the user: {shorten(str(error), _CAUSE_CHARS)}\n"
-    text, notes = cache.instead_of_the_server(room - estimated_tokens(work))
+    brief, notes = cache.instead_of_the_server(room - estimated_tokens(work))
     with contextlib.suppress(OSError):
         if not isinstance(error, transport.TooSlow) and hook_log.is_direct(client.agent):
             client.journal.add("away")
@@ -91,7 +93,7 @@ def _without_the_server(
             earlier = last(client.journal.entries(), "cached").get("notes", [])
             read = dict.fromkeys([*earlier, *(note["id"] for note in notes)])
             client.journal.add("cached", notes=list(read)[-_MOST_READ_OFFLINE:])
-    return work + client.with_freshness(text, notes, repo)
+    return work + client.with_freshness(brief, notes, repo)
 
 
 def _reminder(sign_in_by: object) -> str:

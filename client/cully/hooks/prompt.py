@@ -15,11 +15,14 @@ from cully.session.events import Answer
 from cully.session.repos import Repo, repo_of, working_repo
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
+from cully.shared.parts import render
 from cully.shared.text import estimated_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from cully.shared.wire.parts import Part
 
 _SECONDS = 0.7
 
@@ -104,14 +107,14 @@ def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, search: "dict[s
     )
     client.told(report)
     withdrawn = reply.get("withdrawn", [])
-    news = _within(BRIEF_TOKENS, client, repo, reply["text"], reply.get("notes", []))
-    told = []
+    news = _within(BRIEF_TOKENS, client, repo, reply["parts"], reply.get("notes", []))
+    named, told = reply["named"] if news else [], []
     for note in (note for note in read_offline if note in withdrawn):
-        longer = news if note in news else f"{news}\n{_notice(note)}".lstrip()
+        longer = news if note in named else f"{news}\n{_notice(note)}".lstrip()
         if estimated_tokens(longer) <= BRIEF_TOKENS:  # else at the next prompt
             news = longer
             told.append(note)
-    pack = _within(PUSH_TOKENS, client, repo, str(reply.get("pack") or ""), reply.get("notes", []))
+    pack = _within(PUSH_TOKENS, client, repo, reply["pack_parts"], reply.get("notes", []))
     with contextlib.suppress(OSError):
         watch.wait_for(reply.get("watch"))
         watch.save()
@@ -121,13 +124,14 @@ def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, search: "dict[s
     return "\n".join(filter(None, [news, pack]))
 
 
-def _within(tokens: int, client: SessionClient, repo: Repo, text: str, notes: "list[dict[str, Any]]") -> str:
+def _within(tokens: int, client: SessionClient, repo: Repo, parts: "list[Part]", notes: "list[dict[str, Any]]") -> str:
     """Whole or not at all: a cut could leave stored text unquoted, or turn a rule's meaning."""
+    text = render(parts)
     if estimated_tokens(text) > tokens:
         error = CullyError("The server answered a prompt past its budget.", "Upgrade Cully on both sides.")
         hook_log.fault(client.agent, "prompt", error)
         return ""
-    fresh = client.with_freshness(text, [note for note in notes if f"[{note['id']}] " in text], repo)
+    fresh = client.with_freshness(parts, notes, repo)
     return fresh if estimated_tokens(fresh) <= tokens else text
 
 

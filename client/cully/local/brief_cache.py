@@ -11,16 +11,18 @@ from cully.local.jsonl import prune
 from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
+from cully.shared.parts import own, render, without
 from cully.shared.text import age, estimated_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from cully.shared.wire.parts import Part
+
 _KEPT_SECONDS = 30 * 86_400
 _MOST_BRIEFS = 200
 _GAP = "(A note that stood here has changed, or no longer holds.)"
-_COUNTS = ("Open: ", "Not shown: ")
 
 
 class BriefCache:
@@ -28,24 +30,32 @@ class BriefCache:
         self._project = project
         self._path = sign_in.project_path("briefs", project)
 
-    def keep(self, text: str, notes: "list[dict[str, Any]]") -> None:
+    def keep(self, parts: "list[Part]", notes: "list[dict[str, Any]]") -> None:
         kept = [{name: note.get(name) for name in ("id", "revision", "project", "commit", "files")} for note in notes]
-        write_private(self._path, json.dumps({"text": bounded(text), "notes": kept}), durable=False)
+        lasting = [part for part in parts if part["kind"] != "unfinished"]
+        write_private(self._path, json.dumps({"parts": lasting, "notes": kept}), durable=False)
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
 
-    def instead_of_the_server(self, room: int) -> "tuple[str, list[dict[str, Any]]]":
-        """The text and its notes. The last notes give way until it fits in `room` estimated tokens."""
-        text, notes, kept_at = _read(self._path)
-        if not text:
-            return (
-                f'Cully\'s server did not answer, so there is no brief for project "{self._project}". '
-                "It may well have notes: try cully_context later."
-            ), []
+    def instead_of_the_server(self, room: int) -> "tuple[list[Part], list[dict[str, Any]]]":
+        """The brief and its notes. The last notes give way until it fits in `room` estimated tokens."""
+        parts, notes, kept_at = _read(self._path)
+        if not parts:
+            return [
+                own(
+                    f'Cully\'s server did not answer, so there is no brief for project "{self._project}". '
+                    "It may well have notes: try cully_context later."
+                )
+            ], []
         old = age(time.time() - kept_at)
-        text = f"Cully's server did not answer. This brief is cached, {old} old, and may be out of date.\n{text}"
-        while notes and estimated_tokens(text) + FRESHNESS_TOKENS * sum(bool(n["commit"]) for n in notes) > room:
-            text = _without(text, notes.pop()["id"], "(A note is left out for room.)")
-        return text, notes
+        parts = [
+            own(f"Cully's server did not answer. This brief is cached, {old} old, and may be out of date."),
+            *parts,
+        ]
+        while (
+            notes and estimated_tokens(render(parts)) + FRESHNESS_TOKENS * sum(bool(n["commit"]) for n in notes) > room
+        ):
+            parts = without(parts, notes.pop()["id"], "(A note is left out for room.)")
+        return parts, notes
 
 
 def bounded(brief: str) -> str:
@@ -55,12 +65,12 @@ def bounded(brief: str) -> str:
 
 
 def cached_header(sign_in: SignIn) -> dict[str, str]:
-    """Goes with every call. The oldest briefs give way where it has no room, since nothing would check them."""
+    """Goes with every call. Briefs that nothing would check go: the unreadable, and the oldest where it has no room."""
     listed: dict[str, None] = {}
-    briefs = [(*_read(path)[1:], path) for path in _paths(sign_in)]
-    for notes, _, path in sorted(briefs, key=lambda brief: -brief[1]):
+    briefs = [(*_read(path), path) for path in _paths(sign_in)]
+    for parts, notes, _, path in sorted(briefs, key=lambda brief: -brief[2]):
         more = listed | {f"{note['id']}.{note.get('revision') or ''}".rstrip("."): None for note in notes}
-        if len(more) <= MOST_CACHED_NOTES:
+        if parts and len(more) <= MOST_CACHED_NOTES:
             listed = more
         else:
             _remove(path)
@@ -94,33 +104,21 @@ def _remove(path: str) -> None:
         os.unlink(path)
 
 
-def _read(path: str) -> "tuple[str, list[dict[str, Any]], float]":
+def _read(path: str) -> "tuple[list[Part], list[dict[str, Any]], float]":
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as file:
         kept = json.load(file)
-        return kept["text"], kept["notes"], os.fstat(file.fileno()).st_mtime
-    return "", [], 0
+        return kept["parts"], kept["notes"], os.fstat(file.fileno()).st_mtime
+    return [], [], 0
 
 
 def _drop(path: str, note_ids: list[str]) -> None:
-    text, notes, kept_at = _read(path)
+    parts, notes, kept_at = _read(path)
     left = [note for note in notes if note["id"] not in note_ids]
     if left != notes:
         for note_id in note_ids:
-            text = _without(text, note_id, _GAP)
+            parts = without(parts, note_id, _GAP)
         if all(note.get("project") == "global" for note in left):
             # The reader may have lost the project, and then may not know what else it holds.
-            text = "\n".join(line for line in text.split("\n") if not line.startswith(_COUNTS))
-        write_private(path, json.dumps({"text": text, "notes": left}), durable=False)
+            parts = [part for part in parts if part["kind"] != "counts"]
+        write_private(path, json.dumps({"parts": parts, "notes": left}), durable=False)
         os.utime(path, (kept_at, kept_at))  # the rest is no newer than it was
-
-
-def _without(text: str, note_id: str, gap: str) -> str:
-    """A note is its header and the quoted lines under it."""
-    lines, inside = [], False
-    for line in text.split("\n"):
-        if line.startswith(f"[{note_id}] "):
-            inside = True
-            lines.append(gap)
-        elif not (inside := inside and line.startswith(">")):
-            lines.append(line)
-    return "\n".join(lines)

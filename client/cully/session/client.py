@@ -14,10 +14,13 @@ from cully.remote.queue import Queue
 from cully.session.repos import Repo, member_key, note_where_off
 from cully.session.unsaved_work import owned, record_location, unsaved_work
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
+from cully.shared.parts import note_ids, render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from cully.shared.wire.parts import Part
 
 _NETWORK_SECONDS = 0.9
 _QUEUE_SECONDS = 0.4
@@ -77,8 +80,10 @@ class SessionClient:
             reply = self.call(
                 path, body | {"call": number, "missed": missed, "compactions": compactions(entries)}, seconds
             )
-            if not isinstance(reply.get("text"), str):
-                raise Unreachable(f"{self.sign_in.url} does not answer as a Cully server.", "Run `cully status`.")
+            if not isinstance(reply.get("parts"), list):
+                raise Unreachable(
+                    f"{self.sign_in.url} does not answer as a Cully server of this version.", "Run `cully status`."
+                )
         except CullyError:
             self.backoff.failed()
             if not until_passed_on:
@@ -108,13 +113,14 @@ class SessionClient:
         except OSError as error:
             hook_log.fault(self.agent, "queue", error)
 
-    def with_freshness(self, text: str, notes: "list[dict[str, Any]]", repo: Repo) -> str:
-        if not notes:
-            return text
-        from cully.local.git.freshness import with_freshness
+    def with_freshness(self, parts: "list[Part]", notes: "list[dict[str, Any]]", repo: Repo) -> str:
+        shown = note_ids(parts)
+        if not (notes := [note for note in notes if note["id"] in shown]):
+            return render(parts)
+        from cully.local.git.freshness import freshness, labels
 
         left = self._ends + _OVERTIME_SECONDS - time.monotonic()
-        return with_freshness(text, notes, repo.checkout, min(_GIT_SECONDS, left))
+        return render(parts, labels(freshness(notes, repo.checkout, min(_GIT_SECONDS, left))))
 
     def _note_missed(self, add: int | None = None) -> None:
         if not self.is_probe:

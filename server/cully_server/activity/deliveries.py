@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
-from cully.shared.quoting import framed, quote
+from cully.shared.parts import block, own, render
+from cully.shared.quoting import frame, quote
 from cully.shared.text import estimated_tokens, shorten
+from cully.shared.wire.parts import Part
 from cully_server.activity import delivery_store
 from cully_server.activity.models import HookCall, Why
 from cully_server.base.pool import Connection
@@ -22,6 +25,13 @@ _TOLD_IN_FULL = 4
 _TOLD_BY_ID = 30
 
 
+class News(NamedTuple):
+    parts: list[Part]
+    successors: list[Note]
+    named: list[str]
+    """The notes of which it says that they no longer hold."""
+
+
 class Reader:
     """One session. Without a `ref` there is none, and nothing is recorded."""
 
@@ -36,9 +46,9 @@ class Reader:
         sent = [each for each in pack.weighed if each.sent]
         costs = _costs([each.note for each in sent], pack.text) if sent else {}
         for why in ("path", "prompt"):
-            own = {each.note.id: costs[each.note.id] for each in sent if bool(each.note.paths) == (why == "path")}
-            if self._ref and own:
-                await delivery_store.add(self._connection, self._caller, self._ref, why, own, self._call)
+            spent = {each.note.id: costs[each.note.id] for each in sent if bool(each.note.paths) == (why == "path")}
+            if self._ref and spent:
+                await delivery_store.add(self._connection, self._caller, self._ref, why, spent, self._call)
         return [each.note for each in sent]
 
     async def catch_up(self, call: HookCall) -> None:
@@ -48,32 +58,34 @@ class Reader:
         if self._ref and call.compactions:
             await delivery_store.forget(self._connection, self._caller, self._ref, call.compactions)
 
-    async def news(self, known: Collection[str | None] = ()) -> tuple[str, list[Note]]:
-        """What it has yet to be told, and the successors in that. It withdrew the `known` notes itself."""
+    async def news(self, known: Collection[str | None] = ()) -> News:
+        """What it has yet to be told. It withdrew the `known` notes itself."""
         seqs = self._ref and await delivery_store.take_withdrawn(self._connection, self._caller, self._ref, self._call)
         notes = await store.by_seqs(self._connection, self._caller, seqs) if seqs else []
         notes = [note for note in notes if note.id not in known]
         erased = self._ref and await delivery_store.take_erased(self._connection, self._caller, self._ref, self._call)
         if not (notes or erased):
-            return "", []
+            return News([], [], [])
         blocks, successors = [], dict[str, Note]()
         for note in notes[:_TOLD_IN_FULL]:
             later = await store.latest_successor(self._connection, self._caller, note)
             blocks.append(_withdrawn(note))
             if later and later.status == "active" and later.id not in successors:
                 successors[later.id] = later
-                blocks.append([f"{note.id} was replaced by:", *preview(Found(later), note.project, [])])
-        text = framed(_TITLE, blocks, [*_rest(notes[_TOLD_IN_FULL:]), *_erased(erased or [])])
-        await self.was_given("successor", list(successors.values()), text)
-        return text, list(successors.values())
+                blocks.append(
+                    [own(f"{note.id} was replaced by:"), block(later.id, preview(Found(later), note.project, []))]
+                )
+        parts = frame(_TITLE, blocks, [*_rest(notes[_TOLD_IN_FULL:]), *_erased(erased or [])])
+        await self.was_given("successor", list(successors.values()), render(parts))
+        named = [*(note.id for note in notes[: _TOLD_IN_FULL + _TOLD_BY_ID]), *(erased or [])[:_TOLD_BY_ID]]
+        return News(parts, list(successors.values()), named)
 
 
-def _withdrawn(note: Note) -> list[str]:
+def _withdrawn(note: Note) -> list[Part]:
     reason = f"\nreason: {shorten(note.reason, 2 * PREVIEW_DETAIL_CHARS)}" if note.reason else ""
     return [
-        "Retracted as wrong; do not rely on it:" if note.status == "retracted" else "Out of date:",
-        header(note, note.project),
-        *quote(shorten(note.summary, PREVIEW_SUMMARY_CHARS) + reason),
+        own("Retracted as wrong; do not rely on it:" if note.status == "retracted" else "Out of date:"),
+        block(note.id, [header(note, note.project), *quote(shorten(note.summary, PREVIEW_SUMMARY_CHARS) + reason)]),
     ]
 
 
@@ -92,6 +104,6 @@ def _erased(note_ids: Sequence[str]) -> list[str]:
 def _costs(notes: Sequence[Note], text: str) -> dict[str, int]:
     """Each note's header and quoted lines, and an equal share of the rest, so that the costs add up to the text's."""
     blocks = re.findall(r"^\[.*(?:\n>.*)*", text, re.MULTILINE)
-    own = {note.id: sum(estimated_tokens(b) for b in blocks if b.startswith(f"[{note.id}]")) for note in notes}
-    share, odd = divmod(max(0, estimated_tokens(text) - sum(own.values())), len(own))
-    return {note_id: tokens + share + (place < odd) for place, (note_id, tokens) in enumerate(own.items())}
+    spent = {note.id: sum(estimated_tokens(b) for b in blocks if b.startswith(f"[{note.id}]")) for note in notes}
+    share, odd = divmod(max(0, estimated_tokens(text) - sum(spent.values())), len(spent))
+    return {note_id: tokens + share + (place < odd) for place, (note_id, tokens) in enumerate(spent.items())}

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
+from cully.shared.wire.parts import Part
 from cully_server.base.inputs import Input, Project
 from cully_server.notes.card_models import Cue, Digests
 from cully_server.notes.inputs import PROJECT, Branch, Commit, Files, NoteId, SessionRef
@@ -61,6 +62,7 @@ class BriefQuery(HookCall):
 class Brief(BaseModel):
     project: str
     notes: list[Note]
+    parts: list[Part] = Field(description="The brief as data. `text` is their lines, in order.")
     text: str
     lasting_text: str = Field(description="`text` without the unfinished work, for a cache.")
     watch: list[str] = Field(description="The globs of the cards that wait for a file.")
@@ -75,7 +77,10 @@ class PromptQuery(HookCall, Cue):
 
 class PromptReply(BaseModel):
     text: str = Field(description="For the model: the notes that no longer hold. Mostly empty.")
+    parts: list[Part] = Field(description="`text` as data.")
+    named: list[str] = Field(description="The notes of which `text` says that they no longer hold.")
     pack: str = Field(description="For the model: the cards, decisions and lessons that apply. Mostly empty.")
+    pack_parts: list[Part] = Field(description="`pack` as data.")
     watch: list[str] = Field(description="The globs of the cards that wait for a file.")
     notes: list[Note] = Field(description="Those in `text` and in `pack`.")
     withdrawn: list[str] = Field(description="Those of `cached` that no longer hold.")

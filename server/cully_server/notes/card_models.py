@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
+from cully.shared.wire.parts import Part
 from cully_server.base.inputs import AnyCase, Input, Project
 from cully_server.notes.inputs import (
     PROJECT,
@@ -109,6 +110,7 @@ class Weighed(BaseModel):
 
 class Pack(BaseModel):
     text: str = Field(description="What the model is given. Mostly empty.")
+    parts: list[Part] = Field(description="`text` as data.")
     tokens: int = Field(description="An estimate.")
     budget: int
     weighed: list[Weighed] = Field(description="What was sent, then the nearest of what was left out.")

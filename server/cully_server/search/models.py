@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
+from cully.shared.wire.parts import Part
 from cully_server.base.inputs import AnyCase, Project
 from cully_server.notes.inputs import PROJECT, SESSION_REF, AnyCaseType, SessionRef
 from cully_server.notes.models import Note
@@ -55,3 +56,4 @@ class Context(BaseModel):
     weak: bool = Field(description="True when none of the notes is a good match.")
     notices: list[str]
     text: str = Field(description="The previews, as a model gets them.")
+    parts: list[Part] = Field(description="`text` as data.")

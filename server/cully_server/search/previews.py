@@ -3,8 +3,10 @@
 from collections import Counter
 
 from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
-from cully.shared.quoting import framed, quote
+from cully.shared.parts import block, own
+from cully.shared.quoting import frame, quote
 from cully.shared.text import one_line, shorten
+from cully.shared.wire.parts import Part
 from cully_server.notes.header import header
 from cully_server.notes.models import TEXT_FIELDS, Note
 from cully_server.search.models import Found
@@ -13,10 +15,11 @@ from cully_server.search.terms import term_spans, terms
 _LEAD_IN_CHARS = 25
 
 
-def context_text(project: str | None, found: list[Found], query: list[str], notices: list[str]) -> str:
+def context_parts(project: str | None, found: list[Found], query: list[str], notices: list[str]) -> list[Part]:
     if not found:
-        return "\n".join(notices)
-    return framed(f"Cully: {project or 'all projects'}", (preview(each, project, query) for each in found), notices)
+        return [own(*notices)]
+    previews = ([block(each.note.id, preview(each, project, query))] for each in found)
+    return frame(f"Cully: {project or 'all projects'}", previews, notices)
 
 
 def preview(found: Found, project: str | None, query: list[str]) -> list[str]:

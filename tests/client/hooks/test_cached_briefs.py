@@ -64,8 +64,20 @@ def test_no_brief_is_kept_that_a_call_has_no_room_to_check(desk):
     desk.session().start()
     (own,) = desk.machine.cully_home.glob("servers/*/*/briefs/*")
     notes = [{"id": f"n_{number:012}"} for number in range(MOST_CACHED_NOTES + 1)]
-    own.with_name("crowded").write_text(json.dumps({"text": "Unchecked", "notes": notes}))
+    own.with_name("crowded").write_text(
+        json.dumps({"parts": [{"kind": "own", "lines": ["Unchecked"]}], "notes": notes})
+    )
     CONTACTS["a command"](desk)
+    assert "Team plans" in cache(desk) and "Unchecked" not in cache(desk)
+
+
+def test_a_brief_that_was_cached_as_text_is_replaced(desk):
+    desk.member.save(desk.project, "Team plans")
+    desk.session().start()
+    (own,) = desk.machine.cully_home.glob("servers/*/*/briefs/*")
+    for path in (own, own.with_name("other")):
+        path.write_text(json.dumps({"text": "Unchecked", "notes": []}))
+    assert "Team plans" in desk.session().start()
     assert "Team plans" in cache(desk) and "Unchecked" not in cache(desk)
 
 

@@ -3,8 +3,9 @@
 import pytest
 
 from cully.local.git.checkout import find_checkout
-from cully.local.git.freshness import _WORDS, Freshness, freshness, with_freshness
+from cully.local.git.freshness import _WORDS, Freshness, freshness, labels
 from cully.shared.limits import FILES, FRESHNESS_TOKENS
+from cully.shared.parts import block, render
 from cully.shared.text import estimated_tokens
 from harness.machines import Machine
 
@@ -29,7 +30,8 @@ class Repository:
 
     def says(self, commit, *files, seconds=30):
         note = {"id": "n_1", "commit": commit, "files": files}
-        line = with_freshness("[n_1] header", [note], find_checkout(self.folder), seconds).partition("\n")[2]
+        found = freshness([note], find_checkout(self.folder), seconds)
+        line = render([block("n_1", ["header"])], labels(found)).partition("\n")[2]
         return line.removeprefix("Its commit ")
 
 

@@ -12,6 +12,7 @@ from cully.remote import transport
 from cully.session import events
 from cully.session.client import SessionClient
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
+from cully.shared.parts import own
 from cully.shared.text import estimated_tokens
 
 MIGRATIONS = "Database migrations must be reversible, and never drop a column in the release that stops using it"
@@ -169,7 +170,14 @@ def test_no_reply_makes_the_hook_pass_its_budget(desk, in_process, monkeypatch):
     @given(texts, st.just("") | texts, st.integers(0, 50))
     def holds(pack, text, withdrawn):
         pack = "PACK\n" + pack
-        reply = {"text": text, "pack": pack, "notes": notes, "withdrawn": ids[:withdrawn]}
+        reply = {
+            "parts": [own(text)],
+            "pack_parts": [own(pack)],
+            "named": [],
+            "watch": [],
+            "notes": notes,
+            "withdrawn": ids[:withdrawn],
+        }
         monkeypatch.setattr(transport, "call", lambda *_, **__: reply)
         Journal(desk.journal_path().stem).add("cached", notes=ids)
         news, mark, pushed = in_process(events.PromptSent(ON_SUBJECT)).partition("PACK\n")

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cully.shared.limits import BRIEF_TOKENS
+from cully.shared.parts import render
 from cully.shared.text import estimated_tokens
 from cully_server.features.brief.packing import Contents, pack
 from cully_server.notes.models import TEXT_FIELDS, Note
@@ -60,6 +61,7 @@ def test_no_notes_make_the_brief_pass_its_budget(project, contents):
     now = datetime.now(UTC)
     fixed = {"id": "n_abcdefghijkl", "project": project, "author": "ana", "type": "work", "visibility": "team"}
     fixed |= {"status": "active", "date": now, "created_at": now, "updated_at": now, "revision": 1}
-    text, shown = pack(project, Contents("ana", [], [], [Note(**fixed, **each) for each in contents], {"work": 9}))
+    parts, shown = pack(project, Contents("ana", [], [], [Note(**fixed, **each) for each in contents], {"work": 9}))
+    text = render(parts)
     assert estimated_tokens(text) <= BRIEF_TOKENS and len(text) < 5_000
     assert f"Not shown: {9 - len(shown)} handoffs." in text

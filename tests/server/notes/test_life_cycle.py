@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cully.shared.limits import LEAST_CHARS
+from cully.shared.parts import render
 from cully_server.features.recall.budget import within
 from cully_server.notes.models import Note
 from cully_server.search.models import Found
@@ -110,7 +111,8 @@ def test_no_text_passes_max_chars(texts, budget, notices):
         Found(Note(id=f"n_{n:012}", summary=summary, source=source, **fixed))
         for n, (summary, source) in enumerate(texts)
     ]
-    text, shown = within(budget, None, found, [], notices, [])
+    parts, shown = within(budget, None, found, [], notices, [])
+    text = render(parts)
     assert len(text) <= budget and bool(shown) == bool(found)
     assert [each for each in found if f"[{each.note.id}]" in text] == shown
 

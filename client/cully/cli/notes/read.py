@@ -13,10 +13,11 @@ from cully.cli.notes.explain import explain
 from cully.cli.notes.queued import deliver_queue
 from cully.cli.notes.view import show_history, show_items, show_list, show_note
 from cully.local.git.checkout import find_checkout, project_of
-from cully.local.git.freshness import Freshness, freshness, under_headers
+from cully.local.git.freshness import Freshness, freshness, labels
 from cully.remote.api import Api, Reply, given, note_path
 from cully.shared import limits
 from cully.shared.errors import CullyError
+from cully.shared.parts import render
 
 _GIT_SECONDS = 2
 
@@ -86,7 +87,7 @@ def context(
     if as_json:
         output.as_json(reply)
         return
-    text = under_headers(reply["text"], _freshness(reply["notes"], here=project is None and not all_projects))
+    text = render(reply["parts"], labels(_freshness(reply["notes"], here=project is None and not all_projects)))
     output.say(reply["text"] if max_chars and len(text) > max_chars else text)
 
 

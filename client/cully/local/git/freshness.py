@@ -55,18 +55,8 @@ class Freshness:
         return _SHORT_WORDS[self.standing] + files
 
 
-def with_freshness(text: str, notes: "list[dict[str, Any]]", checkout: "Checkout | None", seconds: float) -> str:
-    """`text` from the server, with a line under the header of each of its `notes` that has a commit."""
-    return under_headers(text, freshness(notes, checkout, seconds))
-
-
-def under_headers(text: str, found: dict[str, Freshness]) -> str:
-    lines, left = [], dict(found)
-    for line in text.split("\n"):
-        lines.append(line)
-        if line.startswith("[") and (fresh := left.pop(line[1:].partition("] ")[0], None)):
-            lines.append(fresh.line())
-    return "\n".join(lines)
+def labels(found: dict[str, Freshness]) -> dict[str, list[str]]:
+    return {note_id: [fresh.line()] for note_id, fresh in found.items()}
 
 
 def freshness(notes: "list[dict[str, Any]]", checkout: "Checkout | None", seconds: float) -> dict[str, Freshness]:

@@ -7,7 +7,9 @@ from typing import Any
 
 from cully.shared import unfinished
 from cully.shared.cards import text_digest
+from cully.shared.parts import render
 from cully.shared.text import estimated_tokens
+from cully.shared.wire.parts import Part
 from cully_server.activity import delivery_store, session_store
 from cully_server.activity.deliveries import Reader
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved, Why
@@ -69,15 +71,17 @@ class Sessions:
             others = [note for note in newest if note not in own][: _HANDOFFS - len(own)]
             name = project.name if project else asked.project
             budget = (await tuning.read(connection)).brief_tokens - estimated_tokens(opening)
-            text, shown = pack(name, Contents(caller.name, own, pinned, others, counts, turn), budget)
+            lasting, shown = pack(name, Contents(caller.name, own, pinned, others, counts, turn), budget)
             reader = Reader(connection, caller, ref, asked.call)
             await reader.catch_up(asked)
-            await reader.was_given("brief", shown, text)
+            await reader.was_given("brief", shown, render(lasting))
+        parts = [Part(kind="unfinished", lines=[*opening.split("\n"), ""]), *lasting] if opening else lasting
         return Brief(
             project=name,
             notes=shown,
-            text="\n\n".join(filter(None, [opening, text])),
-            lasting_text=text,
+            parts=parts,
+            text=render(parts),
+            lasting_text=render(lasting),
             watch=watched(waiting, {note.seq for note in pinned if note in shown}),
             covered=sorted({each["ref"] for each in work if each["covered"]} & {r.session_ref for r in asked.earlier}),
             sign_in_by=caller.sign_in_by,
@@ -89,17 +93,20 @@ class Sessions:
         async with self._database.connection() as connection:
             reader = Reader(connection, caller, ref, asked.call)
             await reader.catch_up(asked)
-            text, successors = await reader.news()
+            news = await reader.news()
             holding = await delivery_store.still_active(connection, caller, asked.cached) if asked.cached else {}
         chosen, pushed = await self._push.choose(caller, asked.session.project, asked, ref), []
         if chosen.text:
             async with self._database.connection() as connection:
                 pushed = await Reader(connection, caller, ref, asked.call).was_pushed(chosen)
         return PromptReply(
-            text=text,
+            text=render(news.parts),
+            parts=news.parts,
+            named=news.named,
             pack=chosen.text,
+            pack_parts=chosen.parts,
             watch=chosen.watch,
-            notes=[*successors, *pushed],
+            notes=[*news.successors, *pushed],
             withdrawn=[id for id in asked.cached if id not in holding],
         )
 
@@ -121,7 +128,7 @@ class Sessions:
         if ref is None:
             return ""
         async with self._database.connection() as connection:
-            return (await Reader(connection, caller, ref).news(known))[0]
+            return render((await Reader(connection, caller, ref).news(known)).parts)
 
     async def keep_pruning(self, days: int) -> None:
         async def prune_activity() -> bool:

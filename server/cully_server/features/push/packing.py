@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cully.shared.limits import FRESHNESS_TOKENS
-from cully.shared.quoting import framed
+from cully.shared.parts import block, own, render
+from cully.shared.quoting import frame
 from cully.shared.text import estimated_tokens
+from cully.shared.wire.parts import Part
 from cully_server.notes.card_text import GUIDANCE_NOTICE, cut_to, in_full, in_short
 from cully_server.notes.models import Note
 from cully_server.search.models import Found
@@ -25,15 +27,18 @@ class Packed:
     left_out: int = 0
 
     @property
-    def text(self) -> str:
-        cards = [lines for note, lines in self.blocks if note.is_guidance]
-        data = [lines for note, lines in self.blocks if not note.is_guidance]
-        parts = [
-            framed("Cully: your team's cards for this", cards, notice=GUIDANCE_NOTICE) if cards else "",
-            framed("Cully: what the team has noted about this", data) if data else "",
-            _LEFT_OUT.format(self.left_out) if self.left_out and self.blocks else "",
+    def parts(self) -> list[Part]:
+        cards = [[block(note.id, lines)] for note, lines in self.blocks if note.is_guidance]
+        data = [[block(note.id, lines)] for note, lines in self.blocks if not note.is_guidance]
+        return [
+            *(frame("Cully: your team's cards for this", cards, notice=GUIDANCE_NOTICE) if cards else []),
+            *(frame("Cully: what the team has noted about this", data) if data else []),
+            *([own(_LEFT_OUT.format(self.left_out))] if self.left_out and self.blocks else []),
         ]
-        return "\n".join(filter(None, parts))
+
+    @property
+    def text(self) -> str:
+        return render(self.parts)
 
     @property
     def tokens(self) -> int:
@@ -64,5 +69,5 @@ def _forms(note: Note, packed: Packed, budget: int) -> list[list[str]]:
         return [in_short(note)]
     if packed.blocks:
         return [in_full(note), in_short(note)]
-    frame = Packed(packed.project, [(note, [])], packed.left_out).tokens
-    return [in_full(note), cut_to(note, budget - frame), in_short(note)]
+    around = Packed(packed.project, [(note, [])], packed.left_out).tokens
+    return [in_full(note), cut_to(note, budget - around), in_short(note)]

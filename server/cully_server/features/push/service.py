@@ -106,6 +106,7 @@ class Push:
         }
         return Pack(
             text=packed.text,
+            parts=packed.parts,
             tokens=estimated_tokens(packed.text),
             budget=budget,
             weighed=sorted(entries, key=lambda entry: entry.sent is None),

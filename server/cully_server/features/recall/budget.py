@@ -1,10 +1,12 @@
 """Fits previews into `max_chars`. Notes go from the end; the best one is cut rather than dropped."""
 
+from cully.shared.parts import block, own, render
 from cully.shared.quoting import CLOSING, quote
 from cully.shared.text import one_line, shorten
+from cully.shared.wire.parts import Part
 from cully_server.notes.header import header
 from cully_server.search.models import Found
-from cully_server.search.previews import context_text
+from cully_server.search.previews import context_parts
 
 _LEAST_SUMMARY = 40
 
@@ -16,21 +18,21 @@ def within(
     query: list[str],
     notices: list[str],
     more: list[str],
-) -> tuple[str, list[Found]]:
-    """The text, and the notes that are in it. `more` counts the matches that were never asked for."""
-    text = context_text(project, found, query, [*notices, *more])
-    if max_chars is None or len(text) <= max_chars:
-        return text, found
+) -> tuple[list[Part], list[Found]]:
+    """The parts, and the notes that are in them. `more` counts the matches that were never asked for."""
+    parts = context_parts(project, found, query, [*notices, *more])
+    if max_chars is None or len(render(parts)) <= max_chars:
+        return parts, found
     if not found:
-        return shorten(text, max_chars), []
+        return [own(shorten(render(parts), max_chars))], []
     for kept in range(len(found), 0, -1):
-        text = context_text(project, found[:kept], query, [*notices, "More was left out."])
-        if len(text) <= max_chars:
-            return text, found[:kept]
+        parts = context_parts(project, found[:kept], query, [*notices, "More was left out."])
+        if len(render(parts)) <= max_chars:
+            return parts, found[:kept]
     return _cut(max_chars, project, found[0], notices), found[:1]
 
 
-def _cut(max_chars: int, project: str | None, best: Found, notices: list[str]) -> str:
+def _cut(max_chars: int, project: str | None, best: Found, notices: list[str]) -> list[Part]:
     """With as much of its frame as leaves the summary some room. Its id and its quoting always stay."""
     note = best.note
     state = note.status if note.status != "active" else "expired" if note.expired else "not yet valid"
@@ -49,4 +51,7 @@ def _cut(max_chars: int, project: str | None, best: Found, notices: list[str]) -
         room = max_chars - len("\n".join([*before, "", *after]))
         if room >= min(_LEAST_SUMMARY, len(line)):
             break
-    return "\n".join([*before, line if len(line) <= room else line[: room - 1].rstrip() + "…", *after])
+    *above, heading = before
+    shown = [heading, line if len(line) <= room else line[: room - 1].rstrip() + "…", *(source if after else [])]
+    below = after[len(source) :]
+    return [*map(own, above), block(note.id, shown), *map(own, below)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from cully.shared import limits
+from cully.shared.parts import render
 from cully_server.activity.deliveries import Reader
 from cully_server.base.errors import InvalidInput
 from cully_server.base.pool import Database
@@ -62,8 +63,9 @@ class Recall:
             answer.notices.insert(0, _WEAK)
         elif (project or scope.everywhere) and not answer.found:
             answer.notices.insert(0, _nothing_found(name or "any project", answer.mode, scope.wanted))
-        render = partial(budget.within, max_chars, name, found, list(query.weights), answer.notices, _left_out(answer))
-        text, shown = await asyncio.to_thread(render) if any(is_long(each.note) for each in found) else render()
+        fit = partial(budget.within, max_chars, name, found, list(query.weights), answer.notices, _left_out(answer))
+        parts, shown = await asyncio.to_thread(fit) if any(is_long(each.note) for each in found) else fit()
+        text = render(parts)
         answer.more += len(found) - len(shown)
         notes = [each.note for each in shown]
         if asked.session_ref and notes:
@@ -77,6 +79,7 @@ class Recall:
             weak=answer.weak,
             notices=answer.notices,
             text=text,
+            parts=parts,
         )
 
 

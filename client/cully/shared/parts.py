@@ -1,0 +1,32 @@
+"""A brief, a push or a search's previews as an ordered list of parts, which the server and the client render alike."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping, Sequence
+
+    from cully.shared.wire.parts import Part
+
+
+def own(*lines: str) -> "Part":
+    return {"kind": "own", "lines": list(lines)}
+
+
+def block(note_id: str, lines: list[str]) -> "Part":
+    return {"kind": "note", "note": note_id, "lines": lines}
+
+
+def note_ids(parts: "Iterable[Part]") -> set[str]:
+    return {part["note"] for part in parts if "note" in part}
+
+
+def without(parts: "Iterable[Part]", note_id: str, gap: str) -> "list[Part]":
+    return [own(gap) if part.get("note") == note_id else part for part in parts]
+
+
+def render(parts: "Iterable[Part]", labels: "Mapping[str, Sequence[str]] | None" = None) -> str:
+    """`labels` are lines, by note id, that stand under that note's header."""
+    texts, left = [], dict(labels or {})
+    for part in parts:
+        lines = part["lines"]
+        texts.append("\n".join([*lines[:1], *left.pop(part.get("note", ""), ()), *lines[1:]]))
+    return "\n".join(texts)
