@@ -1,1 +1,3 @@
 """Cully for Claude Code. Import-free: every hook loads this."""
+
+NAME, TITLE = "claude-code", "Claude Code"

@@ -1,7 +1,7 @@
 """What the advisor needs to know of Claude Code: its controls, and its status line's payload."""
 
-from cully.advisor.session import Controls
 from cully.advisor.usage import number
+from cully.session.agents import Controls
 from cully.session.events import BadPayload, field
 
 TYPE_CHECKING = False

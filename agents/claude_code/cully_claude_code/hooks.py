@@ -2,7 +2,7 @@
 
 import os
 
-from cully.hooks.claude_dialect import hook_output
+from cully.hooks.hook_specific_output import hook_output
 from cully.session import events
 from cully.session.events import Answer, Event, cully_tool, field
 

@@ -6,7 +6,7 @@ from cully.install import files
 from cully.install.agents import (
     HOOKS,
     MCP_ENTRY,
-    Agent,
+    Installer,
     PartState,
     hook_group,
     lenient_json_obstacle,
@@ -20,9 +20,8 @@ from cully.install.jsonc import Document
 from cully.install.launcher import bridge_argv, headers_command, hook_command
 from cully.install.status_line import StatusLine
 from cully.session.transcripts import Transcripts
-from cully_claude_code import conversation
+from cully_claude_code import NAME, TITLE, conversation
 
-NAME, TITLE = "claude-code", "Claude Code"
 EVENTS = (
     "SessionStart",
     "UserPromptSubmit",
@@ -77,7 +76,7 @@ def _hooks_obstacle() -> PartState | None:
     )
 
 
-AGENT = Agent(
+INSTALLER = Installer(
     NAME,
     TITLE,
     ("claude",),

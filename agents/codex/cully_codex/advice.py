@@ -1,6 +1,6 @@
 """What the advisor needs to know of Codex."""
 
-from cully.advisor.session import Controls
+from cully.session.agents import Controls
 from cully_codex.transcript import context_left
 
 CONTROLS = Controls(

@@ -1,6 +1,6 @@
 """Codex's payloads to Cully's events, and Cully's answers to its hook output."""
 
-from cully.hooks.claude_dialect import hook_output
+from cully.hooks.hook_specific_output import hook_output
 from cully.session import events
 from cully.session.events import Answer, Event, cully_tool, field
 

@@ -6,7 +6,7 @@ from cully.install import files
 from cully.install.agents import (
     HOOKS,
     MCP_ENTRY,
-    Agent,
+    Installer,
     PartState,
     asset,
     hook_group,
@@ -22,9 +22,8 @@ from cully.install.markdown_edits import MarkdownSection
 from cully.install.ownership import calls_launcher
 from cully.install.toml_edits import TomlTable
 from cully.session.transcripts import Transcripts
-from cully_codex import conversation
+from cully_codex import NAME, TITLE, conversation
 
-NAME, TITLE = "codex", "Codex"
 EVENTS = (
     "SessionStart",
     "UserPromptSubmit",
@@ -111,7 +110,7 @@ def _trust() -> list[PartState]:
     return check()
 
 
-AGENT = Agent(
+INSTALLER = Installer(
     NAME,
     TITLE,
     ("codex",),

@@ -1,1 +1,3 @@
 """Cully for Cursor. Import-free: every hook loads this."""
+
+NAME, TITLE = "cursor", "Cursor"

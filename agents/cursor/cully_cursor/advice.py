@@ -1,6 +1,6 @@
 """What the advisor needs to know of Cursor, from Cursor's documentation."""
 
-from cully.advisor.session import Controls
+from cully.session.agents import Controls
 
 CONTROLS = Controls(
     compact="",

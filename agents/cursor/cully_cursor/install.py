@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from cully.install.agents import HOOK_SECONDS, HOOKS, MCP_ENTRY, Agent, asset, skill, skill_path
+from cully.install.agents import HOOK_SECONDS, HOOKS, MCP_ENTRY, Installer, asset, skill, skill_path
 from cully.install.edits import Edit
 from cully.install.json_edits import JsonEntry, JsonHooks
 from cully.install.launcher import bridge_argv, hook_command
 from cully.install.markdown_edits import MarkdownFile
+from cully_cursor import NAME, TITLE
 
-NAME = "cursor"
 EVENTS = (
     "sessionStart",
     "beforeSubmitPrompt",
@@ -58,9 +58,9 @@ def _start_payload(folder: str) -> dict[str, Any]:
     }
 
 
-AGENT = Agent(
+INSTALLER = Installer(
     NAME,
-    "Cursor",
+    TITLE,
     ("cursor", "cursor-agent"),
     config_folder,
     _edits,

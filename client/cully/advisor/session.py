@@ -3,6 +3,7 @@
 import os
 
 from cully.local.journal import is_call, last
+from cully.session.agents import Controls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,13 +26,6 @@ class Advice:
     ) -> None:
         self.rule, self.brief, self.text, self.evidence = rule, brief, text, evidence
         self.urgent, self.since = urgent, since
-
-
-class Controls:
-    """An agent's own words for each move. `missing` names the signals that it never gives, and why."""
-
-    def __init__(self, *, compact: str, delegate: str, review: str, mcp: str, missing: dict[str, str]) -> None:
-        self.compact, self.delegate, self.review, self.mcp, self.missing = compact, delegate, review, mcp, missing
 
 
 class Session:

@@ -10,6 +10,7 @@ from cully.local.journal import Journal, check_key, last, not_handed_off, tally
 from cully.local.journal_gaps import last_gap
 from cully.local.transcript_path import transcript_of
 from cully.local.usual_check import usual_check
+from cully.session.agents import load_agent
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from cully.local.jsonl import Entry
+    from cully.session.agents import Advising
 
-__all__ = ["Advice", "SessionState", "agent_module", "read_state"]
+__all__ = ["Advice", "SessionState", "read_state"]
 
 
 class SessionState:
@@ -60,11 +62,6 @@ def read_state(session_ref: str, usage: "dict[str, Any] | None" = None) -> Sessi
     return state
 
 
-def agent_module(agent: str) -> "Any":
-    """Its `CONTROLS`, `NO_CONTEXT` and `read_usage`. By convention, since looking up entry points is slow."""
-    return __import__(f"cully_{agent.replace('-', '_')}.advice", fromlist=["advice"])
-
-
 def _fill(state: SessionState, entries: "list[Entry]", usage: "dict[str, Any]") -> None:
     opened = [entry for entry in reversed(entries) if entry["kind"] in ("start", "prompt")]
     agent, model = (next((entry[name] for entry in opened if entry.get(name)), None) for name in ("agent", "model"))
@@ -73,15 +70,15 @@ def _fill(state: SessionState, entries: "list[Entry]", usage: "dict[str, Any]") 
         state.missing["journal"] = "No hook has reported this session's start or a prompt yet."
     if state.agent is None:
         return
-    module = agent_module(state.agent)
-    usage = usage | module.read_usage(transcript_of(state.ref))
+    advising = load_agent(state.agent).advice()
+    usage = usage | advising.read_usage(transcript_of(state.ref))
     usage["model"] = usage.get("model") or model
     state.model = usage["model"] and shorten(usage["model"], 60)
     state.context_left = usage.get("context_left")
-    state.missing |= _missing(module, usage)
+    state.missing |= _missing(advising, usage)
 
     roots = roots_of(entries)
-    session = Session(entries, module.CONTROLS, usage, usual_check(roots[0]) if roots else None)
+    session = Session(entries, advising.CONTROLS, usage, usual_check(roots[0]) if roots else None)
     state.advice = [advice for advice in advise(session) if not _is_muted(advice.rule)]
     if not entries:
         return
@@ -97,15 +94,15 @@ def _fill(state: SessionState, entries: "list[Entry]", usage: "dict[str, Any]") 
     state.queued = last(entries, "saved", "queued").get("kind") == "queued"
 
 
-def _missing(module: "Any", usage: "dict[str, Any]") -> dict[str, str]:
+def _missing(advising: "Advising", usage: "dict[str, Any]") -> dict[str, str]:
     reasons = {
-        "context": ("context_left", module.NO_CONTEXT),
+        "context": ("context_left", advising.NO_CONTEXT),
         "model": ("model", "The agent has not named it yet."),
         "cost": ("cost", "The status line has not been told of any."),
         "rate limits": ("rate_limit", "The status line is told of them on a subscription only."),
     }
     unknown = {signal: reason for signal, (name, reason) in reasons.items() if usage.get(name) is None}
-    return unknown | dict(module.CONTROLS.missing)
+    return unknown | dict(advising.CONTROLS.missing)
 
 
 def _checks(session: Session) -> str:

@@ -6,17 +6,16 @@ import os
 import sys
 import time
 
-from cully.advisor.state import SessionState, agent_module, read_state
+from cully.advisor.state import SessionState, read_state
 from cully.advisor.usage import keep_usage
 from cully.local.config import hooks_disabled
 from cully.local.journal import session_ref
+from cully.session.agents import load_agent
 from cully.shared.text import one_line
 
 _DEADLINE_SECONDS = 1.25
 _MOST_PAYLOAD_BYTES = 1024 * 1024
 _USUAL_COLUMNS = 80
-# Claude Code indents the line, and keeps as much free at its end.
-_MARGIN = 4
 _SEPARATOR = " · "
 _RED, _GREEN, _YELLOW, _DIM = "31", "32", "33", "2"
 _CHECKS = {
@@ -67,12 +66,13 @@ def render(state: SessionState, width: int, *, colour: bool) -> str:
 
 
 def _line(agent: str, data: bytes) -> str:
-    session, usage = agent_module(agent).read_status(json.loads(data.decode("utf-8-sig")))
+    its = load_agent(agent)
+    session, usage = its.read_status(json.loads(data.decode("utf-8-sig")))
     ref = session_ref(agent, session)
     state = read_state(ref, keep_usage(ref, usage | {"agent": agent}))
     given = os.environ.get("COLUMNS", "")
     columns = int(given) if given.isdecimal() and int(given) else _USUAL_COLUMNS
-    return render(state, max(columns - _MARGIN, 1), colour=not os.environ.get("NO_COLOR"))
+    return render(state, max(columns - its.status_margin, 1), colour=not os.environ.get("NO_COLOR"))
 
 
 def _watch() -> None:

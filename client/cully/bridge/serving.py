@@ -15,6 +15,7 @@ from cully.local import hook_log, tool_list
 from cully.local.config import hooks_disabled
 from cully.local.credentials import SignIn
 from cully.remote.enablement import UNSETTLED, Enablement
+from cully.session.agents import Agent, installed_agents, load_agent
 from cully.session.tool_calls import CANNOT_TELL
 from cully.shared.errors import CullyError
 
@@ -113,13 +114,17 @@ class _Bridge:
             raise CullyError(_DISABLED)
         sign_in, agent = upstream.sign_in_to(self._url), self._agent or self._client_name(params)
         folder, is_settled = self._allowed_folder(sign_in, agent, params)
-        call = ToolCall(sign_in, agent, folder, params)
+        call = ToolCall(sign_in, agent, folder, params, self._senders())
         if not is_settled:
             call.hold()
         result = call.result()
         if self._refreshed.acquire(blocking=False):
             threading.Thread(target=self._refresh, args=(sign_in, agent)).start()
         return result
+
+    def _senders(self) -> tuple[Agent, ...]:
+        """Whose keys a call's `_meta` may hold. A client that no entry of setup's names may be any agent."""
+        return (load_agent(self._agent),) if self._agent else installed_agents()
 
     def _client_name(self, params: "Message") -> str:
         client = part(self._opening, "clientInfo") or part(params, "_meta", messages.CLIENT_KEY)
@@ -129,7 +134,9 @@ class _Bridge:
         """With whether the server has said which of its names is the project."""
         has_roots = "roots" in part(self._opening, "capabilities")
         try:
-            folders = session_folders(part(params, "_meta"), self._pipe, agent=agent, has_roots=has_roots)
+            folders = session_folders(
+                part(params, "_meta"), self._pipe, agent=agent, senders=self._senders(), has_roots=has_roots
+            )
             enablement = Enablement(sign_in, _GUARD_SECONDS)
             folder = next(filter(enablement.project, folders), folders[0])
             reason = enablement.refusal(part(params, "arguments").get("project") or "", folder)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Sequence
 
 from cully.bridge import upstream
 from cully.bridge.messages import part
@@ -12,6 +13,7 @@ from cully.local.credentials import SignIn
 from cully.local.journal import Journal
 from cully.remote import queue, transport
 from cully.remote.enablement import UNSETTLED
+from cully.session.agents import Agent
 from cully.session.client import SessionClient
 from cully.session.tool_calls import QUEUED_UNSETTLED, QUEUED_WRITES, can_be_queued, queue_note
 from cully.shared.call_markup import must_be_whole
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
     from cully.bridge.messages import Message
 
-# Codex gives a call 60 s.
+# The least patient agent gives a call 60 s.
 CALL_SECONDS = 30.0
 
 _WRITES = ("cully_log", "cully_capture", "cully_update")
@@ -38,10 +40,10 @@ _UNCONFIRMED = (
 class ToolCall:
     """A call that the guard has let through, made in `folder`."""
 
-    def __init__(self, sign_in: SignIn, agent: str, folder: str, params: "Message") -> None:
+    def __init__(self, sign_in: SignIn, agent: str, folder: str, params: "Message", senders: Sequence[Agent]) -> None:
         self._sign_in, self._agent, self._folder = sign_in, agent, folder
         self._tool, self._arguments = str(params.get("name")), part(params, "arguments")
-        self._id = _call_id(part(params, "_meta")) if self._tool in _WRITES else None
+        self._id = _call_id(part(params, "_meta"), senders) if self._tool in _WRITES else None
         self._ends = time.monotonic() + CALL_SECONDS
 
     def result(self) -> "Message":
@@ -107,6 +109,6 @@ class ToolCall:
         )
 
 
-def _call_id(meta: "Message") -> str:
-    given = str(meta.get("claudecode/toolUseId") or meta.get("callId") or "")
+def _call_id(meta: "Message", senders: Sequence[Agent]) -> str:
+    given = str(next(filter(None, (meta.get(each.call_id_key) for each in senders if each.call_id_key)), ""))
     return queue.usable_call_id(given if len(given) >= _LEAST_UNIQUE_ID_CHARS else None)

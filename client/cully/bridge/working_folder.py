@@ -1,9 +1,11 @@
 """Where the session that makes a call is. It may have moved since the bridge was started."""
 
 import os
+from collections.abc import Sequence
 
 from cully.bridge.messages import NO_SUCH_METHOD, part
 from cully.bridge.pipe import Pipe
+from cully.session.agents import Agent
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
@@ -11,13 +13,12 @@ if TYPE_CHECKING:
     from cully.bridge.messages import Message
 
 
-def session_folders(meta: "Message", pipe: Pipe, *, agent: str, has_roots: bool) -> list[str]:
+def session_folders(meta: "Message", pipe: Pipe, *, agent: str, senders: Sequence[Agent], has_roots: bool) -> list[str]:
     """One folder, or the several of an editor's window."""
-    folders = list(part(meta, "x-codex-turn-metadata", "workspaces"))
+    folders = [folder for each in senders if each.workspaces_keys for folder in part(meta, *each.workspaces_keys)]
     if not folders and has_roots:
         folders = _roots(pipe)
-    if agent == "claude-code":
-        # The rest were added with --add-dir, and the session is not in them.
+    if any(each.name == agent and each.works_in_first_root for each in senders):
         del folders[1:]
     folders = folders or [os.getcwd()]
     present = [folder for folder in folders if os.path.isabs(folder) and os.path.isdir(folder)]
@@ -27,7 +28,7 @@ def session_folders(meta: "Message", pipe: Pipe, *, agent: str, has_roots: bool)
 
 
 def _roots(pipe: Pipe) -> list[str]:
-    """Asked at each call: Claude Code enters a worktree without a notification."""
+    """Asked at each call: an agent may enter a worktree without a notification."""
     from urllib.parse import unquote, urlsplit
 
     response = pipe.ask("roots/list")

@@ -5,6 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from cully.cards.agent_files import (
+    AGENT_FOLDERS,
+    FOLDER_WIDE,
+    STOCK_SECTIONS,
+)
 from cully.cards.drafts import Card, Unreadable
 from cully.cards.remarks import COMMENT_LEFT_OUT, SECRET_MASKED, at_lines, masked_lines
 from cully.local.markdown.sections import Instructions, Section
@@ -12,14 +17,7 @@ from cully.shared import limits
 from cully.shared.cards import stored_text
 from cully.shared.text import one_line, shorten
 
-AGENT_FOLDERS = (".claude", ".cursor", ".codex", ".agents")
-FOLDER_WIDE = ("claude.md", "agents.md", ".cursorrules")
-
 _WRITTEN_BY_SETUP = "<!-- Written by `cully setup`"
-# Claude Code's `/init` opens every file with this.
-_WRITTEN_BY_INIT = (
-    "This file provides guidance to Claude Code (claude.ai/code) when working with code in this repository."
-)
 _DESCRIPTION_CHARS = 2_000
 
 
@@ -40,7 +38,7 @@ def cards_in(text: str, name: PurePosixPath, notices: list[str]) -> Iterator[tup
     skill = shorten(file.front.text("name") or name.parent.name, limits.NAME_CHARS) if is_skill else ""
     seen: Counter[str] = Counter()
     for section in file.whole() if is_skill else file.sections():
-        if one_line(section.body) == _WRITTEN_BY_INIT:
+        if one_line(section.body) in STOCK_SECTIONS:
             continue
         title = skill or section.title
         part = f" (part {section.part})" if section.part else ""

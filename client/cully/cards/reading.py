@@ -6,8 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from cully.cards import card_file
+from cully.cards.agent_files import (
+    AGENT_FOLDERS,
+    COPIES_FOLDERS,
+    FOLDER_WIDE,
+    PERSONAL_FILES,
+    RULES_FOLDERS,
+)
 from cully.cards.drafts import Draft, Problem, Reading, Scope, Unreadable, section_digest, shown
-from cully.cards.instruction_file import AGENT_FOLDERS, FOLDER_WIDE, cards_in, is_from_setup, remarks_on
+from cully.cards.instruction_file import cards_in, is_from_setup, remarks_on
 from cully.cards.remarks import SECRET_MASKED, at_lines, masked_lines
 from cully.cards.repository import Repository
 from cully.local.git.checkout import find_checkout, find_root, folder_project, local_name, project_of
@@ -205,16 +212,16 @@ def _folder_name(folder: Path) -> str:
 
 
 def _is_copy(folder: Path) -> bool:
-    return folder.parts[-2:] == (".claude", "worktrees")
+    return any(folder.as_posix().endswith(f"/{copies}") for copies in COPIES_FOLDERS)
 
 
 def _holds_cards(file: Path) -> bool:
     name, place = file.name.lower(), file.as_posix().lower()
-    if name in (*FOLDER_WIDE, "skill.md", "claude.local.md") or name.endswith(".mdc"):
+    if name in (*FOLDER_WIDE, *PERSONAL_FILES, "skill.md") or name.endswith(".mdc"):
         return True
     if not name.endswith(".md"):
         return False
-    return "/.claude/rules/" in place or "/.cursor/rules/" in place or looks_like_card_file(file)
+    return any(f"/{rules}/" in place for rules in RULES_FOLDERS) or looks_like_card_file(file)
 
 
 def looks_like_card_file(file: Path) -> bool:

@@ -20,7 +20,7 @@ def masked_lines(lines: Mapping[int, str]) -> list[int]:
 
 
 def at_lines(name: str, numbers: Iterable[int], what: str) -> list[str]:
-    """Such as "CLAUDE.md, lines 3-5, 9: what"."""
+    """Such as "AGENTS.md, lines 3-5, 9: what"."""
     ordered = sorted(set(numbers))
     runs = ([number for _, number in run] for _, run in groupby(enumerate(ordered), lambda each: each[1] - each[0]))
     ranges = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

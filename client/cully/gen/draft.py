@@ -5,14 +5,23 @@ import os
 import re
 from pathlib import Path
 
+from cully.cards.agent_files import (
+    AGENT_FOLDERS,
+    FOLDER_WIDE,
+    MAIN_FILES,
+    OVERRIDE_FILES,
+    PERSONAL_FILES,
+)
 from cully.cards.drafts import Card
-from cully.cards.instruction_file import AGENT_FOLDERS, FOLDER_WIDE
 from cully.shared.errors import CullyError
 from cully.shared.text import one_line
 
 _LOADED_FILES = (
     *FOLDER_WIDE,
-    *("claude.local.md", "agents.override.md", "agent.md", "gemini.md", "skill.md", "copilot-instructions.md"),
+    *PERSONAL_FILES,
+    *OVERRIDE_FILES,
+    # Those of agents that Cully does not connect.
+    *("agent.md", "gemini.md", "skill.md", "copilot-instructions.md"),
     *(".windsurfrules", ".clinerules"),
 )
 _LOADED_FOLDERS = (*AGENT_FOLDERS, ".windsurf", ".clinerules")
@@ -25,7 +34,7 @@ def render(overview: str, cards: list[Card], model: str, commit: str) -> str:
         "# Draft instructions",
         "",
         f"> Model-written by {one_line(model)}, with `cully gen` at commit {commit[:8]}. No person has checked it.",
-        "> Move what is true to AGENTS.md or CLAUDE.md, or approve its cards with `cully review`.",
+        f"> Move what is true to {' or '.join(sorted(MAIN_FILES))}, or approve its cards with `cully review`.",
     ]
     if overview:
         lines += ["", "## Overview", "", _inert(overview)]
@@ -77,6 +86,6 @@ def _holds(path: Path, text: str | None) -> bool:
 
 
 def _inert(text: str) -> str:
-    """A preview fetches images and hides HTML, and Claude Code takes `@path` for a file to load."""
+    """A preview fetches images and hides HTML, and an agent may take `@path` for a file to load."""
     code_or_markup = r"(?<![`\\])`[^`]+`(?!`)|([<\[\\`]|^#|(?<!\S)@)"
     return re.sub(code_or_markup, lambda found: "\\" * bool(found[1]) + found[0], one_line(text))

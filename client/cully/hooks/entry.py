@@ -9,6 +9,7 @@ import time
 from cully.local import hook_log
 from cully.local.config import hooks_disabled
 from cully.local.journal_gaps import UNKNOWN_SESSION, open_gap
+from cully.session.agents import load_agent
 from cully.session.events import BadPayload
 
 # The agent is promised 1.5 s, of which starting Python takes some.
@@ -38,8 +39,7 @@ def _hook(agent: str) -> object:
     payload = json.loads(data.decode("utf-8-sig"))
     if not isinstance(payload, dict):
         raise BadPayload("it is not a JSON object")
-    # By convention, not by entry point: looking those up would triple the start-up time.
-    translator = __import__(f"cully_{agent.replace('-', '_')}.hooks", fromlist=["hooks"])
+    translator = load_agent(agent).payloads()
     if not translator.is_own(payload):
         return None
     if hooks_disabled():

@@ -5,6 +5,7 @@ import time
 
 from cully.local import hook_log
 from cully.local.journal import Journal, session_ref
+from cully.session.agents import load_agent
 from cully.session.events import Event
 
 TYPE_CHECKING = False
@@ -33,10 +34,11 @@ class Hook:
             remember_transcript(self.ref, event.transcript)
         model = event.model[:100] if isinstance(event.model, str) else None
         self.journal.add(kind, **fields, agent=self.agent, roots=roots, model=model)
-        if not os.environ.get("CULLY_PROBE"):
+        mark = load_agent(self.agent).terminal_mark(event.session, self.ref)
+        if mark and not os.environ.get("CULLY_PROBE"):
             from cully.local.terminal_mark import leave_mark
 
-            leave_mark(self.agent, event.session, self.ref)
+            leave_mark(self.agent, self.ref, *mark)
 
     def client(self, folder: str) -> "SessionClient":
         """Without a sign-in nothing is enabled, which is noted before the error goes on."""

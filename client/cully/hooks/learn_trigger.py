@@ -16,7 +16,7 @@ _SETTLING_SECONDS = 2
 
 
 def on_pause(agent: str, ref: str, *, ended: bool) -> None:
-    """A turn's end counts too, once no other follows it: Codex often reports no end of a session."""
+    """A turn's end counts too, once no other follows it: some agents often report no end of a session."""
     try:
         if _may_be_on() and client_setting("learn") == "on" and sys.platform != "win32":
             _start(ref, time.time() + (_SETTLING_SECONDS if ended else IDLE_SECONDS))

@@ -1,19 +1,19 @@
-"""What an agent's package tells the installer, and how the packages are found."""
+"""What an agent's package tells the installer."""
 
 import json
 import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from cully.install.edits import Edit, State
 from cully.install.files import shown
 from cully.install.launcher import hook_command
 from cully.install.markdown_edits import MarkdownFile
+from cully.session.agents import installed_agents
 from cully.session.transcripts import Transcripts
 
 MCP_ENTRY, HOOKS, SKILL = "MCP entry", "hooks", "skill"
@@ -29,7 +29,7 @@ class PartState:
 
 
 @dataclass(frozen=True)
-class Agent:
+class Installer:
     """`edits` gives its parts for a server's address. `remarks` tells the user what follows from one changed part.
 
     `start_payload` is what it sends when a session starts in a folder.
@@ -58,8 +58,8 @@ class Agent:
         return self.folder().is_dir() or any(shutil.which(program) for program in self.programs)
 
 
-def load_agents() -> list[Agent]:
-    return sorted((point.load() for point in entry_points(group="cully.agents")), key=lambda agent: agent.name)
+def load_installers() -> list[Installer]:
+    return [cast(Installer, agent.installer()) for agent in installed_agents()]
 
 
 def moved_folder(variable: str) -> Path | None:
@@ -92,11 +92,11 @@ def lenient_json_obstacle(title: str, path: Path, text: str) -> PartState | None
 
 
 def session_start_payload(folder: str) -> dict[str, Any]:
-    """In the form that Claude Code and Codex share."""
+    """In the form that several agents share."""
     return {"hook_event_name": "SessionStart", "session_id": "cully-setup", "cwd": folder, "source": "startup"}
 
 
 def hook_group(agent: str, event: str, seconds: int = HOOK_SECONDS) -> dict[str, Any]:
-    """An entry in the nested form that Claude Code and Codex share."""
+    """An entry in the nested form that several agents share."""
     matcher = {"matcher": "mcp__cully__.*"} if event == "PreToolUse" else {}
     return {**matcher, "hooks": [{"type": "command", "command": hook_command(agent, event), "timeout": seconds}]}

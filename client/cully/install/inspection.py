@@ -1,14 +1,14 @@
 """Reads an agent's real files, and says how each of Cully's parts stands."""
 
 from cully.install import files
-from cully.install.agents import HOOKS, Agent, PartState
+from cully.install.agents import HOOKS, Installer, PartState
 from cully.install.edits import Edit, Malformed
 from cully.shared.errors import CullyError
 
 __all__ = ["PartState", "inspect", "is_direct"]
 
 
-def inspect(agent: Agent, url: str) -> list[PartState]:
+def inspect(agent: Installer, url: str) -> list[PartState]:
     """One state for each part. `agent.extra_checks` may start the agent's program, and is left to the caller."""
     direct = is_direct(agent, url)
     setup = f"cully setup --agent {agent.name}{' --direct' * direct}"
@@ -21,7 +21,7 @@ def inspect(agent: Agent, url: str) -> list[PartState]:
     ]
 
 
-def is_direct(agent: Agent, url: str) -> bool:
+def is_direct(agent: Installer, url: str) -> bool:
     """Whether its MCP entry calls the server with no bridge."""
     return agent.direct_entry is not None and _state(agent.direct_entry(url), "").state == "ok"
 

@@ -5,10 +5,10 @@ import contextlib
 import os
 import shlex
 import sys
-from importlib.metadata import entry_points
 from importlib.util import find_spec
 
 from cully.local.home import cully_home, home_path, write_private
+from cully.session.agents import installed_agents, package_of
 
 # What the bridge reads, so that it comes to the same server and the same remotes as the hooks.
 BRIDGE_VARIABLES = (
@@ -20,9 +20,7 @@ _NAME = "cully-launch"
 # -I and -S keep the working folder, PYTHONPATH and site-packages' start-up files out, and save their time.
 _SCRIPT = """#!/bin/sh
 # Written by `cully setup`. Agents' hooks, bridges, header helpers and status lines start here.
-# An interactive Claude Code fires this for every few lines that it shows, and only `claude -p` needs it.
-[ "$2" = MessageDisplay ] && [ "$CLAUDE_CODE_ENTRYPOINT" != sdk-cli ] && exit 0
-export CULLY_HOME={home}
+{agent_lines}export CULLY_HOME={home}
 python={python}
 entry={entry}
 if [ -x "$python" ] && [ -f "$entry" ]; then
@@ -72,6 +70,7 @@ def install_launcher() -> bool:
         compileall.compile_dir(folder, quiet=2)
     roots = list(dict.fromkeys(map(os.path.dirname, packages)))
     script = _SCRIPT.format(
+        agent_lines="".join(agent.launcher_lines for agent in installed_agents()),
         home=shlex.quote(cully_home()),
         python=shlex.quote(sys.executable),
         entry=shlex.quote(os.path.join(packages[0], "hooks", "entry.py")),
@@ -115,5 +114,5 @@ def _installed_script() -> str:
 
 
 def _package_folders() -> list[str]:
-    names = ["cully", *sorted(entry.module.partition(".")[0] for entry in entry_points(group="cully.agents"))]
+    names = ["cully", *(package_of(agent.name) for agent in installed_agents())]
     return [os.path.dirname(spec.origin) for spec in map(find_spec, names) if spec and spec.origin]

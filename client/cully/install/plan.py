@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cully.install import files
-from cully.install.agents import HOOKS, Agent, load_agents
+from cully.install.agents import HOOKS, Installer, load_installers
 from cully.install.backups import back_up
 from cully.install.edited_files import Record, digest, load_records, records_folder, stored
 from cully.install.edits import Edit
@@ -21,7 +21,7 @@ PartKey = tuple[str, str]
 class Step:
     """One part that changes. `action` is add, update, replace (something of the user's) or remove."""
 
-    agent: Agent
+    agent: Installer
     edit: Edit
     action: str
 
@@ -73,14 +73,14 @@ def connected_agents() -> set[str]:
 
 def uses_launcher(url: str) -> bool:
     """Whether any agent is still connected. Its files count too, since the records may have been deleted."""
-    states = (part.state for agent in load_agents() for part in inspect(agent, url) if part.name == HOOKS)
+    states = (part.state for agent in load_installers() for part in inspect(agent, url) if part.name == HOOKS)
     return bool(connected_agents()) or any(state in ("ok", "outdated") for state in states)
 
 
 def make_plan(
-    url: str, *, connect: Sequence[Agent] = (), disconnect: Sequence[Agent] = (), direct: bool = False
+    url: str, *, connect: Sequence[Installer] = (), disconnect: Sequence[Installer] = (), direct: bool = False
 ) -> Plan:
-    agents = {agent.name: agent for agent in load_agents()}
+    agents = {agent.name: agent for agent in load_installers()}
     edits = {(name, edit.name): edit for name, agent in agents.items() for edit in agent.parts(url, direct=direct)}
     records = load_records()
     joining, leaving = {agent.name for agent in connect}, {agent.name for agent in disconnect}
@@ -99,7 +99,7 @@ def make_plan(
             (dropped if is_spare else added).setdefault(path, []).append(key)
         elif key[0] in leaving:
             dropped.setdefault(path, []).append(key)
-    # A variable such as CODEX_HOME may have named another folder at setup than it does now.
+    # An agent's variable may have named another folder at setup than it does now.
     for path, record in records.items():
         for key in sorted(record.parts):
             if key[0] in leaving and key in edits and key not in dropped.get(path, []):
@@ -111,7 +111,7 @@ def make_plan(
 
 @dataclass(frozen=True)
 class _Planner:
-    agents: Mapping[str, Agent]
+    agents: Mapping[str, Installer]
     edits: Mapping[PartKey, Edit]
     records: Mapping[Path, Record]
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import Any
 
-from cully.install.agents import Agent
+from cully.install.agents import Installer
 from cully.install.launcher import bridge_argv, headers_command, hook_command
 from cully.local.credentials import SignIn
 from cully.shared.errors import CullyError
@@ -24,7 +24,7 @@ _LISTING = {"jsonrpc": "2.0", "id": 3, "method": "tools/list"}
 _FIX = "Its settings are in place. `cully status` shows what is wrong."
 
 
-def call_a_tool(agent: Agent, sign_in: SignIn, *, direct: bool) -> None:
+def call_a_tool(agent: Installer, sign_in: SignIn, *, direct: bool) -> None:
     url = sign_in.url
     answer = _over_http(agent, url, sign_in.authority) if direct else _through_the_bridge(agent, url)
     reply = _json_object(answer)
@@ -33,13 +33,13 @@ def call_a_tool(agent: Agent, sign_in: SignIn, *, direct: bool) -> None:
         raise CullyError(f"{agent.title}'s test call to {url}/mcp failed: {answer.strip()[:200] or 'no answer'}", _FIX)
 
 
-def hook_answers(agent: Agent, folder: str) -> bool:
+def hook_answers(agent: Installer, folder: str) -> bool:
     """Whether the hook at a session's start has anything to say in `folder`."""
     payload = agent.start_payload(folder)
     return bool(_json_object(_run(["/bin/sh", "-c", hook_command(agent.name, payload["hook_event_name"])], payload)))
 
 
-def _through_the_bridge(agent: Agent, url: str) -> str:
+def _through_the_bridge(agent: Installer, url: str) -> str:
     """The answer to the call, after an agent's opening. It starts outside this folder, where Cully may be off."""
     lines = _run(bridge_argv(agent.name, url), _OPENING, _LISTING, _CALL, folder=os.sep).split("\n")
     answers = {_json_object(line).get("id"): line for line in lines}
@@ -49,7 +49,7 @@ def _through_the_bridge(agent: Agent, url: str) -> str:
     return answers.get(_CALL["id"], "")
 
 
-def _over_http(agent: Agent, url: str, authority: str | None) -> str:
+def _over_http(agent: Installer, url: str, authority: str | None) -> str:
     import httpx2
 
     from cully.remote.http_client import open_client

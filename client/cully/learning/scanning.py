@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cully.install.agents import load_agents
+from cully.install.agents import load_installers
 from cully.learning.cursors import Cursor, new_records, resumed
 from cully.learning.excerpts import Excerpter
 from cully.learning.jobs import Jobs
@@ -52,7 +52,7 @@ def scan(jobs: Jobs, scope: Scope, *, from_start: bool) -> Scan:
 
 
 def _files() -> Iterator[tuple[float, Path, str, Transcripts]]:
-    for agent in load_agents():
+    for agent in load_installers():
         if transcripts := agent.transcripts:
             for path in filter(Path.is_file, transcripts.find()):
                 with suppress(FileNotFoundError):

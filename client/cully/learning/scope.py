@@ -4,6 +4,9 @@ import os
 import re
 from functools import lru_cache
 
+from cully.cards.agent_files import (
+    MAIN_FILES,
+)
 from cully.local.git.checkout import check_project_keys, find_root
 from cully.local.home import cully_home
 from cully.remote.enablement import Enablement
@@ -17,7 +20,8 @@ _REMINDER = re.compile(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)")
 _SECTION = re.compile(r"(?s)<!-- cully:begin.*?(?:cully:end[^>]*>|\Z)")
 _OPENING = re.compile(r"\bCully(?::| brief\b| has no brief| is not enabled| cannot tell)")
 _NOTE_ID = re.compile(r"\bn_[a-z0-9]{12}\b")
-_READS_GUIDANCE = re.compile(r"(?:^|[\s/;&|(])cully\s|\b(?:CLAUDE|AGENTS|SKILL)(?:\.\w+)?\.md\b")
+_GUIDANCE = "|".join(re.escape(name.removesuffix(".md")) for name in (*MAIN_FILES, "SKILL.md"))
+_READS_GUIDANCE = re.compile(rf"(?:^|[\s/;&|(])cully\s|\b(?:{_GUIDANCE})(?:\.\w+)?\.md\b")
 _MOST_PATHS = 50
 _FOLDERS_REMEMBERED = 1024
 

@@ -81,7 +81,7 @@ class Number(Text):
 
 
 CLIENT_SETTINGS = {
-    "stop_prompt": Setting("Whether Claude Code and Cursor are asked for a handoff after unsaved work."),
+    "stop_prompt": Setting("Whether the agents that allow it are asked for a handoff after unsaved work."),
     "push": Setting("Whether a masked part of a prompt or an error may go to the server, to find what applies."),
     **{
         f"advice_{rule}": Setting(f"Whether the advisor speaks of {subject}.")

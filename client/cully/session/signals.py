@@ -75,7 +75,7 @@ def _missing_program(output: str) -> str:
 
 
 def _looking(event: CommandRan, command: str) -> dict[str, object]:
-    """Codex has no tool for reading or searching, and the others often take the shell for it too."""
+    """Some agents have no tool for reading or searching, and the others often take the shell for it too."""
     change, _, line = command.partition("&&") if command.startswith("cd ") else ("", "", command)
     inside = "".join(_words(change)[1:2])
     program, *words = _words(line.strip().removeprefix("git ")) or [""]
@@ -85,7 +85,7 @@ def _looking(event: CommandRan, command: str) -> dict[str, object]:
         paths = operands[1:] if program != "find" and "--files" not in words else words[:1]
         narrowed = program != "find" and any(word.startswith(_NARROWING_OPTIONS) for word in words)
         searched = [os.path.join(inside, path) for path in paths if path[:1] != "-"] or [inside]
-        # After a `cd`, Claude Code names the folder that the shell was left in, which may be a small one.
+        # After a `cd`, an agent may name the folder that the shell was left in, which may be a small one.
         moved = inside and event.folder_follows_cd and not os.path.exists(os.path.join(event.folder, ".git"))
         return {"search": "broad" if is_broad(searched, "." if moved else event.folder) and not narrowed else "focused"}
     if program in _READERS and words and not any(word.startswith(("-i", ">", "<<", "-f")) for word in words):

@@ -10,8 +10,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from cully.advisor.run.identity import Unidentified, claude_session, codex_arguments, codex_session
+from cully.advisor.run.identity import Unidentified, session_in_terminal
 from cully.local.terminal_mark import VARIABLE, leave_mark
+from cully.session.agents import load_agent
 from harness.servers import CULLY
 from tests.support.terminal import Terminal
 
@@ -165,10 +166,22 @@ def home(tmp_path, monkeypatch):
     return tmp_path
 
 
+def mark(agent, session, ref):
+    leave_mark(agent, ref, *load_agent(agent).terminal_mark(session, ref))
+
+
+def codex_session(title):
+    return session_in_terminal("codex", "here", lambda: title)
+
+
+def claude_session(variable):
+    return session_in_terminal("claude-code", variable, lambda: FIRST)
+
+
 def test_codex_is_known_by_its_title_alone(home, monkeypatch):
     monkeypatch.setenv(VARIABLE, "inherited-by-the-daemon")
-    leave_mark("codex", FIRST, "s_first")
-    leave_mark("codex", SECOND, "s_second")
+    mark("codex", FIRST, "s_first")
+    mark("codex", SECOND, "s_second")
 
     assert codex_session(f"⠋ shop | {FIRST[:29]}...") == codex_session(FIRST) == "s_first"
     assert codex_session(f"{SECOND[:29]}... | shop") == "s_second"
@@ -181,7 +194,7 @@ def test_claude_codes_mark_follows_clear_but_not_a_claude_code_that_it_starts(ho
     monkeypatch.setenv(VARIABLE, "here")
     for process, ref, shown in [("1", "s_a", "s_a"), ("2", "s_nested", "s_a"), ("1", "s_cleared", "s_cleared")]:
         monkeypatch.setenv("CLAUDE_PID", process)
-        leave_mark("claude-code", ref, ref)
+        mark("claude-code", ref, ref)
         assert claude_session("here") == shown
     with pytest.raises(Unidentified):
         claude_session("elsewhere")
@@ -189,7 +202,11 @@ def test_claude_codes_mark_follows_clear_but_not_a_claude_code_that_it_starts(ho
 
 def test_codex_is_asked_for_its_id_only_when_it_must_and_can_be(home):
     (home / "config.toml").write_bytes(b'\xef\xbb\xbf[tui]\r\nterminal_title = ["model"]\r\n')
-    assert codex_arguments(["resume"]) == ["-c", 'tui.terminal_title=["model", "thread-id"]', "resume"]
-    assert codex_arguments(["--remote=unix://"]) == ["--remote=unix://"]
+    assert load_agent("codex").run_arguments(["resume"]) == [
+        "-c",
+        'tui.terminal_title=["model", "thread-id"]',
+        "resume",
+    ]
+    assert load_agent("codex").run_arguments(["--remote=unix://"]) == ["--remote=unix://"]
     (home / "config.toml").write_text('tui.terminal_title = ["thread-id"]')
-    assert codex_arguments(["resume"]) == ["resume"]
+    assert load_agent("codex").run_arguments(["resume"]) == ["resume"]

@@ -32,7 +32,6 @@ TEXTS = "claude,imported,quoted,agents,api claude,hidden,override,web claude,leg
         ("codex", "api", [], "agents,override,own codex"),
         ("codex", ".", ["api/a.py"], "agents,own codex"),
         ("cursor", ".", [], "claude,agents,legacy,always,globbed"),
-        ("another", ".", [], ""),
     ],
 )
 def test_each_agent_loads_its_own_files(tmp_path, write, agent, folder, touched, expected):

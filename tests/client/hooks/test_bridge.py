@@ -39,9 +39,9 @@ def sign_in(url, token):
     Enablement(current_sign_in()).set("github.com/acme/*", True)
 
 
-def command(url, seconds=30):
+def command(url, seconds=30, agent="cursor"):
     program = "from cully.bridge import serving, tool_call\n"
-    program += f"tool_call.CALL_SECONDS = {seconds}; serving.serve('cursor', {url!r})"
+    program += f"tool_call.CALL_SECONDS = {seconds}; serving.serve({agent!r}, {url!r})"
     return [sys.executable, "-c", program]
 
 
@@ -59,8 +59,10 @@ def call(number, tool, meta=None, **arguments):
     return json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}).encode()
 
 
-def replies(url, *lines, seconds=30, cwd="/"):
-    done = subprocess.run(command(url, seconds), input=b"\r\n".join(lines), capture_output=True, timeout=60, cwd=cwd)
+def replies(url, *lines, seconds=30, cwd="/", agent="cursor"):
+    done = subprocess.run(
+        command(url, seconds, agent), input=b"\r\n".join(lines), capture_output=True, timeout=60, cwd=cwd
+    )
     assert (done.returncode, done.stderr) == (0, b"")
     return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -243,10 +245,14 @@ def test_outside_git_a_call_goes_through_until_its_folder_is_disabled(laptop, pr
 
 
 def test_a_calls_workspace_decides_and_never_reaches_the_server(laptop, project):
-    (refused,) = replies(laptop.url, call(1, "cully_list", workspace(laptop.diary), project=project), cwd=laptop.shop)
+    (refused,) = replies(
+        laptop.url, call(1, "cully_list", workspace(laptop.diary), project=project), cwd=laptop.shop, agent="codex"
+    )
     assert "not enabled" in error_text(refused)
     meta = workspace(laptop.shop, sessionId="the-agents-own-id")
-    (saved,) = replies(laptop.url, call(1, "cully_log", meta, project=project, summary="Note"), cwd=laptop.diary)
+    (saved,) = replies(
+        laptop.url, call(1, "cully_log", meta, project=project, summary="Note"), cwd=laptop.diary, agent="codex"
+    )
     assert "Saved" in saved["result"]["content"][0]["text"]
     assert b"my home" not in laptop.relay.received and b"the-agents-own-id" not in laptop.relay.received
 
@@ -313,13 +319,15 @@ def test_the_opening_needs_no_server_and_the_tools_follow_the_servers_after_a_ca
     assert json.loads(kept.read_text()) == json.loads(Path(SHIPPED).read_text())
 
 
-@pytest.mark.parametrize("key", ["claudecode/toolUseId", "callId"])
-def test_a_write_carries_its_calls_id_to_the_server_and_into_the_queue(laptop, project, key):
+@pytest.mark.parametrize(
+    ("agent", "key"), [("claude-code", "claudecode/toolUseId"), ("codex", "callId"), (None, "callId")]
+)
+def test_a_write_carries_its_calls_id_to_the_server_and_into_the_queue(laptop, project, agent, key):
     note = call(1, "cully_log", {key: "toolu_0123456789abcdef"}, project=project, summary="Note")
-    replies(laptop.url, note, call(2, "cully_list", {key: "toolu_of_a_call_that_reads"}, project=project))
+    replies(laptop.url, note, call(2, "cully_list", {key: "toolu_of_a_call_that_reads"}, project=project), agent=agent)
     assert re.findall(rb"Idempotency-Key: (\S+)", laptop.relay.received) == [b"toolu_0123456789abcdef"]
     laptop.relay.down()
-    replies(laptop.url, note)
+    replies(laptop.url, note, agent=agent)
     assert [entry["call_id"] for entry in queued()] == ["toolu_0123456789abcdef"]
 
 
@@ -353,7 +361,7 @@ def test_a_note_is_queued_when_the_tool_fails_because_the_server_is_unwell(web_s
 def test_two_notes_whose_calls_a_model_numbered_alike_stay_two(laptop, project):
     laptop.relay.down()
     for summary in ("One", "Two"):
-        replies(laptop.url, call(1, "cully_log", {"callId": "call_1"}, project=project, summary=summary))
+        replies(laptop.url, call(1, "cully_log", {"callId": "call_1"}, project=project, summary=summary), agent="codex")
     assert [entry["note"]["summary"] for entry in queued()] == ["One", "Two"]
 
 

@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from cully.install.agents import load_agents
+from cully.install.agents import load_installers
 from cully.install.diffs import diff
 from cully.install.inspection import inspect, is_direct
 from cully.install.jsonc import Document
@@ -16,7 +16,7 @@ from cully.install.plan import make_plan
 from cully.shared.errors import CullyError
 
 URL = "http://127.0.0.1:8765"
-AGENTS = {agent.name: agent for agent in load_agents()}
+AGENTS = {agent.name: agent for agent in load_installers()}
 THEIR_GROUP = {"hooks": [{"type": "command", "command": "notify-send done"}]}
 THEIRS = {
     ".claude.json": '{\n  "numStartups": 4,\n  "mcpServers": {}\n}',

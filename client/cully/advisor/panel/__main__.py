@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from cully.advisor.panel.app import Panel
-from cully.advisor.run.identity import claude_session, codex_session
+from cully.advisor.run.identity import session_in_terminal
 from cully.advisor.state import SessionState, read_state
 
 
@@ -14,7 +14,7 @@ def main(agent: str, mark: str, tmux: str, socket: str) -> None:
         return subprocess.run(ask, stdin=subprocess.DEVNULL, capture_output=True).stdout.decode(errors="replace")
 
     def read() -> SessionState:
-        return read_state(codex_session(title()) if agent == "codex" else claude_session(mark))
+        return read_state(session_in_terminal(agent, mark, title))
 
     Panel(read).run(mouse=False)
 

@@ -1,56 +1,17 @@
 """Which session is this terminal's. Only the agent's own word counts: never the folder, never the time."""
 
-import json
-import os
-import re
-import tomllib
-from pathlib import Path
+from collections.abc import Callable
 
-from cully.local.terminal_mark import TITLE_ID_CHARS, marked_session
-
-_USUAL_TITLE = ["activity", "thread-name", "project-name"]
-_ID_ITEMS = ("thread-id", "session-id")
-# These work through a server, which a setting on the command line would rule out.
-_NEEDS_A_SERVER = {"agents", "queue", "app-server", "remote-control", "--remote", "--cloud"}
-_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{5}(?:\.\.\.|[0-9a-f]{7}\b)")
+from cully.local.terminal_mark import marked_session
+from cully.session.agents import load_agent
 
 
 class Unidentified(Exception):
     """Says why, in words for the panel."""
 
 
-def codex_arguments(arguments: list[str]) -> list[str]:
-    """Has Codex name its session in the terminal's title, unless the user's settings do so already."""
-    items = _title_items()
-    if any(item in _ID_ITEMS for item in items) or any(word.split("=")[0] in _NEEDS_A_SERVER for word in arguments):
-        return arguments
-    return ["-c", f"tui.terminal_title={json.dumps([*items, 'thread-id'])}", *arguments]
-
-
-def claude_session(mark: str) -> str:
-    return _marked("claude-code", mark)
-
-
-def codex_session(title: str) -> str:
-    named = {found[:TITLE_ID_CHARS] for found in _ID.findall(title)}
-    if len(named) != 1:
-        raise Unidentified(
-            'Codex names no single session in its title. If this lasts, add "thread-id" to tui.terminal_title.'
-        )
-    return _marked("codex", named.pop())
-
-
-def _marked(agent: str, sign: str) -> str:
-    ref = marked_session(agent, sign)
+def session_in_terminal(agent: str, variable: str, title: Callable[[], str]) -> str:
+    ref = marked_session(agent, load_agent(agent).terminal_sign(variable, title))
     if ref is None:
         raise Unidentified("No hook has reported it. Send a prompt, or run `cully status`.")
     return ref
-
-
-def _title_items() -> list[object]:
-    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
-    try:
-        items = tomllib.loads(path.read_text(encoding="utf-8-sig"))["tui"]["terminal_title"]
-    except (OSError, ValueError, KeyError, TypeError):
-        items = None  # Codex itself says what is wrong with its settings
-    return items if isinstance(items, list) else [*_USUAL_TITLE]

@@ -5,18 +5,16 @@ import shutil
 import signal
 import subprocess
 import sys
-from enum import StrEnum
 from typing import Annotated, NoReturn
 
 import typer
 
 from cully.cli import output
+from cully.session.agents import installed_agents
 from cully.shared.errors import CullyError
 
-
-class Agent(StrEnum):
-    CODEX = "codex"
-    CLAUDE = "claude"
+_RUNNABLE = {agent.run_as: agent for agent in installed_agents() if agent.run_as}
+_CHOICES = " or ".join(f"`{program}`" for program in _RUNNABLE)
 
 
 def register(app: typer.Typer) -> None:
@@ -25,26 +23,26 @@ def register(app: typer.Typer) -> None:
 
 
 def run(
-    agent: Annotated[Agent, typer.Argument(metavar="AGENT", help="`codex` or `claude`.")],
+    name: Annotated[str, typer.Argument(metavar="AGENT", help=f"{_CHOICES}.")],
     arguments: Annotated[list[str] | None, typer.Argument(help="Passed on to the agent.", show_default=False)] = None,
 ) -> None:
-    """Run Codex or Claude Code above the advisor's panel.
+    """Run a coding agent above the advisor's panel.
 
     F9 expands the panel. It needs tmux, and without it the agent runs plainly.
     """
-    from cully.advisor.run.identity import codex_arguments
     from cully.advisor.run.tmux import NoPanel, run_above_panel
 
-    program, words = shutil.which(agent.value), arguments or []
+    agent = _RUNNABLE.get(name)
+    if agent is None:
+        raise typer.BadParameter(f"{name!r} is not one of {', '.join(map(repr, _RUNNABLE))}.", param_hint="'AGENT'")
+    program, words = shutil.which(name), arguments or []
     if program is None:
-        raise CullyError(f"`{agent.value}` is not on PATH.", "Install it, or add its folder to PATH.")
+        raise CullyError(f"`{name}` is not on PATH.", "Install it, or add its folder to PATH.")
     if os.isatty(0) and os.isatty(1) and os.isatty(2):
         try:
-            _end_as(
-                run_above_panel(agent.value, [program, *(codex_arguments(words) if agent is Agent.CODEX else words)])
-            )
+            _end_as(run_above_panel(agent.name, [program, *agent.run_arguments(words)]))
         except NoPanel as reason:
-            output.remark(" ".join(filter(None, [reason.message, reason.hint, f"Running {agent.value} plainly."])))
+            output.remark(" ".join(filter(None, [reason.message, reason.hint, f"Running {name} plainly."])))
     if sys.platform == "win32":
         _end_as(subprocess.call([program, *words]))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -16,17 +16,19 @@ from cully.local.git.checkout import find_checkout
 from cully.local.home import cully_home
 from cully.remote.api import Api, warn_of_plain_http
 from cully.remote.enablement import EVERYWHERE, Enablement, owner_pattern
+from cully.session.agents import installed_agents
 from cully.shared.errors import CullyError
 from cully.shared.limits import PUSH_QUERY_CHARS
 
-# The installer loads tomlkit and every agent's package, which the other commands should not wait for.
+# The installer loads tomlkit and every agent's installer, which the other commands should not wait for.
 if TYPE_CHECKING:
-    from cully.install.agents import Agent
+    from cully.install.agents import Installer
     from cully.install.plan import Plan
 
+_NAMES = ", ".join(agent.name for agent in installed_agents())
 AgentNames = Annotated[
     list[str] | None,
-    typer.Option("--agent", metavar="NAME", help="claude-code, codex or cursor; may be repeated. Default: all found."),
+    typer.Option("--agent", metavar="NAME", help=f"One of {_NAMES}; may be repeated. Default: all found."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the changes as a diff, and make none.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
@@ -45,7 +47,7 @@ def setup(
         bool, typer.Option("--no-enable", help="Switch Cully on nowhere; leave that to `cully enable`.")
     ] = False,
     direct: Annotated[
-        bool, typer.Option("--direct", help="Let Claude Code and Codex call the server themselves, with no bridge.")
+        bool, typer.Option("--direct", help="Let the agents that can do so call the server themselves, with no bridge.")
     ] = False,
 ) -> None:
     """Connect this machine's coding agents to Cully.
@@ -92,10 +94,10 @@ def uninstall(names: AgentNames = None, dry_run: DryRun = False, yes: Yes = Fals
 
     Your notes and your sign-in stay. With the last agent, the agents' token is revoked.
     """
-    from cully.install.agents import load_agents
+    from cully.install.agents import load_installers
     from cully.install.plan import make_plan, uses_launcher
 
-    agents = _named(names) if names else load_agents()
+    agents = _named(names) if names else load_installers()
     url = _known_url()
     plan = make_plan(url, disconnect=agents)
     _show(plan, dry_run)
@@ -118,20 +120,20 @@ def uninstall(names: AgentNames = None, dry_run: DryRun = False, yes: Yes = Fals
         output.say(remark)
 
 
-def _named(names: list[str]) -> list["Agent"]:
-    from cully.install.agents import load_agents
+def _named(names: list[str]) -> list["Installer"]:
+    from cully.install.agents import load_installers
 
-    known = {agent.name: agent for agent in load_agents()}
+    known = {agent.name: agent for agent in load_installers()}
     wanted = dict.fromkeys(name.strip().lower() for name in names)
     if unknown := [name for name in wanted if name not in known]:
         raise typer.BadParameter(f"'{unknown[0]}' is not one of {', '.join(known)}.", param_hint="--agent")
     return [known[name] for name in wanted]
 
 
-def _detected() -> list["Agent"]:
-    from cully.install.agents import load_agents
+def _detected() -> list["Installer"]:
+    from cully.install.agents import load_installers
 
-    known = load_agents()
+    known = load_installers()
     if found := [agent for agent in known if agent.detected()]:
         return found
     raise CullyError(
@@ -197,7 +199,7 @@ def _what_prompts_send(url: str) -> str:
     )
 
 
-def _what_direct_means(agents: Sequence["Agent"], unbridged: Sequence["Agent"]) -> str:
+def _what_direct_means(agents: Sequence["Installer"], unbridged: Sequence["Installer"]) -> str:
     weaker = (
         f"{_titles(unbridged)} will call the server with no bridge. When no hook runs, the server is then the only "
         "guard, and the weaker one: it refuses a project that this machine has not enabled, but only once the call "
@@ -223,7 +225,7 @@ def _carry_out(plan: "Plan") -> None:
         output.say(f"Copies of the files as they were: {shown(backups)}")
 
 
-def _prove(agents: Sequence["Agent"], unbridged: Sequence["Agent"], sign_in: SignIn) -> None:
+def _prove(agents: Sequence["Installer"], unbridged: Sequence["Installer"], sign_in: SignIn) -> None:
     from cully.install import proof
 
     folder = os.getcwd()
@@ -247,7 +249,7 @@ def _prove(agents: Sequence["Agent"], unbridged: Sequence["Agent"], sign_in: Sig
         output.say("Cully is off in this folder. Run `cully enable` in each repository where you want it.")
 
 
-def _tell_next_steps(plan: "Plan", agents: Sequence["Agent"]) -> None:
+def _tell_next_steps(plan: "Plan", agents: Sequence["Installer"]) -> None:
     for agent in agents:
         if agent.hooks_obstacle and (obstacle := agent.hooks_obstacle()):
             output.remark(f"Warning: {obstacle.detail}. {obstacle.fix}")
@@ -261,5 +263,5 @@ def _reach(pattern: str) -> str:
     return "everywhere" if pattern == EVERYWHERE else f"for {pattern}"
 
 
-def _titles(agents: Sequence["Agent"]) -> str:
+def _titles(agents: Sequence["Installer"]) -> str:
     return ", ".join(agent.title for agent in agents)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cully.cards.agent_files import MAIN_FILES
 from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project, chosen_project
 from cully.cli.output import counted
@@ -54,7 +55,7 @@ def import_cards(
 ) -> None:
     """Make approved cards of instruction files, or of an export.
 
-    Reads CLAUDE.md, AGENTS.md, .cursorrules, Cursor's and Claude Code's rules, and SKILL.md, unless git ignores them.
+    Reads AGENTS.md, each agent's own instruction files and rules, and SKILL.md, unless git ignores them.
     Your files are never changed. A second import updates the same cards, and retires those whose section is gone.
     """
     from cully.cards import importing, plan, removed_sections
@@ -70,7 +71,8 @@ def import_cards(
             files_view.show_remarks(reading)
             raise CullyError(
                 f"Found nothing to import in {path}.",
-                "Name a Markdown file with text, or a folder with CLAUDE.md, AGENTS.md, rules, skills or an export.",
+                f"Name a Markdown file with text, or a folder with {', '.join(MAIN_FILES)}, "
+                "rules, skills or an export.",
             )
         waiting = [step for step in steps if step.asks]
         for step in waiting if retire_missing else ():

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from cully.cli.health.finding import Finding, State, ago, timestamp
 from cully.cli.health.server import Connection, ask_status
-from cully.install.agents import HOOKS, MCP_ENTRY, Agent, PartState, load_agents
+from cully.install.agents import HOOKS, MCP_ENTRY, Installer, PartState, load_installers
 from cully.install.edited_files import load_records
 from cully.install.inspection import inspect, is_direct
 from cully.install.launcher import launcher_problem
@@ -23,7 +23,7 @@ def check_agents(connection: Connection) -> list[Finding]:
     with contextlib.suppress(CullyError):
         sign_in = saved_sign_in()
     findings = []
-    for agent in load_agents():
+    for agent in load_installers():
         finding = Finding(agent.name, agent.title)
         try:
             findings.append(_agent(finding, agent, sign_in))
@@ -36,7 +36,7 @@ def check_agents(connection: Connection) -> list[Finding]:
     return [*findings, _token(sign_in, connection)]
 
 
-def _agent(finding: Finding, agent: Agent, sign_in: SignIn | None) -> Finding:
+def _agent(finding: Finding, agent: Installer, sign_in: SignIn | None) -> Finding:
     parts = inspect(agent, sign_in.url if sign_in else "")
     if not _is_set_up(agent, parts):
         finding = finding.knowing(set_up=False)
@@ -67,7 +67,7 @@ def _agent(finding: Finding, agent: Agent, sign_in: SignIn | None) -> Finding:
     )
 
 
-def _is_set_up(agent: Agent, parts: list[PartState]) -> bool:
+def _is_set_up(agent: Installer, parts: list[PartState]) -> bool:
     """The records tell an agent whose entries were lost from one that never had any."""
     recorded = {name for record in load_records().values() for name, _ in record.parts}
     return agent.name in recorded or any(part.name == HOOKS and part.state in ("ok", "outdated") for part in parts)

@@ -6,7 +6,6 @@ from cully.local.stray_keys import StrayKey
 from cully.shared.errors import CullyError
 
 _CHOOSING = ("llm", "llm_url", "llm_model", "llm_key_file")
-_TRANSCRIPTS = "excerpts of your Claude Code and Codex conversations in enabled projects"
 
 
 def after_changing(name: str) -> list[str]:
@@ -14,7 +13,7 @@ def after_changing(name: str) -> list[str]:
         if name == "capture_turns" and client_setting(name) == "on":
             return [_turns()]
         if name == "learn" and client_setting(name) == "on":
-            return [f"After each session, Cully sends {_TRANSCRIPTS} to the model.", *_destination()]
+            return [f"After each session, Cully sends {_transcripts()} to the model.", *_destination()]
         if name in _CHOOSING and client_setting("llm") != "off":
             return [*_uses(), *_destination()]
     except StrayKey:
@@ -22,6 +21,13 @@ def after_changing(name: str) -> list[str]:
     except CullyError as error:
         return [str(error)]
     return []
+
+
+def _transcripts() -> str:
+    from cully.install.agents import load_installers
+
+    titles = " and ".join(agent.title for agent in load_installers() if agent.transcripts)
+    return f"excerpts of your {titles} conversations in enabled projects"
 
 
 def _turns() -> str:
@@ -38,7 +44,7 @@ def _turns() -> str:
 def _uses() -> list[str]:
     when = "after each session" if client_setting("learn") == "on" else "when you run it"
     return [
-        f"`cully learn` sends {_TRANSCRIPTS}, {when}.",
+        f"`cully learn` sends {_transcripts()}, {when}.",
         "`cully gen` sends a repository's file names, build commands and commit messages, and related cards.",
         "`cully suggestions --deep` sends a session's counters and the project's lessons.",
         "A server started from this home with `consolidate = true` sends the notes that it consolidates.",

@@ -14,7 +14,7 @@ class FrontMatter:
         self.line_of: dict[str, int] = {}
         self.end = 0
         self.unclosed: int | None = None
-        # Cursor puts an empty block of its own above one that it did not write.
+        # An editor may put an empty block of its own above one that it did not write.
         while self._read_block(lines):
             pass
 

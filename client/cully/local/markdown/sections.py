@@ -66,7 +66,7 @@ class Instructions:
         return self._parts(self.front.end, self.front.end, len(self.lines), [])
 
     def includes(self) -> list[str]:
-        """The files that it names with `@`, for Claude Code to load."""
+        """The files that it names with `@`, for an agent to load."""
         prose = "\n".join(line for at, line in enumerate(self.lines) if at not in self._fenced)
         return re.findall(r"(?<!\S)@([\w~./-]*\w)", prose)
 

@@ -6,11 +6,11 @@ from urllib.parse import urlencode
 from pydantic import AnyUrl
 
 from cully.shared.addresses import is_loopback
+from cully_server.identity.agents import APP_REDIRECT
 from cully_server.identity.oauth.models import Refusal
 
 MOST_REDIRECTS = 10
 REDIRECT_CHARS = 500
-_CURSOR = ("cursor", "anysphere.cursor-mcp")
 
 
 def check(redirects: list[AnyUrl]) -> None:
@@ -21,7 +21,7 @@ def check(redirects: list[AnyUrl]) -> None:
     if not all(map(_allowed, redirects)):
         raise Refusal(
             "invalid_redirect_uri",
-            "A redirect is HTTPS, HTTP on loopback or cursor://anysphere.cursor-mcp, with no user name or fragment.",
+            f"A redirect is HTTPS, HTTP on loopback or {'://'.join(APP_REDIRECT)}, with no user name or fragment.",
         )
 
 
@@ -34,7 +34,7 @@ def matches(registered: AnyUrl, asked: AnyUrl) -> bool:
 
 def is_local(redirect: AnyUrl) -> bool:
     """Whether it leads to a program on the user's machine."""
-    return _on_loopback(redirect) or (redirect.scheme, redirect.host) == _CURSOR
+    return _on_loopback(redirect) or (redirect.scheme, redirect.host) == APP_REDIRECT
 
 
 def with_answer(redirect: str, **answer: str | None) -> str:

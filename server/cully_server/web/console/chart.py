@@ -8,9 +8,9 @@ from itertools import count
 
 from cully_server.features.stats.models import Handoffs
 from cully_server.features.stats.service import NO_AGENT
+from cully_server.identity.agents import TITLES
 
-# An agent keeps its colour on every page.
-_SERIES = {"claude-code": "Claude Code", "codex": "Codex", "cursor": "Cursor", NO_AGENT: "Other"}
+_SERIES = TITLES | {NO_AGENT: "Other"}
 _MOST_DAILY_BARS = 92
 
 

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from cully.shared.cards import CARD_TYPES
 from cully.shared.note_fields import TEXTS, label_of
 from cully.shared.text import age, shorten
+from cully_server.identity.agents import TITLES
 from cully_server.notes.evidence import worst_label
 from cully_server.notes.header import counted, is_doubted, validity
 from cully_server.notes.models import ITEM_TYPES
@@ -77,4 +78,12 @@ templates.tests |= {
     "item": lambda note: note.type in ITEM_TYPES,
     "doubted": is_doubted,
 }
-templates.globals |= {"assets": assets.ADDRESSES, "address": address, "text_fields": TEXTS, "label_of": label_of}
+# An agent keeps its colour on every page.
+_COLOURS = {name: f"agent-{place}" for place, name in enumerate(TITLES, start=1)}
+templates.globals |= {
+    "agent_colours": _COLOURS,
+    "assets": assets.ADDRESSES,
+    "address": address,
+    "text_fields": TEXTS,
+    "label_of": label_of,
+}

@@ -14,7 +14,7 @@ from cully_server.base.logs import as_service_error, log, request_id
 from cully_server.features.services import Services
 from cully_server.features.writing import call_ids
 from cully_server.identity.access import Caller
-from cully_server.identity.agents import agent_label
+from cully_server.identity.agents import CALL_ID_KEY, agent_label
 from cully_server.web.mcp.tools import INSTRUCTIONS, TOOLS
 
 
@@ -53,9 +53,8 @@ def mcp_transport(services: Services) -> StreamableHTTPSessionManager:
 
 
 def _call_id(context: ServerRequestContext[Any], params: CallToolRequestParams) -> str | None:
-    """Claude Code names each call as its hooks do, which queue it under that name."""
     assert context.request is not None
-    named = context.request.headers.get(call_ids.HEADER) or (params.meta or {}).get("claudecode/toolUseId")
+    named = context.request.headers.get(call_ids.HEADER) or (params.meta or {}).get(CALL_ID_KEY)
     return str(named) if named else None
 
 

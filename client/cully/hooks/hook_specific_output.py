@@ -1,10 +1,10 @@
-"""The hook output that Claude Code defined and Codex took over."""
+"""The `hookSpecificOutput` form of an answer, which several agents take."""
 
 from cully.session.events import Answer
 
 
 def hook_output(event_name: str, answer: Answer, *, with_rewrite: dict[str, str]) -> dict[str, object]:
-    """No key beyond these: Codex drops the whole output for one that it does not know."""
+    """No key beyond these: an agent may drop the whole output for one that it does not know."""
     fields: dict[str, object]
     if answer.refusal:
         fields = {"permissionDecision": "deny", "permissionDecisionReason": answer.refusal}
