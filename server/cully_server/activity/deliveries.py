@@ -11,7 +11,7 @@ from cully.shared.text import estimated_tokens, shorten
 from cully.shared.wire.parts import Part
 from cully_server.activity import delivery_store
 from cully_server.activity.models import HookCall, Why
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Writable
 from cully_server.identity.access import Caller
 from cully_server.notes import store
 from cully_server.notes.card_models import Pack
@@ -35,7 +35,7 @@ class News(NamedTuple):
 class Reader:
     """One session. Without a `ref` there is none, and nothing is recorded."""
 
-    def __init__(self, connection: Connection, caller: Caller, ref: str | None, call: int | None = None) -> None:
+    def __init__(self, connection: Writable, caller: Caller, ref: str | None, call: int | None = None) -> None:
         self._connection, self._caller, self._ref, self._call = connection, caller, ref, call
 
     async def was_given(self, why: Why, notes: Sequence[Note], text: str) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from cully_server.activity.models import Reach, Why
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.notes.filters import VALID
 from cully_server.notes.models import StoredNote
 
 
 async def add(
-    connection: Connection, caller: Caller, ref: str, why: Why, tokens: dict[str, int], call: int | None
+    connection: Writable, caller: Caller, ref: str, why: Why, tokens: dict[str, int], call: int | None
 ) -> None:
     """`tokens` has each note's cost, by its id."""
     await connection.execute(
@@ -22,7 +22,7 @@ async def add(
     )
 
 
-async def take_back(connection: Connection, caller: Caller, ref: str, calls: Sequence[int]) -> None:
+async def take_back(connection: Writable, caller: Caller, ref: str, calls: Sequence[int]) -> None:
     """The replies to these calls never reached the model."""
     own = "member_id = $1 AND session_ref = $2"
     await connection.execute(f"DELETE FROM deliveries WHERE {own} AND call = ANY($3)", caller.member_id, ref, calls)
@@ -33,7 +33,7 @@ async def take_back(connection: Connection, caller: Caller, ref: str, calls: Seq
         )
 
 
-async def forget(connection: Connection, caller: Caller, ref: str, compactions: int) -> None:
+async def forget(connection: Writable, caller: Caller, ref: str, compactions: int) -> None:
     """What a session was given before it compacted may be sent again."""
     await connection.execute(
         """WITH compacted AS (
@@ -56,7 +56,7 @@ async def remembered(connection: Connection, caller: Caller, ref: str) -> set[in
     return {row["note_seq"] for row in rows}
 
 
-async def take_withdrawn(connection: Connection, caller: Caller, ref: str, call: int | None) -> list[int]:
+async def take_withdrawn(connection: Writable, caller: Caller, ref: str, call: int | None) -> list[int]:
     """The notes that the session must now be told of. Of two calls at once, one gets them."""
     rows = await connection.fetch(
         f"""UPDATE deliveries d SET told_at = now(), told_call = $3 FROM notes n
@@ -78,7 +78,7 @@ async def still_active(connection: Connection, caller: Caller, note_ids: Sequenc
     return {row["id"]: row["revision"] for row in rows}
 
 
-async def keep_erased(connection: Connection, note: StoredNote) -> None:
+async def keep_erased(connection: Writable, note: StoredNote) -> None:
     """Its deliveries are about to go with it. A session that was told of its withdrawal needs no more."""
     await connection.execute(
         """INSERT INTO erased_deliveries (member_id, session_ref, note_id, project_id, private_to)
@@ -88,7 +88,7 @@ async def keep_erased(connection: Connection, note: StoredNote) -> None:
     )
 
 
-async def take_erased(connection: Connection, caller: Caller, ref: str, call: int | None) -> list[str]:
+async def take_erased(connection: Writable, caller: Caller, ref: str, call: int | None) -> list[str]:
     """The ids of the erased notes that the session must now be told of."""
     rows = await connection.fetch(
         f"""UPDATE erased_deliveries e SET told_at = now(), told_call = $3

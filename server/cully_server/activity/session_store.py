@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cully.shared.limits import UNFINISHED_DAYS
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Caller
 from cully_server.notes.models import TEXT_FIELDS, Check, StoredNote
 
@@ -19,7 +19,7 @@ _EVIDENCE_LIFE = "interval '1 hour'"
 
 
 async def report(
-    connection: Connection, caller: Caller, agent: str | None, values: dict[str, Any], unsaved: dict[str, Any] | None
+    connection: Writable, caller: Caller, agent: str | None, values: dict[str, Any], unsaved: dict[str, Any] | None
 ) -> None:
     worked_at = datetime.fromtimestamp(unsaved["worked_at"], UTC) if unsaved else None
     await connection.execute(
@@ -45,7 +45,7 @@ async def credit(connection: Connection, caller: Caller, ref: str, project: str)
     return {name: row[name] for name in ("agent", "branch", "commit", "files")[: 4 if row["here"] else 1] if row[name]}
 
 
-async def keep_evidence(connection: Connection, caller: Caller, ref: str, digest: str, checks: list[Check]) -> None:
+async def keep_evidence(connection: Writable, caller: Caller, ref: str, digest: str, checks: list[Check]) -> None:
     await connection.execute(
         """INSERT INTO evidence (member_id, session_ref, summary_digest, checks) VALUES ($1, $2, $3, $4)
            ON CONFLICT (member_id, session_ref, summary_digest) DO UPDATE SET checks = $4, at = now()""",
@@ -53,7 +53,7 @@ async def keep_evidence(connection: Connection, caller: Caller, ref: str, digest
     )
 
 
-async def take_evidence(connection: Connection, caller: Caller, ref: str, digest: str) -> list[Check] | None:
+async def take_evidence(connection: Writable, caller: Caller, ref: str, digest: str) -> list[Check] | None:
     """Once: what was observed for one save says nothing about a later one."""
     row = await connection.fetchrow(
         f"""DELETE FROM evidence WHERE member_id = $1 AND session_ref = $2 AND summary_digest = $3
@@ -74,7 +74,7 @@ async def unfinished(connection: Connection, caller: Caller, project: str, ref: 
     return [dict(row) | row["unsaved"] for row in rows]
 
 
-async def cover(connection: Connection, note: StoredNote) -> None:
+async def cover(connection: Writable, note: StoredNote) -> None:
     """A handoff covers its own session, those whose files it has or names, and those it took over on their branch."""
     await connection.execute(
         f"""UPDATE sessions s SET covered_to = worked_at
@@ -89,7 +89,7 @@ async def cover(connection: Connection, note: StoredNote) -> None:
     )
 
 
-async def prune(connection: Connection, days: int) -> bool:
+async def prune(connection: Writable, days: int) -> bool:
     """Whether there may be more. A note keeps what it took from its session."""
     await connection.execute(f"DELETE FROM evidence WHERE at < now() - {_EVIDENCE_LIFE}")
     await connection.execute(

@@ -1,11 +1,12 @@
 """Connections to PostgreSQL, and the one place where the driver's failures are translated."""
 
+import asyncio
 import json
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias, cast
 
 import asyncpg
 from pgvector.asyncpg import register_vector
@@ -18,8 +19,12 @@ from cully_server.base.settings import Settings
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.Connection[asyncpg.Record] | asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+
+    class Writable(asyncpg.Connection[asyncpg.Record]):
+        """What a function that changes data asks for. Only `identity.writing` hands one out."""
+
 else:
-    Connection = asyncpg.Connection
+    Connection = Writable = asyncpg.Connection
 
 CONNECT_SECONDS = 5
 _OUT_OF_REACH = (
@@ -44,6 +49,8 @@ class Database:
         self._wait_seconds = wait_seconds
         self.reserve = self
         """One more connection, for monitors: they must get through when calls hold all the others."""
+        self.notes_written = asyncio.Event()
+        """Set after a write of notes has committed in this process. It wakes the indexer."""
 
     @classmethod
     @asynccontextmanager
@@ -70,6 +77,7 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
+        """For reading."""
         try:
             async with self._pool.acquire(timeout=self._wait_seconds) as connection:
                 yield connection
@@ -90,11 +98,12 @@ class Database:
             ) from error
 
     @asynccontextmanager
-    async def transaction(self, *, keep: bool = True) -> AsyncIterator[Connection]:
+    async def writable(self, *, keep: bool = True, atomic: bool = True) -> AsyncIterator[Writable]:
+        """For `identity.writing` alone."""
         async with self.connection() as connection:
             with suppress(_RollBack):
-                async with connection.transaction():
-                    yield connection
+                async with connection.transaction() if atomic else nullcontext():
+                    yield cast(Writable, connection)
                     if not keep:
                         raise _RollBack
 
@@ -128,7 +137,7 @@ class Database:
         if self._disk.looks_full():
             raise DiskFull
         if self._disk.refused_a_write:
-            async with self.transaction(keep=False) as connection:
+            async with self.writable(keep=False) as connection:
                 await connection.execute(trial_write())
             self._disk.refused_a_write = False
 

@@ -81,12 +81,12 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
     indexer = Indexer(database, semantic)
     rebuilder = Rebuilder(database)
     push = Push(database, semantic)
-    review = Review(database, indexer, push)
+    review = Review(database, push)
     sessions = Sessions(database, push)
     identity = Identity(database, settings)
     authorization = Authorization(database, settings, identity)
-    consolidation = Consolidation(database, indexer, settings)
-    notes = Notes(database, indexer)
+    consolidation = Consolidation(database, settings)
+    notes = Notes(database)
     background = [
         indexer.run(),
         rebuilder.run(),
@@ -112,20 +112,20 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
             devices=Devices(database, settings, identity),
             provider=Provider(database, settings),
             authorization=authorization,
-            projects=ProjectAdmin(database, indexer),
+            projects=ProjectAdmin(database),
             notes=notes,
-            transfer=Transfer(database, indexer),
+            transfer=Transfer(database),
             recall=Recall(database, semantic),
             rebuilder=rebuilder,
             sessions=sessions,
             history=History(database),
-            conversations=Conversations(database, indexer),
-            turns=Turns(database, indexer),
+            conversations=Conversations(database),
+            turns=Turns(database),
             consolidation=consolidation,
             tuning=Tuning(database),
             push=push,
             review=review,
-            card_import=CardImport(database, indexer),
+            card_import=CardImport(database),
             stats=Statistics(database, settings.activity_days),
             metrics=Metrics(database, semantic),
             health=Health(database, semantic, consolidation, settings),

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from cully.shared import limits
 from cully_server.base.dates import parse_since
 from cully_server.base.inputs import Input, Lowered
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Database, Writable
 from cully_server.identity.access import Caller
 from cully_server.identity.models import Name
 
@@ -46,7 +46,7 @@ class AuditPage(BaseModel):
 
 
 async def record(
-    connection: Connection, actor: str, action: str, target: str | None = None, detail: str | None = None
+    connection: Writable, actor: str, action: str, target: str | None = None, detail: str | None = None
 ) -> None:
     """Call it in the transaction that makes the change."""
     await connection.execute(
@@ -55,7 +55,7 @@ async def record(
     )
 
 
-async def prune(connection: Connection, days: int) -> None:
+async def prune(connection: Writable, days: int) -> None:
     await connection.execute("DELETE FROM audit WHERE at < now() - make_interval(days => $1)", days)
 
 

@@ -6,12 +6,12 @@ from datetime import timedelta
 from pydantic import BaseModel, Field
 
 from cully_server.base.errors import NotSignedIn
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Database, Writable
 from cully_server.base.settings import Settings
-from cully_server.identity import audit, tickets, token_store, tokens
+from cully_server.identity import tickets, token_store, tokens
 from cully_server.identity.access import UNLIMITED, Caller, Limits
 from cully_server.identity.service import BROWSER, Identity
-from cully_server.identity.writing import held, writing
+from cully_server.identity.writing import acting_for, server_writing, writing
 
 SESSION_LIFETIME = timedelta(days=14)
 LINK_PATH = "/sign-in/link"
@@ -40,25 +40,25 @@ class Browsers:
         except NotSignedIn as error:
             raise NotSignedIn(error.message, "Check that all of it was copied, or ask for a new one.") from None
         _must_be_person(caller)
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             return await _on_behalf_of(connection, caller, "token")
 
     async def from_invitation(self, first_token: str) -> Session:
         """Takes the place of the token that joining gave, which nobody has seen."""
         caller = await self._identity.authenticate(first_token)
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             await token_store.delete(connection, caller.token_id)
             return await _open(connection, caller.member_id)
 
     async def from_provider(self, member_id: int) -> Session:
-        async with self._database.connection() as connection:
+        async with server_writing(self._database) as connection:
             return await _open(connection, member_id)
 
     async def make_link(self, caller: Caller, server_url: str) -> BrowserLink:
         _must_be_person(caller)
         ticket = {"token_id": caller.token_id, "name": caller.name}
-        async with writing(self._database, caller) as (connection, caller):
-            code = await tickets.issue(connection, _LINK, ticket, _LINK_LIFETIME, token_id=caller.token_id)
+        async with writing(self._database, caller) as write:
+            code = await tickets.issue(write.connection, _LINK, ticket, _LINK_LIFETIME, token_id=write.caller.token_id)
         return BrowserLink(url=f"{server_url}{LINK_PATH}/{code}", expires_in=int(_LINK_LIFETIME.total_seconds()))
 
     async def link_holder(self, code: str) -> str | None:
@@ -68,7 +68,7 @@ class Browsers:
         return ticket["name"] if ticket else None
 
     async def from_link(self, code: str) -> Session:
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             ticket = await tickets.take(connection, _LINK, code)
             if ticket is None:
                 raise spent_link()
@@ -84,8 +84,8 @@ class Browsers:
         )
 
     async def end(self, caller: Caller) -> None:
-        async with self._database.connection() as connection:
-            await token_store.delete(connection, caller.token_id)
+        async with writing(self._database, caller, changes_rights=True) as write:
+            await token_store.delete(write.connection, write.caller.token_id)
 
 
 def spent_link() -> NotSignedIn:
@@ -96,15 +96,15 @@ def _must_be_person(caller: Caller) -> None:
     caller.must_be_person("sign in to a browser", "their own token")
 
 
-async def _on_behalf_of(connection: Connection, caller: Caller, way: str) -> Session:
+async def _on_behalf_of(connection: Writable, caller: Caller, way: str) -> Session:
     """The session has the token's limits, and ends when the token is revoked."""
-    await held(connection, caller)
-    await audit.record(connection, caller.name, "sign_in", detail=f"browser, by {way}")
+    write = await acting_for(connection, caller)
+    await write.audit("sign_in", detail=f"browser, by {way}")
     return await _open(connection, caller.member_id, caller.limits, caller.token_id)
 
 
 async def _open(
-    connection: Connection, member_id: int, limits: Limits = UNLIMITED, tied_to: int | None = None
+    connection: Writable, member_id: int, limits: Limits = UNLIMITED, tied_to: int | None = None
 ) -> Session:
     _, cookie = await tokens.issue(
         *(connection, member_id, "person", "browser"),

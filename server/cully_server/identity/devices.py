@@ -10,14 +10,14 @@ from pydantic import BaseModel, Field
 
 from cully_server.base.errors import NotFound, NotSignedIn
 from cully_server.base.inputs import Input
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Database, Writable
 from cully_server.base.settings import Settings
 from cully_server.identity import audit, guesses, tickets, tokens
 from cully_server.identity.access import Caller, Role
 from cully_server.identity.models import SHOWN_ONCE, as_name
 from cully_server.identity.secrets import new_secret
 from cully_server.identity.service import Identity
-from cully_server.identity.writing import writing
+from cully_server.identity.writing import server_writing, writing
 
 # No vowels and no digits: a code spells no word, and has no look-alikes.
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
@@ -70,7 +70,7 @@ class Devices:
     async def begin(self, device: NewDevice, server_url: str, address: str) -> DeviceCodes:
         user_code = _spelled("".join(secrets.choice(_LETTERS) for _ in range(8)))
         ticket = {"label": as_name(device.label, _LABEL), "address": address, "answer": new_secret()}
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             device_code = await tickets.issue(connection, _DEVICE, ticket, _LIFETIME)
             await tickets.issue(connection, _SHORT_CODE, ticket, _LIFETIME, secret=user_code)
         return DeviceCodes(
@@ -94,16 +94,16 @@ class Devices:
 
     async def answer(self, caller: Caller, typed: str, *, approve: bool) -> None:
         await self._guessed(caller, typed)
-        async with writing(self._database, caller) as (connection, caller):
-            ticket = _found(await tickets.take(connection, _SHORT_CODE, _spelled(typed)))
-            answer = {"approved_by": caller.token_id if approve else None}
-            await tickets.issue(connection, _ANSWER, answer, _LIFETIME, secret=ticket["answer"])
+        async with writing(self._database, caller) as write:
+            ticket = _found(await tickets.take(write.connection, _SHORT_CODE, _spelled(typed)))
+            answer = {"approved_by": write.caller.token_id if approve else None}
+            await tickets.issue(write.connection, _ANSWER, answer, _LIFETIME, secret=ticket["answer"])
             if not approve:
-                await audit.record(connection, caller.name, "sign_in.denied", detail=_described(ticket))
+                await write.audit("sign_in.denied", detail=_described(ticket))
 
     async def poll(self, asked: DevicePoll) -> DeviceState:
         """An answer is given once; after that the code counts as expired."""
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             ticket = await tickets.peek(connection, _DEVICE, asked.device_code)
             if ticket is None:
                 return DeviceState(state="expired")
@@ -115,7 +115,7 @@ class Devices:
                 return DeviceState(state="denied")
             return await self._approved(connection, ticket, answer["approved_by"])
 
-    async def _approved(self, connection: Connection, ticket: tickets.Ticket, session_id: int) -> DeviceState:
+    async def _approved(self, connection: Writable, ticket: tickets.Ticket, session_id: int) -> DeviceState:
         try:
             caller = await self._identity.holder_of_id(connection, session_id)
         except NotSignedIn:
@@ -129,7 +129,7 @@ class Devices:
     async def _guessed(self, caller: Caller, typed: str) -> tickets.Ticket:
         """Past the limit a right code is refused too, or guessing would go on working."""
         guesser = f"member {caller.member_id}"
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             wrong, seconds = await guesses.count(connection, guesser, _WRONG_CODES_PERIOD, 0)
             if wrong >= _MOST_WRONG_CODES:
                 raise guesses.too_many("That was too many wrong codes.", seconds)

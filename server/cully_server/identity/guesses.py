@@ -4,12 +4,13 @@ import math
 from datetime import timedelta
 
 from cully_server.base.errors import TooManyCalls
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Database, Writable
+from cully_server.identity.writing import server_writing
 
 _MINUTE = timedelta(minutes=1)
 
 
-async def count(connection: Connection, guesser: str, period: timedelta, more: int) -> tuple[int, int]:
+async def count(connection: Writable, guesser: str, period: timedelta, more: int) -> tuple[int, int]:
     """The wrong guesses in this period, and its seconds left. The guesser's next count waits for this transaction."""
     wrong, seconds = await connection.fetchval(
         """INSERT INTO guesses AS g (guesser, wrong, ends_at) VALUES ($1, $2, now() + $3)
@@ -31,11 +32,11 @@ def too_many(message: str, seconds: int) -> TooManyCalls:
 
 async def count_from_address(database: Database, address: str, most: int) -> None:
     """Only a wrong credential gets here: one stale token behind an office's address must not lock the office out."""
-    async with database.connection() as connection:
+    async with server_writing(database) as connection:
         wrong, seconds = await count(connection, f"address {address}", _MINUTE, 1)
     if wrong > most:
         raise too_many(f"More than {most:,} failed sign-ins from this address in a minute.", seconds)
 
 
-async def prune(connection: Connection) -> None:
+async def prune(connection: Writable) -> None:
     await connection.execute("DELETE FROM guesses WHERE ends_at < now()")

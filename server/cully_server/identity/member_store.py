@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Role
 from cully_server.identity.models import Invitation, Member
 
@@ -41,7 +41,7 @@ async def is_left_out(connection: Connection, member_id: int, project_ids: tuple
     return bool(await connection.fetchval(query, member_id, project_ids))
 
 
-async def add(connection: Connection, name: str, role: Role) -> int | None:
+async def add(connection: Writable, name: str, role: Role) -> int | None:
     """The new member's id, or None when the name is taken."""
     member_id: int | None = await connection.fetchval(
         "INSERT INTO members (name, role) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id", name, role
@@ -63,12 +63,12 @@ async def admins(connection: Connection) -> list[Member]:
     return [Member(**row) for row in rows]
 
 
-async def set_role(connection: Connection, member_id: int, role: Role) -> None:
+async def set_role(connection: Writable, member_id: int, role: Role) -> None:
     await await_writes(connection, member_id)
     await connection.execute("UPDATE members SET role = $2 WHERE id = $1", member_id, role)
 
 
-async def set_disabled(connection: Connection, member_id: int, disabled: bool) -> None:
+async def set_disabled(connection: Writable, member_id: int, disabled: bool) -> None:
     """It keeps when they were last seen, which would go with their tokens."""
     await await_writes(connection, member_id)
     await connection.execute(
@@ -77,11 +77,11 @@ async def set_disabled(connection: Connection, member_id: int, disabled: bool) -
     )
 
 
-async def unlink(connection: Connection, member_id: int) -> None:
+async def unlink(connection: Writable, member_id: int) -> None:
     await connection.execute("UPDATE members SET issuer = NULL, subject = NULL, email = NULL WHERE id = $1", member_id)
 
 
-async def count_as_signed_in(connection: Connection, member_id: int) -> None:
+async def count_as_signed_in(connection: Writable, member_id: int) -> None:
     await connection.execute("UPDATE members SET signed_in_at = now() WHERE id = $1", member_id)
 
 
@@ -96,7 +96,7 @@ async def deployment_secret(connection: Connection) -> str:
 
 
 async def invite(
-    connection: Connection, digest: bytes, name: str, role: Role, invited_by: int, lifetime: timedelta
+    connection: Writable, digest: bytes, name: str, role: Role, invited_by: int, lifetime: timedelta
 ) -> Invitation:
     """It replaces an earlier invitation for that name."""
     (row,) = await connection.fetch(
@@ -117,11 +117,11 @@ async def invitations(connection: Connection, digest: bytes | None = None) -> li
     return [Invitation(**row) for row in rows]
 
 
-async def withdraw_invitation(connection: Connection, name: str) -> bool:
+async def withdraw_invitation(connection: Writable, name: str) -> bool:
     return await connection.execute("DELETE FROM invitations WHERE lower(name) = lower($1)", name) != "DELETE 0"
 
 
-async def withdraw_invitations_by(connection: Connection, member_id: int) -> None:
+async def withdraw_invitations_by(connection: Writable, member_id: int) -> None:
     await connection.execute("DELETE FROM invitations WHERE invited_by = $1", member_id)
 
 

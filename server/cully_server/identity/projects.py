@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cully.shared.projects import GLOBAL, is_remote
 from cully_server.base.errors import InvalidInput, NotFound, Unavailable
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Caller, reachable, visible
 from cully_server.identity.enablement import must_be_enabled
 
@@ -83,9 +83,7 @@ async def _find(connection: Connection, caller: Caller, name: str, among: str, *
     return Project(**rows[0]) if rows else None
 
 
-async def find_or_make(
-    connection: Connection, caller: Caller, name: str, *, exact: bool = False
-) -> tuple[Project, bool]:
+async def find_or_make(connection: Writable, caller: Caller, name: str, *, exact: bool = False) -> tuple[Project, bool]:
     """The project, and whether it is new to this caller."""
     if project := await find(connection, caller, name, exact=exact):
         return project, False
@@ -102,7 +100,7 @@ async def find_or_make(
     return Project(**row), True
 
 
-async def make(connection: Connection, name: str) -> None:
+async def make(connection: Writable, name: str) -> None:
     """Unless a project has this name or alias."""
     await connection.execute(
         """INSERT INTO projects (name) SELECT $1::text WHERE NOT EXISTS (SELECT FROM project_aliases WHERE name = $1)

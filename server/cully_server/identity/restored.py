@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from cully_server.base.errors import Unavailable
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity import audit
 
 
@@ -44,14 +44,14 @@ class HeldSignIns(BaseModel):
     invitations: list[HeldInvitation]
 
 
-async def hold_all(connection: Connection) -> None:
+async def hold_all(connection: Writable) -> None:
     await _set(connection, held=True)
     # Each is good once, and may have been used since.
     await connection.execute("DELETE FROM tickets")
     await audit.record(connection, audit.SHELL, "sign_in.held", detail="restored from a backup")
 
 
-async def admit_all(connection: Connection) -> None:
+async def admit_all(connection: Writable) -> None:
     await _set(connection, held=False)
     await audit.record(connection, audit.SHELL, "sign_in.admitted", detail="restored from a backup")
 
@@ -88,7 +88,7 @@ async def listed(connection: Connection) -> HeldSignIns:
     )
 
 
-async def _set(connection: Connection, *, held: bool) -> None:
+async def _set(connection: Writable, *, held: bool) -> None:
     await connection.execute("UPDATE deployment SET sign_ins_held = $1", held)
     await connection.execute("UPDATE tokens SET held = $1", held)
     await connection.execute("UPDATE invitations SET held = $1", held)

@@ -10,6 +10,7 @@ from cully_server.base.settings import Settings
 from cully_server.identity import audit, guesses, member_store, restored, tickets, token_store
 from cully_server.identity.access import Caller
 from cully_server.identity.secrets import digest
+from cully_server.identity.writing import server_writing
 
 BROWSER = "browser"
 """The audience of a browser's session, which is good in a cookie and nowhere else."""
@@ -57,7 +58,7 @@ class Identity:
 
     async def keep_pruning(self) -> None:
         async def prune_sign_ins() -> bool:
-            async with self._database.connection() as connection:
+            async with server_writing(self._database, atomic=False) as connection:
                 await tickets.prune(connection)
                 await guesses.prune(connection)
                 await token_store.prune(connection)
@@ -69,8 +70,9 @@ class Identity:
     async def _holder_of(self, token: str, audiences: tuple[str | None, ...]) -> Caller:
         async with self._database.connection() as connection:
             holder = await token_store.by_digest(connection, digest(token), self._period)
-            caller = _accepted(holder if holder and holder.audience in audiences else None)
-            if holder and holder.use_is_news:
+        caller = _accepted(holder if holder and holder.audience in audiences else None)
+        if holder and holder.use_is_news:
+            async with server_writing(self._database, atomic=False) as connection:
                 await token_store.mark_used(connection, caller.token_id)
         return caller
 

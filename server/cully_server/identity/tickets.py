@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.secrets import digest, new_secret
 
 # Anyone can begin a sign-in, so past this number the oldest of a purpose gives way.
@@ -14,7 +14,7 @@ Ticket = dict[str, Any]
 
 
 async def issue(
-    connection: Connection,
+    connection: Writable,
     purpose: str,
     data: Ticket,
     lifetime: timedelta,
@@ -39,12 +39,12 @@ async def peek(connection: Connection, purpose: str, secret: str) -> Ticket | No
     return data
 
 
-async def take(connection: Connection, purpose: str, secret: str) -> Ticket | None:
+async def take(connection: Writable, purpose: str, secret: str) -> Ticket | None:
     """Of two callers at once, one gets it."""
     query = f"DELETE FROM tickets WHERE {_LIVE} RETURNING data"
     data: Ticket | None = await connection.fetchval(query, digest(secret), purpose)
     return data
 
 
-async def prune(connection: Connection) -> None:
+async def prune(connection: Writable) -> None:
     await connection.execute("DELETE FROM tickets WHERE expires_at < now()")

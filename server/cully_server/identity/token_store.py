@@ -8,7 +8,7 @@ from typing import Any
 from asyncpg import DiskFullError
 
 from cully.shared.rules import Rule
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Caller, Limits, TokenKind
 from cully_server.identity.projects import KNOWN_TO_ADMINS
 from cully_server.identity.token_models import Origin, Token
@@ -55,7 +55,7 @@ def _holder(row: Any) -> Holder | None:
     return Holder(caller, row["audience"], row["expired"], row["use_is_news"], row["held"])
 
 
-async def mark_used(connection: Connection, token_id: int) -> None:
+async def mark_used(connection: Writable, token_id: int) -> None:
     """A call never waits for this, and a full disk is no reason to refuse a read."""
     with suppress(DiskFullError):
         await connection.execute(
@@ -66,7 +66,7 @@ async def mark_used(connection: Connection, token_id: int) -> None:
 
 
 async def add(
-    connection: Connection,
+    connection: Writable,
     member_id: int,
     digest: bytes,
     kind: TokenKind,
@@ -87,7 +87,7 @@ async def add(
     return token_id
 
 
-async def set_enablement(connection: Connection, member_id: int, digest: bytes, rules: list[Rule]) -> bool:
+async def set_enablement(connection: Writable, member_id: int, digest: bytes, rules: list[Rule]) -> bool:
     """Whether the member has such an agent token."""
     done = await connection.execute(
         "UPDATE tokens SET enablement = $3 WHERE member_id = $1 AND digest = $2 AND kind = 'agent'",
@@ -118,15 +118,15 @@ async def count(connection: Connection, member_id: int) -> int:
     return int(await connection.fetchval("SELECT count(*) FROM tokens WHERE member_id = $1", member_id))
 
 
-async def delete(connection: Connection, token_id: int) -> None:
+async def delete(connection: Writable, token_id: int) -> None:
     await connection.execute("DELETE FROM tokens WHERE id = $1", token_id)
 
 
-async def delete_all(connection: Connection, member_id: int) -> None:
+async def delete_all(connection: Writable, member_id: int) -> None:
     await connection.execute("DELETE FROM tokens WHERE member_id = $1", member_id)
 
 
-async def prune(connection: Connection) -> None:
+async def prune(connection: Writable) -> None:
     """An expired token stays for a month, so that its holder is told why it stopped."""
     await connection.execute(
         """DELETE FROM tokens

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from cully_server.base.errors import Conflict, Forbidden, NotFound, echo
-from cully_server.base.pool import Connection, Database
-from cully_server.identity import audit, member_store, projects, token_store
+from cully_server.base.pool import Connection, Database, Writable
+from cully_server.identity import member_store, projects, token_store
 from cully_server.identity.access import UNLIMITED, Caller, Limits, TokenKind
 from cully_server.identity.secrets import digest, new_secret
 from cully_server.identity.token_models import IssuedToken, NewToken, Origin, Token, TokenEnablement, TokenQuery, Tokens
@@ -14,7 +14,7 @@ MOST_TOKENS = 1_000
 
 
 async def issue(
-    connection: Connection,
+    connection: Writable,
     member_id: int,
     kind: TokenKind,
     label: str,
@@ -37,25 +37,25 @@ class TokenKeeper:
 
     async def make(self, caller: Caller, wanted: NewToken) -> IssuedToken:
         caller.must_be_person("make a token", "`cully token create`")
-        async with writing(self._database, caller) as (connection, caller):
-            if await token_store.count(connection, caller.member_id) >= MOST_TOKENS:
+        async with writing(self._database, caller) as write:
+            if await token_store.count(write.connection, write.caller.member_id) >= MOST_TOKENS:
                 raise Conflict(f"You have {MOST_TOKENS:,} tokens.", "Revoke some with `cully token revoke`.")
             token_id, token = await issue(
-                *(connection, caller.member_id, wanted.kind, wanted.label),
-                limits=await _narrowed(connection, caller, wanted),
-                tied_to=caller.token_id if wanted.tied else None,
+                *(write.connection, write.caller.member_id, wanted.kind, wanted.label),
+                limits=await _narrowed(write.connection, write.caller, wanted),
+                tied_to=write.caller.token_id if wanted.tied else None,
             )
-            (made,) = await token_store.listed(connection, caller, token_id=token_id)
-            await audit.record(connection, caller.name, "token.made", caller.name, _described(made))
+            (made,) = await token_store.listed(write.connection, write.caller, token_id=token_id)
+            await write.audit("token.made", write.caller.name, _described(made))
         return IssuedToken(**dict(made), token=token)
 
     async def set_enablement(self, caller: Caller, wanted: TokenEnablement) -> None:
         """Only the token's holder knows its digest, so a person's token with limits widens no other machine's."""
         caller.must_be_person("change where Cully is enabled", "`cully enable`")
         rules = [(rule.pattern, rule.enabled) for rule in wanted.rules]
-        async with writing(self._database, caller) as (connection, caller):
+        async with writing(self._database, caller) as write:
             token = bytes.fromhex(wanted.token_sha256)
-            if not await token_store.set_enablement(connection, caller.member_id, token, rules):
+            if not await token_store.set_enablement(write.connection, write.caller.member_id, token, rules):
                 raise NotFound("You have no such agent token.", "Run `cully setup`, which makes one.")
 
     async def listed(self, caller: Caller, query: TokenQuery) -> Tokens:
@@ -80,16 +80,16 @@ class TokenKeeper:
         if token_id != caller.token_id:
             caller.must_be_person("revoke another token", "`cully token revoke`")
             caller.must_be_unlimited("revoke another token")
-        async with writing(self._database, caller, changes_rights=True) as (connection, caller):
-            whose = None if caller.administers else caller.member_id
-            found = await token_store.listed(connection, caller, member_id=whose, token_id=token_id)
+        async with writing(self._database, caller, changes_rights=True) as write:
+            whose = None if write.caller.administers else write.caller.member_id
+            found = await token_store.listed(write.connection, write.caller, member_id=whose, token_id=token_id)
             if not found:
                 raise NotFound(f"Token {token_id} was not found.", "`cully token list` shows the ids.")
-            holder = await member_store.named(connection, found[0].member)
+            holder = await member_store.named(write.connection, found[0].member)
             assert holder is not None
-            await member_store.await_writes(connection, holder.id)
-            await token_store.delete(connection, token_id)
-            await audit.record(connection, caller.name, "token.revoked", found[0].member, _described(found[0]))
+            await member_store.await_writes(write.connection, holder.id)
+            await token_store.delete(write.connection, token_id)
+            await write.audit("token.revoked", found[0].member, _described(found[0]))
 
 
 async def _narrowed(connection: Connection, caller: Caller, wanted: NewToken) -> Limits:

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from cully.shared.cards import CARD_TYPES
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.identity.projects import GLOBAL_ID
+from cully_server.notes import changes
 from cully_server.notes import store as notes
 from cully_server.notes.approval import CHANGES
 from cully_server.notes.card_requests import occasions
+from cully_server.notes.changes import CHANGED
 from cully_server.notes.filters import VALID
 from cully_server.notes.models import Origin, Proposal, StoredNote
 
@@ -75,22 +77,25 @@ async def rivals(connection: Connection, caller: Caller, draft: StoredNote, seen
     )
 
 
-async def set_origin(connection: Connection, card: StoredNote, origin: Origin | None) -> StoredNote:
+async def set_origin(connection: Writable, card: StoredNote, origin: Origin | None) -> StoredNote:
     """No revision: what the card says is the same."""
     stored = origin and origin.model_dump(mode="json")
-    await connection.execute("UPDATE notes SET origin = $2 WHERE seq = $1", card.seq, stored)
+    await changes.apply(
+        connection, f"UPDATE notes n SET origin = $2 WHERE seq = $1 RETURNING {CHANGED}", card.seq, stored
+    )
     return card.changed(origin=origin)
 
 
-async def mark_sighting(connection: Connection, seq: int, mark: bytes) -> bool:
+async def mark_sighting(connection: Writable, seq: int, mark: bytes) -> bool:
     done = await connection.execute("INSERT INTO sightings VALUES ($1, $2) ON CONFLICT DO NOTHING", seq, mark)
     return done.endswith("1")
 
 
-async def add_sightings(connection: Connection, card: StoredNote, count: int) -> StoredNote:
+async def add_sightings(connection: Writable, card: StoredNote, count: int) -> StoredNote:
     """No revision: what the card says is the same."""
-    query = "UPDATE notes SET sightings = greatest(1, sightings + $2) WHERE seq = $1 RETURNING sightings"
-    return card.changed(sightings=await connection.fetchval(query, card.seq, count))
+    query = f"UPDATE notes n SET sightings = greatest(1, sightings + $2) WHERE seq = $1 RETURNING {CHANGED}, sightings"
+    rows = await changes.apply(connection, query, card.seq, count)
+    return card.changed(sightings=rows[0]["sightings"]) if rows else card
 
 
 async def own_proposal(connection: Connection, caller: Caller, card: StoredNote, kind: Proposal) -> StoredNote | None:
@@ -98,9 +103,14 @@ async def own_proposal(connection: Connection, caller: Caller, card: StoredNote,
     return next(iter(await notes.fetch(connection, caller, condition, card.id, kind)), None)
 
 
-async def drop_copies(connection: Connection, card: StoredNote) -> None:
+async def drop_copies(connection: Writable, card: StoredNote) -> None:
     """Proposed changes hold their card's text, which must not outlive its erasure or stay with its old readers."""
-    await connection.execute("DELETE FROM notes WHERE target = $1 AND proposes = ANY($2)", card.id, CHANGES)
+    await changes.apply(
+        connection,
+        f"DELETE FROM notes n WHERE target = $1 AND proposes = ANY($2) RETURNING {CHANGED}",
+        card.id,
+        CHANGES,
+    )
 
 
 async def waiting(
@@ -115,31 +125,33 @@ async def count_waiting(connection: Connection, caller: Caller, project_ids: tup
     return int(await connection.fetchval(query, caller.sight, project_ids))
 
 
-async def keep_undo(connection: Connection, note: StoredNote, undo: list[dict[str, Any]]) -> None:
+async def keep_undo(connection: Writable, note: StoredNote, undo: list[dict[str, Any]]) -> None:
     await connection.execute(
         "INSERT INTO review_decisions VALUES ($1, $2) ON CONFLICT (note_seq) DO UPDATE SET undo = $2", note.seq, undo
     )
 
 
-async def take_undo(connection: Connection, note: StoredNote) -> list[dict[str, Any]]:
+async def take_undo(connection: Writable, note: StoredNote) -> list[dict[str, Any]]:
     query = "DELETE FROM review_decisions WHERE note_seq = $1 RETURNING undo"
     return await connection.fetchval(query, note.seq) or []
 
 
-async def end_reviews(connection: Connection, days: int) -> None:
+async def end_reviews(connection: Writable, days: int) -> None:
     """A candidate retires, and is in no index. An active note only leaves the queue."""
-    await connection.execute(
-        """UPDATE notes SET in_review_since = NULL, status = replace(status, 'candidate', 'retired'),
+    await changes.apply(
+        connection,
+        f"""UPDATE notes n SET in_review_since = NULL, status = replace(status, 'candidate', 'retired'),
                reason = CASE WHEN status = 'candidate' THEN $2 ELSE reason END,
                proposes = CASE WHEN status = 'candidate' THEN proposes END,
                target = CASE WHEN status = 'candidate' THEN target END
            WHERE seq IN (SELECT seq FROM notes WHERE in_review_since < now() - make_interval(days => $1)
-                         FOR UPDATE SKIP LOCKED)""",
+                         FOR UPDATE SKIP LOCKED)
+           RETURNING {CHANGED}""",
         *(days, f"Not reviewed within {days} days."),
     )
 
 
-async def vote(connection: Connection, caller: Caller, card: StoredNote, helpful: bool | None) -> dict[str, int]:
+async def vote(connection: Writable, caller: Caller, card: StoredNote, helpful: bool | None) -> dict[str, int]:
     await connection.execute("DELETE FROM votes WHERE note_seq = $1 AND member_id = $2", card.seq, caller.member_id)
     if helpful is not None:
         await connection.execute("INSERT INTO votes VALUES ($1, $2, $3)", card.seq, caller.member_id, helpful)

@@ -7,8 +7,10 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from cully.shared.limits import MAX_PAGE
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import CALLER_ID, Caller, owners_sight, visible
+from cully_server.notes import changes
+from cully_server.notes.changes import CHANGED
 from cully_server.notes.filters import Filters
 from cully_server.notes.models import (
     CONTENT_FIELDS,
@@ -115,7 +117,7 @@ async def key_is_taken(connection: Connection, note: StoredNote) -> bool:
     return bool(await connection.fetchval(query, owners_sight(note.author_id), *owner(note), note.key))
 
 
-async def insert(connection: Connection, note: StoredNote) -> int | None:
+async def insert(connection: Writable, note: StoredNote) -> int | None:
     """The new note's `seq`, or None when its id is taken."""
     columns = _columns(note, note.author_id) | {
         "id": note.id,
@@ -131,40 +133,45 @@ async def insert(connection: Connection, note: StoredNote) -> int | None:
         "first_fingerprint": fingerprint(note),
     }
     places = ", ".join(f"${number}" for number in range(1, len(columns) + 1))
-    seq: int | None = await connection.fetchval(
-        f"INSERT INTO notes ({', '.join(columns)}) VALUES ({places}) ON CONFLICT (id) DO NOTHING RETURNING seq",
+    rows = await changes.apply(
+        connection,
+        f"""INSERT INTO notes AS n ({", ".join(columns)}) VALUES ({places})
+            ON CONFLICT (id) DO NOTHING RETURNING {CHANGED}""",
         *columns.values(),
     )
-    return seq
+    return rows[0]["seq"] if rows else None
 
 
-async def replace(connection: Connection, caller: Caller, old: StoredNote, new: StoredNote) -> None:
+async def replace(connection: Writable, caller: Caller, old: StoredNote, new: StoredNote) -> None:
     columns = _columns(new, caller.member_id)
     if new.superseded_by == old.superseded_by and new.status != "active":
         del columns["superseded_by"]  # it may name a note that this caller cannot see
     assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(columns, start=3))
-    await connection.execute(
+    await changes.apply(
+        connection,
         f"""WITH kept AS (
                 INSERT INTO note_revisions (note_seq, revision, private_to, changed_at, changed_by, note)
                 SELECT seq, revision, private_to, updated_at, updated_by, $2 FROM notes WHERE seq = $1
-            ) UPDATE notes SET {assignments} WHERE seq = $1""",
+            ) UPDATE notes n SET {assignments} WHERE seq = $1 RETURNING {CHANGED}""",
         *(old.seq, _snapshot(old), *columns.values()),
     )
 
 
-async def delete(connection: Connection, note: StoredNote) -> None:
+async def delete(connection: Writable, note: StoredNote) -> None:
     """Its revisions, vectors and job go with it."""
-    await connection.execute("DELETE FROM notes WHERE seq = $1", note.seq)
+    await changes.apply(connection, f"DELETE FROM notes n WHERE seq = $1 RETURNING {CHANGED}", note.seq)
 
 
-async def supersede_those_due(connection: Connection) -> None:
+async def supersede_those_due(connection: Writable) -> None:
     """An active note that has a successor holds until that one starts. Both statuses are indexed alike."""
-    await connection.execute(
-        """UPDATE notes n SET status = 'superseded', in_review_since = NULL FROM notes later
+    await changes.apply(
+        connection,
+        f"""UPDATE notes n SET status = 'superseded', in_review_since = NULL FROM notes later
            WHERE n.status = 'active' AND n.superseded_by IS NOT NULL AND later.id = n.superseded_by
                AND later.project_id = n.project_id AND later.status = ANY($1)
                AND (later.private_to IS NULL OR later.private_to = n.private_to)
-               AND (later.valid_from > now()) IS NOT TRUE""",
+               AND (later.valid_from > now()) IS NOT TRUE
+           RETURNING {CHANGED}""",
         SEARCHABLE,
     )
 
@@ -175,11 +182,13 @@ async def drawn_from(connection: Connection, caller: Caller, source: StoredNote)
     return await fetch(connection, caller, f"({cites} OR n.conversation = $2) ORDER BY n.seq", source.id)
 
 
-async def release_hidden_predecessors(connection: Connection, note: StoredNote) -> None:
+async def release_hidden_predecessors(connection: Writable, note: StoredNote) -> None:
     """A note that an admin erases or moves may have replaced a private one, which must not be stranded."""
-    await connection.execute(
-        """UPDATE notes SET superseded_by = NULL, status = replace(status, 'superseded', 'active')
-           WHERE superseded_by = $1 AND project_id = $2""",
+    await changes.apply(
+        connection,
+        f"""UPDATE notes n SET superseded_by = NULL, status = replace(status, 'superseded', 'active')
+           WHERE superseded_by = $1 AND project_id = $2
+           RETURNING {CHANGED}""",
         *(note.id, note.project_id),
     )
 

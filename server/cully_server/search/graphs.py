@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from cully_server.base.errors import Unavailable
 from cully_server.base.logs import log
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Connection, Database, Writable
+from cully_server.identity.writing import server_writing
 
 LARGE_NOTES = 1_500
 MANY_NOTES = 10_000
@@ -49,7 +50,7 @@ async def keep_graphs(database: Database, model: Callable[[], str]) -> None:
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         try:
-            async with database.connection() as connection:
+            async with server_writing(database, atomic=False) as connection:
                 await _drop_orphans(connection)
                 await _build_next(connection, model())
         except Unavailable:
@@ -80,7 +81,7 @@ async def wanted(connection: Connection, model: str) -> list[Graph]:
     return graphs
 
 
-async def _build_next(connection: Connection, model: str) -> None:
+async def _build_next(connection: Writable, model: str) -> None:
     graphs = await wanted(connection, model)
     if not graphs or not await _claim(connection):
         return
@@ -102,7 +103,7 @@ async def _build_next(connection: Connection, model: str) -> None:
     log.info("graph_built", project_id=graph.project_id)
 
 
-async def _drop_orphans(connection: Connection) -> None:
+async def _drop_orphans(connection: Writable) -> None:
     """A project that was merged into another leaves its graph behind."""
     orphans = await connection.fetch(
         f"""{_GRAPHS} AND NOT starts_with(c.relname, '{_PREFIX}{_SHARED}_')
@@ -113,11 +114,11 @@ async def _drop_orphans(connection: Connection) -> None:
             await _drop(connection, row["name"])
 
 
-async def _drop(connection: Connection, name: str) -> None:
+async def _drop(connection: Writable, name: str) -> None:
     await connection.execute(f'DROP INDEX CONCURRENTLY IF EXISTS "{name}"', timeout=_BUILD_SECONDS)
 
 
-async def _claim(connection: Connection) -> bool:
+async def _claim(connection: Writable) -> bool:
     """Two builds on one table would wait for each other. A build that has begun is its own claim."""
     claimed = await connection.fetchval(
         """UPDATE deployment SET graphs_claimed_at = now()

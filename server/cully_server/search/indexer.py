@@ -5,6 +5,7 @@ import asyncio
 from cully_server.base.background import keep_working
 from cully_server.base.logs import log
 from cully_server.base.pool import Database
+from cully_server.identity.writing import server_writing
 from cully_server.search import jobs, rebuild_store
 from cully_server.search.embedding.embedder import EmbedderFailed
 from cully_server.search.semantic import Semantic
@@ -18,32 +19,28 @@ class Indexer:
     def __init__(self, database: Database, semantic: Semantic) -> None:
         self._database = database
         self._semantic = semantic
-        self._work = asyncio.Event()
         self._announced: str | None = None
-
-    def wake(self) -> None:
-        self._work.set()
 
     async def run(self) -> None:
         await self._semantic.load()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(keep_working(self._stand_for_model, asyncio.Event(), _HEARTBEAT_SECONDS))
-            tasks.create_task(keep_working(self._index_next, self._work, _POLL_SECONDS))
+            tasks.create_task(keep_working(self._index_next, self._database.notes_written, _POLL_SECONDS))
 
     async def _stand_for_model(self) -> bool:
         """The server that loaded its model last decides. The others take over only once it has gone."""
         model = self._semantic.model
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             ours = await rebuild_store.stand_for(connection, model, insist=model != self._announced)
         self._announced = model
         self._semantic.displaced = not ours
-        self.wake()
+        self._database.notes_written.set()
         return False
 
     async def _index_next(self) -> bool:
         await self._semantic.recover()
         model = self._semantic.model
-        async with self._database.connection() as connection:
+        async with server_writing(self._database, atomic=False) as connection:
             job = await jobs.claim(connection, model)
         if job is None:
             return False
@@ -54,11 +51,11 @@ class Indexer:
             # An endpoint that fails only now and then, as under a rate limit, must not be raced through the queue.
             await asyncio.sleep(_POLL_SECONDS)
             if await self._semantic.recover():
-                async with self._database.connection() as connection:
+                async with server_writing(self._database, atomic=False) as connection:
                     await jobs.release(connection, job)
         except Exception as error:
             log.warning("note_not_indexed", note=job.note_id, error=error)
         else:
-            async with self._database.connection() as connection:
+            async with server_writing(self._database, atomic=False) as connection:
                 await jobs.finish(connection, job, parts)
         return True

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Writable
 from cully_server.notes.models import TEXT_FIELDS, Note, StoredNote
 from cully_server.search import jobs, text_index, vectors
 from cully_server.search.text_index import term_counts
@@ -16,27 +16,14 @@ def is_long(note: Note) -> bool:
     return sum(len(getattr(note, name) or "") for name in TEXT_FIELDS) > _INLINE_CHARS
 
 
-class Indexes:
-    def __init__(self, *, backlog: bool = False) -> None:
-        self._backlog = backlog
-
-    async def add(self, connection: Connection, note: StoredNote) -> None:
-        counts = await asyncio.to_thread(term_counts, note) if is_long(note) else term_counts(note)
-        await text_index.add(connection, note, counts)
-        await jobs.add(connection, note, backlog=self._backlog)
-
-    async def remove(self, connection: Connection, note: StoredNote) -> None:
-        await text_index.remove(connection, note.seq)
-        # The job goes first: that waits for a vector that is being written, which then goes too.
-        await jobs.remove(connection, note.seq)
-        await vectors.remove(connection, note.seq)
+async def add(connection: Writable, note: StoredNote, *, backlog: bool) -> None:
+    counts = await asyncio.to_thread(term_counts, note) if is_long(note) else term_counts(note)
+    await text_index.add(connection, note, counts)
+    await jobs.add(connection, note, backlog=backlog)
 
 
-class NoIndexes(Indexes):
-    """For a dry run, whose notes are rolled back before anything could search them."""
-
-    async def add(self, connection: Connection, note: StoredNote) -> None:
-        pass
-
-    async def remove(self, connection: Connection, note: StoredNote) -> None:
-        pass
+async def remove(connection: Writable, note: StoredNote) -> None:
+    await text_index.remove(connection, note.seq)
+    # The job goes first: that waits for a vector that is being written, which then goes too.
+    await jobs.remove(connection, note.seq)
+    await vectors.remove(connection, note.seq)

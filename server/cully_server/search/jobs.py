@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cully.shared.cards import CARD_TYPES
 from cully.shared.note_fields import TEXTS
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Caller, visible
 from cully_server.notes.card_requests import occasions
 from cully_server.notes.models import TEXT_FIELDS, StoredNote
@@ -23,14 +23,14 @@ class Job:
     occasions: list[str]
 
 
-async def add(connection: Connection, note: StoredNote, *, backlog: bool) -> None:
+async def add(connection: Writable, note: StoredNote, *, backlog: bool) -> None:
     await connection.execute(
         "INSERT INTO index_jobs (note_seq, project_id, private_to, backlog) VALUES ($1, $2, $3, $4)",
         *(note.seq, note.project_id, note.private_to, backlog),
     )
 
 
-async def renew(connection: Connection, note_seqs: list[int]) -> None:
+async def renew(connection: Writable, note_seqs: list[int]) -> None:
     """Queues notes behind the fresh ones. A job that stands gets a new id, which voids the work under way on it."""
     await connection.execute(
         """INSERT INTO index_jobs (note_seq, project_id, private_to, backlog)
@@ -40,11 +40,11 @@ async def renew(connection: Connection, note_seqs: list[int]) -> None:
     )
 
 
-async def remove(connection: Connection, note_seq: int) -> None:
+async def remove(connection: Writable, note_seq: int) -> None:
     await connection.execute("DELETE FROM index_jobs WHERE note_seq = $1", note_seq)
 
 
-async def claim(connection: Connection, model: str) -> Job | None:
+async def claim(connection: Writable, model: str) -> Job | None:
     """The next job, a fresh note before the backlog, unless the index is for another model.
 
     One that keeps failing waits longer each time.
@@ -65,12 +65,12 @@ async def claim(connection: Connection, model: str) -> Job | None:
     return Job(row["id"], row["project_id"], row["note_id"], texts, row["backlog"], when)
 
 
-async def release(connection: Connection, job: Job) -> None:
+async def release(connection: Writable, job: Job) -> None:
     """Takes back an attempt whose failure was not the note's fault."""
     await connection.execute("UPDATE index_jobs SET attempts = attempts - 1, run_at = now() WHERE id = $1", job.id)
 
 
-async def finish(connection: Connection, job: Job, parts: int) -> None:
+async def finish(connection: Writable, job: Job, parts: int) -> None:
     """The new vectors have replaced the first `parts`. Any further ones are from an earlier indexing."""
     await connection.execute(
         """WITH done AS (DELETE FROM index_jobs WHERE id = $1 RETURNING note_seq)

@@ -11,13 +11,12 @@ from pydantic import BaseModel, Field
 
 from cully_server.base.background import keep_working
 from cully_server.base.logs import log
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Connection, Database, Writable
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
-from cully_server.identity.writing import writing
+from cully_server.identity.writing import server_writing, writing
 from cully_server.notes.models import SEARCHABLE
-from cully_server.search import jobs, rebuild_store, text_index
-from cully_server.search.indexes import Indexes
+from cully_server.search import indexes, jobs, rebuild_store, text_index
 from cully_server.search.rebuild_store import Place, Reason
 
 _POLL_SECONDS = 1
@@ -43,9 +42,9 @@ class Rebuilder:
 
     async def reindex(self, caller: Caller) -> Rebuild:
         caller.must_administer("rebuild the indexes")
-        async with writing(self._database, caller) as (connection, caller):
-            await rebuild_store.start(connection, "reindex")
-            started = await progress(connection, caller)
+        async with writing(self._database, caller) as write:
+            await rebuild_store.start(write.connection, "reindex")
+            started = await progress(write.connection, write.caller)
         assert started is not None
         self._work.set()
         return started
@@ -54,7 +53,7 @@ class Rebuilder:
         await keep_working(self._rebuild_next, self._work, _POLL_SECONDS)
 
     async def _rebuild_next(self) -> bool:
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             place = await rebuild_store.take_place(connection)
             if place is None:
                 return False
@@ -67,7 +66,7 @@ class Rebuilder:
         return True
 
 
-async def _next_notes(connection: Connection, place: Place) -> Place:
+async def _next_notes(connection: Writable, place: Place) -> Place:
     whole = place.reason == "reindex"
     batch = await rebuild_store.next_notes(connection, place.after_id, _NOTES_AT_ONCE[place.reason])
     if not batch:
@@ -79,12 +78,12 @@ async def _next_notes(connection: Connection, place: Place) -> Place:
     return replace(place, after_id=max(batch))
 
 
-async def _rewrite_terms(connection: Connection, seqs: list[int]) -> list[int]:
+async def _rewrite_terms(connection: Writable, seqs: list[int]) -> list[int]:
     """Answers the notes that are searchable."""
     searchable = []
     for note in await rebuild_store.read_notes(connection, seqs):
         if note.status not in SEARCHABLE:
-            await Indexes().remove(connection, note)
+            await indexes.remove(connection, note)
             continue
         counts = await asyncio.to_thread(text_index.term_counts, note)
         await text_index.remove(connection, note.seq)
@@ -94,7 +93,7 @@ async def _rewrite_terms(connection: Connection, seqs: list[int]) -> list[int]:
     return searchable
 
 
-async def _next_repair(connection: Connection, place: Place) -> Place:
+async def _next_repair(connection: Writable, place: Place) -> Place:
     project_id = await rebuild_store.next_project(connection, place.after_id)
     if project_id is None:
         return Place(place.reason, "vectors")

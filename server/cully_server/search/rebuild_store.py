@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Caller, owners_sight, visible
 from cully_server.notes.models import SEARCHABLE, StoredNote
 from cully_server.notes.store import SELECT_NOTES
@@ -23,7 +23,7 @@ class Place:
     after_term: str = ""
 
 
-async def stand_for(connection: Connection, model: str, *, insist: bool) -> bool:
+async def stand_for(connection: Writable, model: str, *, insist: bool) -> bool:
     """Whether the index is now for `model`. A change of model starts a rebuild. Call it in a transaction."""
     (row,) = await connection.fetch(f"SELECT model, seen_at < now() - {_GONE} AS gone FROM index_model FOR UPDATE")
     if row["model"] != model and not (insist or row["gone"]):
@@ -34,7 +34,7 @@ async def stand_for(connection: Connection, model: str, *, insist: bool) -> bool
     return True
 
 
-async def start(connection: Connection, reason: Reason) -> None:
+async def start(connection: Writable, reason: Reason) -> None:
     """A rebuild that is under way starts over, and a reindex stays one."""
     await connection.execute(
         """INSERT INTO index_rebuild AS r (reason) VALUES ($1) ON CONFLICT (only_row) DO UPDATE
@@ -52,14 +52,14 @@ async def take_place(connection: Connection) -> Place | None:
     return Place(**row) if row else None
 
 
-async def move_to(connection: Connection, place: Place) -> None:
+async def move_to(connection: Writable, place: Place) -> None:
     await connection.execute(
         "UPDATE index_rebuild SET stage = $1, after_id = $2, after_term = $3",
         *(place.stage, place.after_id, place.after_term),
     )
 
 
-async def end_when_embedded(connection: Connection) -> bool:
+async def end_when_embedded(connection: Writable) -> bool:
     query = "DELETE FROM index_rebuild WHERE NOT EXISTS (SELECT FROM index_jobs WHERE backlog) RETURNING true"
     return bool(await connection.fetchval(query))
 
@@ -112,7 +112,7 @@ async def still_in(connection: Connection, seqs: list[int], project_ids: list[in
     return [row["seq"] for row in rows]
 
 
-async def clear_postings(connection: Connection, note: StoredNote, terms: list[str]) -> None:
+async def clear_postings(connection: Writable, note: StoredNote, terms: list[str]) -> None:
     """Postings that `note_terms` has lost track of would collide with the new ones."""
     await connection.execute(
         "DELETE FROM postings WHERE project_id = $1 AND term = ANY($2) AND note_seq = $3",
@@ -125,7 +125,7 @@ async def next_project(connection: Connection, after_id: int) -> int | None:
     return found
 
 
-async def drop_stray_postings(connection: Connection, project_id: int, after_term: str, limit: int) -> str | None:
+async def drop_stray_postings(connection: Writable, project_id: int, after_term: str, limit: int) -> str | None:
     """Checks about `limit` postings, and answers the last term among them, or None past the project's end."""
     last: str | None = await connection.fetchval(
         """SELECT max(term) FROM (
@@ -141,7 +141,7 @@ async def drop_stray_postings(connection: Connection, project_id: int, after_ter
     return last
 
 
-async def recount(connection: Connection, project_id: int) -> None:
+async def recount(connection: Writable, project_id: int) -> None:
     await connection.execute("DELETE FROM term_totals WHERE project_id = $1", project_id)
     await connection.execute(
         """INSERT INTO term_totals (project_id, private_to, notes, length)

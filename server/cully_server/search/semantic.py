@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from cully_server.base.logs import log
-from cully_server.base.pool import Database
+from cully_server.base.pool import Connection, Database
 from cully_server.base.settings import DEFAULT_MODEL, Settings
+from cully_server.identity.writing import server_writing
 from cully_server.search import calibration, passages, vectors
 from cully_server.search.candidates import Candidate
 from cully_server.search.embedding.choice import open_embedder
@@ -197,16 +198,21 @@ class Semantic:
         return _Loaded(embedder, scale, mem0)
 
     def _put(self, model: str, job_id: int, part: int, vector: Sequence[float]) -> None:
-        self._from_thread(vectors.put, job_id, part, model, vector)
+        self._from_thread(server_writing(self._database, atomic=False), vectors.put, job_id, part, model, vector)
 
     def _nearest(self, model: str, scope: Scope, vector: Sequence[float], limit: int) -> list[tuple[int, float]]:
-        return self._from_thread(vectors.nearest, scope, model, vector, limit)
+        return self._from_thread(self._database.connection(), vectors.nearest, scope, model, vector, limit)
 
-    def _from_thread(self, query: Callable[..., Awaitable[T]], *arguments: object) -> T:
+    def _from_thread(
+        self,
+        connecting: AbstractAsyncContextManager[Connection],
+        query: Callable[..., Awaitable[T]],
+        *arguments: object,
+    ) -> T:
         """Mem0's store is synchronous, and the pool lives on the event loop."""
 
         async def run() -> T:
-            async with self._database.connection() as connection:
+            async with connecting as connection:
                 return await query(connection, *arguments)
 
         future = asyncio.run_coroutine_threadsafe(run(), self._loop)

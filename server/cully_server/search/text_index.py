@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from cully.shared.note_fields import WORDED
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import visible
 from cully_server.notes.models import StoredNote
 from cully_server.search.query import Query, month_term, other_spellings
@@ -40,7 +40,7 @@ def term_counts(note: StoredNote) -> Counter[str]:
     return counts
 
 
-async def add(connection: Connection, note: StoredNote, counts: Counter[str]) -> None:
+async def add(connection: Writable, note: StoredNote, counts: Counter[str]) -> None:
     await connection.execute(
         """WITH by_note AS (
                INSERT INTO note_terms (note_seq, project_id, private_to, length, terms, counts)
@@ -56,7 +56,7 @@ async def add(connection: Connection, note: StoredNote, counts: Counter[str]) ->
     )
 
 
-async def remove(connection: Connection, note_seq: int) -> None:
+async def remove(connection: Writable, note_seq: int) -> None:
     await connection.execute(
         """WITH gone AS (DELETE FROM note_terms WHERE note_seq = $1 RETURNING *), by_term AS (
                DELETE FROM postings

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import visible
 from cully_server.search.graphs import LARGE_NOTES, MANY_NOTES, MOST_DIMENSIONS, has_shared, signs
 from cully_server.search.scope import Scope, unless_lapsed
@@ -18,7 +18,7 @@ _WALK_SETTINGS = """
 """
 
 
-async def put(connection: Connection, job_id: int, part: int, model: str, vector: Sequence[float]) -> None:
+async def put(connection: Writable, job_id: int, part: int, model: str, vector: Sequence[float]) -> None:
     """Writes only while its job stands: an edit or an erasure ends the job, and so drops a late vector."""
     await connection.execute(
         """INSERT INTO note_vectors (note_seq, project_id, private_to, part, model, embedding)
@@ -28,7 +28,7 @@ async def put(connection: Connection, job_id: int, part: int, model: str, vector
     )
 
 
-async def remove(connection: Connection, note_seq: int) -> None:
+async def remove(connection: Writable, note_seq: int) -> None:
     await connection.execute("DELETE FROM note_vectors WHERE note_seq = $1", note_seq)
 
 

@@ -191,7 +191,8 @@ async def test_after_thirty_days_a_candidate_retires_and_a_lesson_stays(server, 
     for note, days in ((old, 31), (young, 29), (lesson, 31)):
         age = "UPDATE notes SET in_review_since = now() - make_interval(days => $2) WHERE id = $1"
         await connection.execute(age, note["id"], days)
-    await card_store.end_reviews(connection, ana.call("GET", "/settings")["review_days"])
+    async with connection.transaction():
+        await card_store.end_reviews(connection, ana.call("GET", "/settings")["review_days"])
     await connection.close()
     assert [state(ana, note)[0] for note in (old, young, lesson)] == ["retired", "candidate", "active"]
     assert ana.change(old, status="active")["status"] == "candidate"

@@ -14,11 +14,10 @@ from cully_server.base.pool import Database
 from cully_server.base.schema import prepare_database
 from cully_server.base.settings import Settings, load_settings
 from cully_server.features.members.provider_sign_in import Provider
-from cully_server.features.writing.writer import Writer
+from cully_server.features.writing.writer import writing_notes
 from cully_server.identity import member_store, projects, restored, tokens
 from cully_server.identity.provider.rules import GOOGLE, Rules
 from cully_server.identity.service import Identity
-from cully_server.search.indexes import NoIndexes
 from cully_server.web.console import provider
 from harness.browsing import Browser
 from tests.support.faulty_provider import DISCOVERY, HANG_UP, SILENCE, FaultyProvider, new_key
@@ -395,9 +394,8 @@ def test_settings_are_read_as_people_paste_them(monkeypatch):
 async def test_the_first_to_join_does_not_get_what_the_only_member_saved(company):
     owner = await company.add("owner", "admin")
     caller = await Identity(company.database, company.settings).authenticate(await company.token(owner))
-    async with company.database.transaction() as connection:
-        writer = Writer(connection, caller, NoIndexes())
-        await writer.create(writer.draft(await writer.project("diary"), {"summary": "Mine"}))
+    async with writing_notes(company.database, caller) as writer:
+        await writer.insert(writer.draft(await writer.project("diary"), {"summary": "Mine"}))
     try:
         joined = await company.sign_in()
         newcomer = await Identity(company.database, company.settings).authenticate(

@@ -46,7 +46,7 @@ def test_a_merge_handles_every_table_that_refers_to_a_project(server):
            WHERE table_schema = 'public' AND column_name LIKE '%project\\_id%'
            UNION SELECT conrelid::regclass::text FROM pg_constraint WHERE confrelid = 'projects'::regclass"""
     )
-    assert {table for (table,) in tables} == set(STEPS)
+    assert {table for (table,) in tables} == {"notes", *STEPS}
 
 
 def test_a_restricted_project_is_closed_to_all_it_does_not_name(admin, ana, ben, project):
@@ -99,7 +99,7 @@ def test_a_merge_moves_everything_and_search_works_at_once(server, admin, ana, b
     assert do(admin, "merge", project, into=other, dry_run=True)["keys_dropped"] == [older["id"]]
     assert ana.get(older)["key"] == "deploys"
     assert do(admin, "merge", project, into=other)["gains"] == []
-    for table in set(STEPS) - {"tokens"}:
+    for table in {"notes", *STEPS} - {"tokens"}:
         assert not server.sql(f"SELECT FROM {table} WHERE project_id = $1", old_id), table
     totals = "SELECT sum(notes) FROM term_totals JOIN projects p ON p.id = project_id WHERE name = $1"
     assert server.sql(totals, other)[0][0] == 4

@@ -14,14 +14,14 @@ from cully_server.activity import delivery_store, session_store
 from cully_server.activity.deliveries import Reader
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved, Why
 from cully_server.base.background import keep_working
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Connection, Database, Writable
 from cully_server.features.brief.packing import Contents, pack
 from cully_server.features.push.service import Push, watched
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.agents import agent_label
 from cully_server.identity.team_settings import store as tuning
-from cully_server.identity.writing import writing
+from cully_server.identity.writing import server_writing, writing
 from cully_server.notes import card_store as cards
 from cully_server.notes.cleaning import clean
 from cully_server.notes.filters import Filters
@@ -38,19 +38,16 @@ class Sessions:
         self._database, self._push = database, push
 
     async def report(self, caller: Caller, report: SessionReport) -> None:
-        await self._keep(caller, report)
-
-    async def _keep(self, caller: Caller, *reports: SessionReport) -> Caller:
-        async with writing(self._database, caller) as (connection, caller):
-            for report in reports:
-                await _keep(connection, caller, report)
-        return caller
+        async with writing(self._database, caller) as write:
+            await _keep(write.connection, write.caller, report)
 
     async def brief(self, caller: Caller, asked: BriefQuery) -> Brief:
         own, turn, newest, counts = [], [], [], {}
         ref = asked.session.session_ref if asked.session else None
-        caller = await self._keep(caller, *asked.earlier, *filter(None, [asked.session]))
-        async with self._database.connection() as connection:
+        async with writing(self._database, caller) as write:
+            connection, caller = write.connection, write.caller
+            for report in (*asked.earlier, *filter(None, [asked.session])):
+                await _keep(connection, caller, report)
             project = await projects.find(connection, caller, asked.project)
             if project:
                 own = await recent.own_latest_handoff(connection, caller, project.id)
@@ -89,16 +86,17 @@ class Sessions:
 
     async def prompt(self, caller: Caller, asked: PromptQuery) -> PromptReply:
         ref = asked.session.session_ref
-        caller = await self._keep(caller, asked.session)
-        async with self._database.connection() as connection:
+        async with writing(self._database, caller) as write:
+            connection, caller = write.connection, write.caller
+            await _keep(connection, caller, asked.session)
             reader = Reader(connection, caller, ref, asked.call)
             await reader.catch_up(asked)
             news = await reader.news()
             holding = await delivery_store.still_active(connection, caller, asked.cached) if asked.cached else {}
         chosen, pushed = await self._push.choose(caller, asked.session.project, asked, ref), []
         if chosen.text:
-            async with self._database.connection() as connection:
-                pushed = await Reader(connection, caller, ref, asked.call).was_pushed(chosen)
+            async with writing(self._database, caller) as write:
+                pushed = await Reader(write.connection, write.caller, ref, asked.call).was_pushed(chosen)
         return PromptReply(
             text=render(news.parts),
             parts=news.parts,
@@ -120,25 +118,25 @@ class Sessions:
 
     async def gave(self, caller: Caller, ref: str | None, why: Why, notes: Sequence[Note], text: str) -> None:
         if ref and notes:
-            async with self._database.connection() as connection:
-                await Reader(connection, caller, ref).was_given(why, notes, text)
+            async with writing(self._database, caller) as write:
+                await Reader(write.connection, write.caller, ref).was_given(why, notes, text)
 
     async def news(self, caller: Caller, ref: str | None, known: Collection[str | None] = ()) -> str:
         """For the end of a tool's reply."""
         if ref is None:
             return ""
-        async with self._database.connection() as connection:
-            return render((await Reader(connection, caller, ref).news(known)).parts)
+        async with writing(self._database, caller) as write:
+            return render((await Reader(write.connection, write.caller, ref).news(known)).parts)
 
     async def keep_pruning(self, days: int) -> None:
         async def prune_activity() -> bool:
-            async with self._database.connection() as connection:
+            async with server_writing(self._database, atomic=False) as connection:
                 return await session_store.prune(connection, (await tuning.read(connection)).activity_days or days)
 
         await keep_working(prune_activity, asyncio.Event(), _PRUNE_SECONDS)
 
 
-async def _keep(connection: Connection, caller: Caller, report: SessionReport) -> None:
+async def _keep(connection: Writable, caller: Caller, report: SessionReport) -> None:
     values = clean(report).values | {"project": await _session_project(connection, caller, report.project)}
     unsaved = _cleaned(report.unsaved) if report.unsaved else None
     await session_store.report(connection, caller, agent_label(report.agent) or caller.agent, values, unsaved)

@@ -7,42 +7,39 @@ from typing import Any
 from cully.shared.text import one_line
 from cully_server.activity import session_store as sessions
 from cully_server.base.errors import InvalidInput, ServiceError
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Database
 from cully_server.features.capture.conversation_models import Capture, Captured, Item, at_item
-from cully_server.features.writing.writer import Writer, as_reason
+from cully_server.features.writing import editing, saving
+from cully_server.features.writing.erasing import as_reason
+from cully_server.features.writing.writer import Writer, writing_notes
 from cully_server.identity.access import Caller
 from cully_server.identity.projects import Project
-from cully_server.identity.writing import writing
 from cully_server.notes import approval, store
 from cully_server.notes.cleaning import clean
 from cully_server.notes.models import StoredNote
-from cully_server.search.indexer import Indexer
-from cully_server.search.indexes import Indexes
 
 _COMPARED = ("approach", "tags", "due")
 
 
 class Conversations:
-    def __init__(self, database: Database, indexer: Indexer) -> None:
-        self._database, self._indexer = database, indexer
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     async def capture(self, caller: Caller, given: Capture) -> Captured:
         cleaned = clean(given)
-        async with writing(self._database, caller) as (connection, caller):
-            writer = Writer(connection, caller, Indexes())
+        async with writing_notes(self._database, caller) as writer:
             project = await writer.project(given.project)
             await writer.lock(project)
             values = cleaned.values
             if ref := values.get("session_ref"):
-                values = values | await sessions.credit(connection, caller, ref, project.name)
-            keeper = _Keeper(connection, caller, writer, project, values)
+                values = values | await sessions.credit(writer.connection, writer.caller, ref, project.name)
+            keeper = _Keeper(writer, project, values)
             conversation, items = await keeper.conversation(given), []
             for place, item in enumerate(given.items):
                 try:
                     items.append(await keeper.item(conversation, item))
                 except ServiceError as error:
                     raise type(error)(at_item(place, error), error.hint) from None
-        self._indexer.wake()
         notices = list(dict.fromkeys(cleaned.notices + writer.notices))
         return Captured(conversation=conversation, items=list(items), created=keeper.created, notices=notices)
 
@@ -50,10 +47,8 @@ class Conversations:
 class _Keeper:
     """A note's key comes from what it says, so a repeat finds it again, even a teammate's, and even after an edit."""
 
-    def __init__(
-        self, connection: Connection, caller: Caller, writer: Writer, project: Project, given: dict[str, Any]
-    ) -> None:
-        self._connection, self._caller, self._writer, self._project = connection, caller, writer, project
+    def __init__(self, writer: Writer, project: Project, given: dict[str, Any]) -> None:
+        self._connection, self._caller, self._writer, self._project = writer.connection, writer.caller, writer, project
         self._given = given
         source = ": ".join(filter(None, [given.get("source"), given.get("reference")]))
         # Of the session, only its agent: a meeting is not about the branch and files that were open.
@@ -88,7 +83,7 @@ class _Keeper:
                 return known
             if known.supersedes or known.target:
                 return known
-            return (await self._writer.change(known, {"supersedes": item.supersedes}))[0]
+            return (await editing.change(self._writer, known, {"supersedes": item.supersedes}))[0]
         note = await self._new(values | {"key": key, "conversation": conversation.id})
         if item.resolves:
             await self._resolve(item.resolves, note)
@@ -110,7 +105,7 @@ class _Keeper:
             # The reason is read by all who can read the earlier item.
             reason = as_reason(by) if by.private_to in (None, earlier.private_to) else None
             try:
-                await self._writer.change(earlier, {"status": "resolved", "reason": reason})
+                await editing.change(self._writer, earlier, {"status": "resolved", "reason": reason})
             except InvalidInput as error:
                 raise InvalidInput(f"`resolves`: {error.message}", error.hint) from None
             self._writer.notices.append(f"Resolved {earlier.id}.")
@@ -120,7 +115,9 @@ class _Keeper:
 
     async def _new(self, values: dict[str, Any]) -> StoredNote:
         self.created += 1
-        return (await self._writer.save(self._writer.draft(self._project, self._shared | values), set(values)))[0]
+        return (await saving.save(self._writer, self._writer.draft(self._project, self._shared | values), set(values)))[
+            0
+        ]
 
 
 def _key(*parts: object) -> str:

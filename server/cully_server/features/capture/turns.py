@@ -10,37 +10,33 @@ from cully.shared.text import estimated_tokens, one_line, plain_text, shorten, w
 from cully_server.activity import session_store as sessions
 from cully_server.base.pool import Database
 from cully_server.features.capture.turn_models import CapturedTurn, Turn
-from cully_server.features.writing.writer import Writer
+from cully_server.features.writing import saving
+from cully_server.features.writing.writer import writing_notes
 from cully_server.identity.access import Caller
-from cully_server.identity.writing import writing
 from cully_server.notes import store
 from cully_server.notes.header import counted
-from cully_server.search.indexer import Indexer
-from cully_server.search.indexes import Indexes
 
 _SUMMARY_CHARS = 300
 
 
 class Turns:
-    def __init__(self, database: Database, indexer: Indexer) -> None:
-        self._database, self._indexer = database, indexer
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     async def capture(self, caller: Caller, turn: Turn) -> CapturedTurn:
         caller.must_write()
         values, notices = await asyncio.to_thread(_as_note, turn)
         if not values:
             return CapturedTurn(kept=False, reason="too_short")
-        async with writing(self._database, caller) as (connection, caller):
-            writer = Writer(connection, caller, Indexes())
+        async with writing_notes(self._database, caller) as writer:
             project = await writer.project(turn.project)
             await writer.lock(project)
             if turn.session_ref:
-                values |= await sessions.credit(connection, caller, turn.session_ref, project.name)
+                values |= await sessions.credit(writer.connection, writer.caller, turn.session_ref, project.name)
             draft = writer.draft(project, values)
-            if earlier := await store.by_key(connection, caller, draft):
+            if earlier := await store.by_key(writer.connection, writer.caller, draft):
                 return CapturedTurn(kept=False, id=earlier.id, reason="duplicate")
-            note, _ = await writer.save(draft, set(values))
-        self._indexer.wake()
+            note, _ = await saving.save(writer, draft, set(values))
         return CapturedTurn(kept=True, id=note.id, notices=notices + writer.notices)
 
 

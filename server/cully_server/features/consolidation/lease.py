@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from cully_server.base.errors import Unavailable
 from cully_server.base.pool import Database
+from cully_server.identity.writing import server_writing
 
 # How long a replica that died keeps the others waiting.
 _TERM = timedelta(seconds=90)
@@ -17,7 +18,7 @@ _TERM = timedelta(seconds=90)
 async def leased(database: Database, *, every: timedelta | None = None) -> AsyncIterator[bool]:
     """Whether this run may go on. With `every`, only if no replica's timer has run within that time."""
     holder = secrets.token_hex(8)
-    async with database.connection() as connection:
+    async with server_writing(database) as connection:
         taken = await connection.fetchval(
             """UPDATE consolidation SET holder = $1, held_until = now() + $2,
                    timer_ran_at = CASE WHEN $3::interval IS NULL THEN timer_ran_at ELSE now() END
@@ -33,7 +34,7 @@ async def leased(database: Database, *, every: timedelta | None = None) -> Async
     finally:
         renewing.cancel()
         with suppress(Unavailable):
-            async with database.connection() as connection:
+            async with server_writing(database) as connection:
                 query = "UPDATE consolidation SET holder = NULL, held_until = NULL WHERE holder = $1"
                 await connection.execute(query, holder)
 
@@ -42,6 +43,6 @@ async def _keep_renewing(database: Database, holder: str) -> None:
     while True:
         await asyncio.sleep(_TERM.total_seconds() / 6)
         with suppress(Unavailable):
-            async with database.connection() as connection:
+            async with server_writing(database) as connection:
                 query = "UPDATE consolidation SET held_until = now() + $2 WHERE holder = $1"
                 await connection.execute(query, holder, _TERM)

@@ -8,6 +8,7 @@ from cully.llm.errors import Halted
 from cully.llm.ledger import Caps, Reservation, Use, check_room
 from cully_server.base.pool import Database
 from cully_server.features.consolidation.models import Problem
+from cully_server.identity.writing import server_writing
 
 T = TypeVar("T")
 _TODAY = "(now() AT TIME ZONE 'UTC')::date"
@@ -42,7 +43,7 @@ class DatabaseLedger:
         self._wait(self._execute("UPDATE consolidation SET halt = NULL WHERE halt IS NOT NULL"))
 
     async def _reserve(self, dollars: float, caps: Caps | None) -> Reservation:
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             # The row stays locked until the check, and a refusal takes the addition back.
             (row,) = await connection.fetch(
                 f"""INSERT INTO model_use AS u VALUES ({_TODAY}, 1, $1)
@@ -57,7 +58,7 @@ class DatabaseLedger:
         self._wait(self._execute(query, reservation.day, calls, dollars - reservation.dollars))
 
     async def _execute(self, query: str, *arguments: object) -> None:
-        async with self._database.connection() as connection:
+        async with server_writing(self._database) as connection:
             await connection.execute(query, *arguments)
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:

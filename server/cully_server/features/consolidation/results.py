@@ -9,12 +9,12 @@ from cully.shared.text import one_line, plain_text
 from cully_server.base.pool import Connection
 from cully_server.features.consolidation import store
 from cully_server.features.consolidation.question import Claim, Claims
+from cully_server.features.writing import saving
 from cully_server.features.writing.writer import Writer
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.notes import store as notes
 from cully_server.notes.models import Outcome, StoredNote
-from cully_server.search.indexes import Indexes
 
 
 async def is_unchanged(connection: Connection, caller: Caller, group: list[StoredNote]) -> bool:
@@ -25,19 +25,18 @@ async def is_unchanged(connection: Connection, caller: Caller, group: list[Store
 
 
 async def save(
-    connection: Connection, author: Caller, group: list[StoredNote], answer: Answer[Claims]
+    writer: Writer, group: list[StoredNote], answer: Answer[Claims]
 ) -> list[tuple[StoredNote, Outcome]] | None:
     """None if a source changed while the model worked: any claim may hold what has been erased or hidden since."""
-    writer = Writer(connection, author.as_agent("consolidation"), Indexes())
     project = projects.Project(group[0].project_id, group[0].project)
     await writer.lock(project)
-    if not await is_unchanged(connection, author, group):
+    if not await is_unchanged(writer.connection, writer.caller, group):
         return None
     saved = []
     for claim in answer.value.claims:
         values = _as_note(claim, group) | {"written_by": one_line(answer.model)[: limits.KEY_CHARS] or "a model"}
-        saved.append(await writer.save(writer.draft(project, values), set(values)))
-    await store.mark(connection, group, "done")
+        saved.append(await saving.save(writer, writer.draft(project, values), set(values)))
+    await store.mark(writer.connection, group, "done")
     return saved
 
 

@@ -35,11 +35,11 @@ from cully_server.features.consolidation.models import (
     Stop,
 )
 from cully_server.features.consolidation.question import ask_about
+from cully_server.features.writing.writer import writing_notes
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.writing import NO_TOKEN, writing
 from cully_server.notes.models import StoredNote
-from cully_server.search.indexer import Indexer
 
 T = TypeVar("T")
 
@@ -56,8 +56,8 @@ _CHANGED = Problem(message="One of its notes changed during the run, so nothing 
 
 
 class Consolidation:
-    def __init__(self, database: Database, indexer: Indexer, settings: Settings) -> None:
-        self._database, self._indexer, self._settings = database, indexer, settings
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
         self._ledger = DatabaseLedger(database)
         self._options = settings.model_options
         self._destination: str | None = None
@@ -198,21 +198,20 @@ class Consolidation:
         try:
             answer = await _on_a_thread(partial(ask_about, model, group))
         except BadOutput as error:
-            async with self._database.connection() as connection:
-                await store.mark(connection, group, "failed")
+            async with writing(self._database, caller) as write:
+                await store.mark(write.connection, group, "failed")
             problem = Problem(message=error.message, hint=error.hint)
             return described.model_copy(update={"state": "failed", "problem": problem})
         except TryLater as error:
             # This group may be what the model chokes on, and would then end every run before the others' turn.
             if not isinstance(error, NotSent):
-                async with self._database.connection() as connection:
-                    await store.mark(connection, group, "put off")
+                async with writing(self._database, caller) as write:
+                    await store.mark(write.connection, group, "put off")
             raise
-        async with writing(self._database, caller) as (connection, caller):
-            saved = await results.save(connection, _author(caller, group), group, answer)
+        async with writing_notes(self._database, _author(caller, group).as_agent("consolidation")) as writer:
+            saved = await results.save(writer, group, answer)
         if saved is None:
             return described.model_copy(update={"state": "failed", "problem": _CHANGED})
-        self._indexer.wake()
         described.state = "done"
         described.notes = [note for note, outcome in saved if outcome == "created"]
         described.known = [note.id for note, outcome in saved if outcome != "created"]

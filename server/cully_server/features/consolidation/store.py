@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Caller, visible
 from cully_server.notes import store as notes
 from cully_server.notes.filters import VALID
@@ -55,7 +55,7 @@ async def failed_at(connection: Connection) -> dict[int, datetime]:
     }
 
 
-async def mark(connection: Connection, group: list[StoredNote], outcome: Literal["done", "failed", "put off"]) -> None:
+async def mark(connection: Writable, group: list[StoredNote], outcome: Literal["done", "failed", "put off"]) -> None:
     """A group that is put off waits as a failed one does, but is not given up: the provider may be at fault."""
     await connection.execute(
         """INSERT INTO consolidated AS c (note_seq, fingerprint, failures)

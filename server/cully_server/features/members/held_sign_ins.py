@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 
 from cully_server.base.errors import Conflict, NotFound, echo
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Database, Writable
 from cully_server.features.members import team
 from cully_server.identity import audit, member_store, restored, token_store
 from cully_server.identity.restored import HeldSignIns
+from cully_server.identity.writing import server_writing
 
 
 async def admit(
     database: Database, left_out: Sequence[str], revoked: Sequence[int], *, dry_run: bool
 ) -> HeldSignIns | None:
     """Those that were admitted, or would be. None when nothing is held."""
-    async with database.transaction(keep=not dry_run) as connection:
+    async with server_writing(database, keep=not dry_run) as connection:
         await member_store.lock(connection)
         if not await restored.are_held(connection):
             if left_out or revoked:
@@ -29,7 +30,7 @@ async def admit(
     return admitted
 
 
-async def _revoke(connection: Connection, token_ids: Sequence[int]) -> None:
+async def _revoke(connection: Writable, token_ids: Sequence[int]) -> None:
     holders = {
         token.id: member.name for member in (await restored.listed(connection)).members for token in member.tokens
     }
@@ -40,7 +41,7 @@ async def _revoke(connection: Connection, token_ids: Sequence[int]) -> None:
         await audit.record(connection, audit.SHELL, "token.revoked", holders[token_id], f"token {token_id}")
 
 
-async def _leave_out(connection: Connection, names: Sequence[str]) -> None:
+async def _leave_out(connection: Writable, names: Sequence[str]) -> None:
     invited = {invitation.name.lower() for invitation in await member_store.invitations(connection)}
     for name in names:
         if member := await member_store.named(connection, name):

@@ -8,7 +8,7 @@ from itertools import count
 from urllib.parse import urlsplit
 
 from cully_server.base.errors import Conflict, Forbidden, NotFound, NotSignedIn, echo
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Connection, Database, Writable
 from cully_server.base.settings import Settings
 from cully_server.features.members import sharing, team
 from cully_server.identity import audit, member_store, restored, tickets
@@ -17,7 +17,7 @@ from cully_server.identity.models import Member, as_name
 from cully_server.identity.provider import store
 from cully_server.identity.provider.client import Attempt, Client
 from cully_server.identity.provider.rules import Claims, Rules, text, verified_address
-from cully_server.identity.writing import held
+from cully_server.identity.writing import acting_for, server_writing
 
 _PURPOSE = "provider"
 _LIFETIME = timedelta(minutes=15)
@@ -61,16 +61,16 @@ class Provider:
             redirect_uri=redirect_uri, nonce=nonce, verifier=verifier, next_path=next_path, link_to=member_id
         )
         url = await self._client.authorization_url(attempt, state)
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             if link_to:
-                await held(connection, link_to)
+                await acting_for(connection, link_to)
             await tickets.issue(connection, _PURPOSE, attempt.model_dump(), _LIFETIME, token_id=token_id, secret=state)
         return Started(url, state)
 
     async def finish(self, params: Mapping[str, str]) -> Finished:
         """It writes the sign-in, or its refusal, to the audit log."""
         client = self._client
-        async with self._database.connection() as connection:
+        async with server_writing(self._database) as connection:
             ticket = await tickets.take(connection, _PURPOSE, params.get("state", ""))
         if ticket is None:
             raise NotSignedIn("This sign-in has expired, or was finished already.", _AGAIN)
@@ -78,7 +78,7 @@ class Provider:
             raise NotSignedIn(f"The provider did not sign you in: {echo(params.get('error', 'no code'))}.", _AGAIN)
         attempt = Attempt(**ticket)
         claims = await client.claims(attempt, params["code"], params.get("iss"))
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             await member_store.lock(connection)
             await restored.check_provider(connection)
             try:
@@ -95,7 +95,7 @@ class Provider:
                 return Finished(member.id, member.name, attempt.next_path)
         raise refusal
 
-    async def _admit(self, connection: Connection, claims: Claims, link_to: int | None) -> Member:
+    async def _admit(self, connection: Writable, claims: Claims, link_to: int | None) -> Member:
         name = await store.name_of_account(connection, claims["iss"], claims["sub"])
         known = await team.existing_member(connection, name) if name else None
         role = self._rules.role(claims)
@@ -127,7 +127,7 @@ async def _linkable(connection: Connection, member_id: int, known: Member | None
     return member
 
 
-async def _join(connection: Connection, claims: Claims, role: Role) -> Member:
+async def _join(connection: Writable, claims: Claims, role: Role) -> Member:
     offered = text(claims, "name") or (text(claims, "preferred_username") or text(claims, "email")).partition("@")[0]
     wanted = name = as_name(offered, "member")
     invited = {invitation.name.lower() for invitation in await member_store.invitations(connection)}

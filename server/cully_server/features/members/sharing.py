@@ -6,23 +6,24 @@ from cully.local.credentials import saved_sign_in
 from cully.local.sharing import narrow_everywhere
 from cully.shared.errors import CullyError
 from cully_server.base.errors import Conflict, NotFound
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.features.projects import store as project_store
 from cully_server.features.writing.writer import Writer
-from cully_server.identity import audit, member_store, projects
+from cully_server.identity import member_store, projects
 from cully_server.identity.access import Caller
 from cully_server.identity.models import ALL_PROJECTS
 from cully_server.identity.projects import GLOBAL_ID
+from cully_server.identity.writing import NO_TOKEN, acting_for
 from cully_server.notes import store
-from cully_server.search.indexes import Indexes
 
 
-async def before_letting_in(connection: Connection, share: list[str]) -> list[str] | None:
+async def before_letting_in(connection: Writable, share: list[str]) -> list[str] | None:
     """The projects that were kept, or None when the server is shared already. The caller holds the members' lock."""
     members = await member_store.everyone(connection)
     if not members:
         return None
-    owner = Caller(members[0].id, members[0].name, members[0].role, "person", token_id=0)
+    owner = Caller(members[0].id, members[0].name, members[0].role, "person", NO_TOKEN)
+    write = await acting_for(connection, owner)
     # An open invitation has settled it: what is saved while it waits is saved for a team.
     if len(members) > 1 or await member_store.invitations(connection):
         if share and ALL_PROJECTS not in share:
@@ -37,10 +38,10 @@ async def before_letting_in(connection: Connection, share: list[str]) -> list[st
     kept = [project for project in candidates if project not in shared]
     for project in kept:
         if project.id == GLOBAL_ID:
-            await _make_global_notes_private(connection, owner)
+            await _make_global_notes_private(Writer(write, "backlog"))
         else:
             await project_store.set_members(connection, project, {owner.member_id})
-            await audit.record(connection, owner.name, "project.restricted", project.name, f"to {owner.name}")
+            await write.audit("project.restricted", project.name, f"to {owner.name}")
     await tell_own_machine(connection)
     return [project.name for project in kept]
 
@@ -62,9 +63,9 @@ async def _named(connection: Connection, owner: Caller, name: str) -> projects.P
     return project
 
 
-async def _make_global_notes_private(connection: Connection, owner: Caller) -> None:
+async def _make_global_notes_private(writer: Writer) -> None:
     """`global` cannot be restricted."""
-    writer = Writer(connection, owner, Indexes(backlog=True))
+    connection, owner = writer.connection, writer.caller
     await projects.lock(connection, GLOBAL_ID)
     for note in await store.fetch(connection, owner, "n.project_id = $2 AND n.private_to IS NULL", GLOBAL_ID):
         await writer.revise(note, note.changed(visibility="private"))

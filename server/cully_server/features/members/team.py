@@ -1,11 +1,9 @@
 """Letting people in and out."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from cully_server.base.errors import Conflict, InvalidInput, NotFound, NotSignedIn, echo
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Connection, Database, Writable
 from cully_server.features.members import sharing
 from cully_server.identity import audit, member_store, restored, token_store, tokens
 from cully_server.identity.access import Caller, Role
@@ -22,7 +20,7 @@ from cully_server.identity.models import (
     NewMember,
 )
 from cully_server.identity.secrets import digest, new_secret
-from cully_server.identity.writing import writing
+from cully_server.identity.writing import server_writing, writing
 
 
 class Team:
@@ -31,11 +29,11 @@ class Team:
 
     async def add(self, caller: Caller, member: NewMember) -> AddedMember:
         caller.must_administer("add a member")
-        async with self._changing(caller) as connection:
-            if await member_store.named(connection, member.name):
+        async with writing(self._database, caller, changes_rights=True) as write:
+            if await member_store.named(write.connection, member.name):
                 raise _name_taken(member.name)
-            kept = await sharing.before_letting_in(connection, member.share)
-            added = await _add_with_token(connection, caller.name, member, "first sign-in")
+            kept = await sharing.before_letting_in(write.connection, member.share)
+            added = await _add_with_token(write.connection, write.caller.name, member, "first sign-in")
         return added.model_copy(update={"kept": kept})
 
     async def members(self, caller: Caller) -> Members:
@@ -47,29 +45,34 @@ class Team:
         caller.must_administer("change a member")
         if changes.role is None and changes.disabled is None and not changes.unlink:
             raise InvalidInput("There is nothing to change.", "Give `role`, `disabled` or `unlink`.")
-        async with self._changing(caller) as connection:
-            member = await existing_member(connection, name)
+        async with writing(self._database, caller, changes_rights=True) as write:
+            member = await existing_member(write.connection, name)
             if changes.role:
-                await set_role(connection, caller.name, member, changes.role)
+                await set_role(write.connection, write.caller.name, member, changes.role)
             if changes.disabled is not None:
-                await set_disabled(connection, caller.name, member, changes.disabled)
+                await set_disabled(write.connection, write.caller.name, member, changes.disabled)
             if changes.unlink:
-                await _unlink(connection, caller.name, member)
-            return await existing_member(connection, name)
+                await _unlink(write.connection, write.caller.name, member)
+            return await existing_member(write.connection, name)
 
     async def invite(self, caller: Caller, wanted: NewInvitation, server_url: str) -> IssuedInvitation:
         caller.must_administer("invite a member")
         code = new_secret()
-        async with self._changing(caller) as connection:
+        async with writing(self._database, caller, changes_rights=True) as write:
             # Whoever holds an invitation can use it, so one for an existing member would let an admin be them.
-            if await member_store.named(connection, wanted.name):
+            if await member_store.named(write.connection, wanted.name):
                 raise _name_taken(wanted.name)
-            kept = await sharing.before_letting_in(connection, wanted.share)
+            kept = await sharing.before_letting_in(write.connection, wanted.share)
             invitation = await member_store.invite(
-                connection, digest(code), wanted.name, wanted.role, caller.member_id, timedelta(days=wanted.days)
+                write.connection,
+                digest(code),
+                wanted.name,
+                wanted.role,
+                write.caller.member_id,
+                timedelta(days=wanted.days),
             )
-            await audit.record(connection, caller.name, "invitation.made", wanted.name, wanted.role)
-            projects = await member_store.open_projects(connection)
+            await write.audit("invitation.made", wanted.name, wanted.role)
+            projects = await member_store.open_projects(write.connection)
         url = f"{server_url}/join/{code}"
         return IssuedInvitation(**dict(invitation), code=code, url=url, projects=projects, kept=kept)
 
@@ -80,10 +83,10 @@ class Team:
 
     async def withdraw(self, caller: Caller, name: str) -> None:
         caller.must_administer("withdraw an invitation")
-        async with self._changing(caller) as connection:
-            if not await member_store.withdraw_invitation(connection, name):
+        async with writing(self._database, caller, changes_rights=True) as write:
+            if not await member_store.withdraw_invitation(write.connection, name):
                 raise NotFound(f"There is no invitation for {echo(name)}.", "`cully admin invitation list` shows them.")
-            await audit.record(connection, caller.name, "invitation.withdrawn", name)
+            await write.audit("invitation.withdrawn", name)
 
     async def invitation(self, code: str) -> Invitation | None:
         """Looks without using it up."""
@@ -91,7 +94,7 @@ class Team:
             return next(iter(await member_store.invitations(connection, digest(code.strip()))), None)
 
     async def join(self, joining: Joining) -> AddedMember:
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             await member_store.lock(connection)
             found = await member_store.invitations(connection, digest(joining.code.strip()))
             if not found:
@@ -105,7 +108,7 @@ class Team:
 
     async def ensure_first_admin(self, name: str) -> AddedMember | None:
         """The admin that this call made, or None when the database already has members."""
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             await member_store.lock(connection)
             _, members = await member_store.deployment(connection)
             # It may have been shared elsewhere, and restored here.
@@ -117,7 +120,7 @@ class Team:
 
     async def recover(self, name: str | None) -> AddedMember:
         """A new token for a member, by default the first admin. No route leads here: it takes the server's shell."""
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             await member_store.lock(connection)
             admins = await member_store.admins(connection)
             if name is None and not admins:
@@ -131,11 +134,6 @@ class Team:
             await audit.record(connection, audit.SHELL, "member.recovered", member.name)
         return AddedMember(name=member.name, role=member.role, token=token)
 
-    @asynccontextmanager
-    async def _changing(self, admin: Caller) -> AsyncIterator[Connection]:
-        async with writing(self._database, admin, changes_rights=True) as (connection, _):
-            yield connection
-
 
 async def existing_member(connection: Connection, name: str) -> Member:
     member = await member_store.named(connection, name)
@@ -148,7 +146,7 @@ async def is_last_admin(connection: Connection, member: Member) -> bool:
     return [admin.id for admin in await member_store.admins(connection)] == [member.id]
 
 
-async def set_role(connection: Connection, actor: str, member: Member, role: Role) -> None:
+async def set_role(connection: Writable, actor: str, member: Member, role: Role) -> None:
     """The caller holds the members' lock."""
     if role != member.role:
         await _must_not_be_last_admin(connection, member)
@@ -157,7 +155,7 @@ async def set_role(connection: Connection, actor: str, member: Member, role: Rol
         await audit.record(connection, actor, "member.role", member.name, f"{member.role} to {role}")
 
 
-async def set_disabled(connection: Connection, actor: str, member: Member, disabled: bool) -> None:
+async def set_disabled(connection: Writable, actor: str, member: Member, disabled: bool) -> None:
     if disabled == member.disabled:
         return
     await _must_not_be_last_admin(connection, member)
@@ -168,7 +166,7 @@ async def set_disabled(connection: Connection, actor: str, member: Member, disab
     await audit.record(connection, actor, "member.disabled" if disabled else "member.enabled", member.name)
 
 
-async def _unlink(connection: Connection, actor: str, member: Member) -> None:
+async def _unlink(connection: Writable, actor: str, member: Member) -> None:
     if member.provider is None:
         raise Conflict(f"{member.name} has no company account.", "`cully admin member list` shows who has one.")
     await member_store.unlink(connection, member.id)
@@ -180,7 +178,7 @@ async def _must_not_be_last_admin(connection: Connection, member: Member) -> Non
         raise Conflict(f"{member.name} is the last admin.", "Make another member an admin first.")
 
 
-async def _add_with_token(connection: Connection, actor: str, member: NewMember, label: str) -> AddedMember:
+async def _add_with_token(connection: Writable, actor: str, member: NewMember, label: str) -> AddedMember:
     member_id = await member_store.add(connection, member.name, member.role)
     if member_id is None:
         raise _name_taken(member.name)

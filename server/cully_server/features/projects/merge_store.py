@@ -1,17 +1,18 @@
 """SQL for merging one project into another, and for what that does to who can read."""
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.features.projects import store
 from cully_server.features.projects.models import Gain
 from cully_server.identity.access import Caller, visible
 from cully_server.identity.projects import Project
+from cully_server.notes import changes
+from cully_server.notes.changes import CHANGED
 
 _MERGE_SECONDS = 3_600
 _MOVE = "UPDATE {table} SET project_id = $2 WHERE project_id = $1"
 
-# Every table that refers to a project, with what a merge of $1 into $2 does to it, in this order.
+# Every table but `notes` that refers to a project, with what a merge of $1 into $2 does to it, in this order.
 STEPS = {
-    "notes": _MOVE,
     "note_terms": _MOVE,
     "postings": _MOVE,
     "term_totals": """WITH gone AS (DELETE FROM term_totals WHERE project_id = $1 RETURNING *)
@@ -59,21 +60,24 @@ async def losers(connection: Connection, source: Project, target: Project) -> li
     return [row["name"] for row in await connection.fetch(query, source.id, target.id)]
 
 
-async def drop_older_keys(connection: Connection, caller: Caller, source: Project, target: Project) -> list[str]:
+async def drop_older_keys(connection: Writable, caller: Caller, source: Project, target: Project) -> list[str]:
     """Where an author has one key in both projects, the note changed last keeps it. Answers the visible others."""
-    rows = await connection.fetch(
+    rows = await changes.apply(
+        connection,
         f"""UPDATE notes n SET key = NULL FROM notes later
             WHERE n.project_id IN ($2, $3) AND later.project_id IN ($2, $3)
                 AND later.key = n.key AND later.author_id = n.author_id
                 AND later.imported_author IS NOT DISTINCT FROM n.imported_author
                 AND (later.updated_at, later.seq) > (n.updated_at, n.seq)
-            RETURNING n.id, {visible("n")} AS visible""",
+            RETURNING {CHANGED}, {visible("n")} AS visible""",
         *(caller.sight, source.id, target.id),
     )
     return sorted(row["id"] for row in rows if row["visible"])
 
 
-async def move(connection: Connection, source: Project, target: Project) -> None:
+async def move(connection: Writable, source: Project, target: Project) -> None:
+    notes = f"UPDATE notes n SET project_id = $2 WHERE project_id = $1 RETURNING {CHANGED}"
+    await changes.apply(connection, notes, source.id, target.id, seconds=_MERGE_SECONDS)
     for table, statement in STEPS.items():
         await connection.execute(statement.format(table=table), source.id, target.id, timeout=_MERGE_SECONDS)
     if await connection.fetchval("DELETE FROM projects WHERE id = $1 RETURNING declared", source.id):

@@ -22,20 +22,19 @@ from cully_server.features.projects.models import (
     Standings,
     StandingsQuery,
 )
-from cully_server.identity import audit, projects
+from cully_server.features.writing.writer import writing_notes
+from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.projects import Project
-from cully_server.identity.writing import writing
-from cully_server.search.indexer import Indexer
+from cully_server.identity.writing import Write
 
 _MOST_NAMED = 10
 _ON_A_PAGE = 30
 
 
 class ProjectAdmin:
-    def __init__(self, database: Database, indexer: Indexer) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._indexer = indexer
 
     async def listed(self, caller: Caller) -> ProjectList:
         async with self._database.connection() as connection:
@@ -64,7 +63,8 @@ class ProjectAdmin:
         return Restricted(restricted=name, closed=closed)
 
     async def add(self, caller: Caller, new: NewProject) -> ProjectView:
-        async with self._changing(caller, "add a project") as connection:
+        async with self._changing(caller, "add a project") as write:
+            connection = write.connection
             await projects.make(connection, new.project)
             project = await store.holder_of(connection, new.project)
             assert project is not None
@@ -72,51 +72,55 @@ class ProjectAdmin:
             if await projects.is_known_to_admins(connection, project):
                 raise Conflict(f"Project {project.name} exists already.", "`cully admin project list` shows it.")
             await store.declare(connection, project)
-            await _record(connection, caller, "added", project)
+            await _record(write, "added", project)
             if new.members:
-                return await _restrict(connection, caller, project, new.members)
+                return await _restrict(write, project, new.members)
             return await _view(connection, caller, project)
 
     async def restrict(self, caller: Caller, asked: Restriction) -> ProjectView:
-        async with self._changing(caller, "restrict a project") as connection:
-            return await _restrict(
-                connection, caller, await _existing(connection, caller, asked.project), asked.members
-            )
+        async with self._changing(caller, "restrict a project") as write:
+            connection = write.connection
+            return await _restrict(write, await _existing(connection, caller, asked.project), asked.members)
 
     async def open(self, caller: Caller, asked: ProjectRef) -> ProjectView:
-        async with self._changing(caller, "open a project") as connection:
+        async with self._changing(caller, "open a project") as write:
+            connection = write.connection
             project = await _existing(connection, caller, asked.project)
             await store.set_members(connection, project, set())
-            await _record(connection, caller, "opened", project)
+            await _record(write, "opened", project)
             return await _view(connection, _admitted(caller, project), project)
 
     async def rename(self, caller: Caller, asked: Naming) -> ProjectView:
-        async with self._changing(caller, "rename a project") as connection:
+        async with self._changing(caller, "rename a project") as write:
+            connection = write.connection
             project = await _existing(connection, caller, asked.project)
             if asked.name != project.name:
                 await _holds(connection, caller, project, asked.name)
                 was, project = project.name, await store.rename(connection, project, asked.name)
-                await _record(connection, caller, "renamed", project, f"was {was}")
+                await _record(write, "renamed", project, f"was {was}")
             return await _view(connection, caller, project)
 
     async def alias(self, caller: Caller, asked: Naming) -> ProjectView:
-        async with self._changing(caller, "give a project an alias") as connection:
+        async with self._changing(caller, "give a project an alias") as write:
+            connection = write.connection
             project = await _existing(connection, caller, asked.project)
             if not await _holds(connection, caller, project, asked.name):
                 await store.add_alias(connection, project, asked.name)
-                await _record(connection, caller, "aliased", project, asked.name)
+                await _record(write, "aliased", project, asked.name)
             return await _view(connection, caller, project)
 
     async def unalias(self, caller: Caller, asked: Naming) -> ProjectView:
-        async with self._changing(caller, "remove a project's alias") as connection:
+        async with self._changing(caller, "remove a project's alias") as write:
+            connection = write.connection
             project = await _existing(connection, caller, asked.project)
             if not await store.remove_alias(connection, project, asked.name):
                 raise NotFound(f"{project.name} has no alias {asked.name}.", "`cully admin project list` shows them.")
-            await _record(connection, caller, "unaliased", project, asked.name)
+            await _record(write, "unaliased", project, asked.name)
             return await _view(connection, caller, project)
 
     async def merge(self, caller: Caller, asked: Merge) -> Merged:
-        async with self._changing(caller, "merge projects", keep=not asked.dry_run) as connection:
+        async with self._changing(caller, "merge projects", keep=not asked.dry_run) as write:
+            connection = write.connection
             source = await _existing(connection, caller, asked.project)
             target = await _existing(connection, caller, asked.into)
             if source == target:
@@ -134,8 +138,7 @@ class ProjectAdmin:
             if not asked.dry_run:
                 detail = f"from {await projects.name_for_admins(connection, source)}"
                 await merge_store.move(connection, source, target)
-                await _record(connection, caller, "merged", target, detail + ("; access widened" if gains else ""))
-        self._indexer.wake()
+                await _record(write, "merged", target, detail + ("; access widened" if gains else ""))
         return Merged(
             project=source.name,
             into=target.name,
@@ -146,11 +149,11 @@ class ProjectAdmin:
         )
 
     @asynccontextmanager
-    async def _changing(self, caller: Caller, action: str, *, keep: bool = True) -> AsyncIterator[Connection]:
+    async def _changing(self, caller: Caller, action: str, *, keep: bool = True) -> AsyncIterator[Write]:
         caller.must_administer(action)
-        async with writing(self._database, caller, keep=keep) as (connection, _):
-            await store.hold_names(connection)
-            yield connection
+        async with writing_notes(self._database, caller, keep=keep) as writer:
+            await store.hold_names(writer.connection)
+            yield writer.write
 
 
 async def _existing(connection: Connection, caller: Caller, name: str) -> Project:
@@ -173,7 +176,8 @@ async def _holds(connection: Connection, caller: Caller, project: Project, name:
     raise Conflict(f"The name {name} is taken.", f"To make the two one project, run {merge}.")
 
 
-async def _restrict(connection: Connection, caller: Caller, project: Project, names: list[str]) -> ProjectView:
+async def _restrict(write: Write, project: Project, names: list[str]) -> ProjectView:
+    connection, caller = write.connection, write.caller
     ids = await store.member_ids(connection, names)
     if unknown := [name for name, member_id in ids.items() if member_id is None]:
         raise InvalidInput(
@@ -182,7 +186,7 @@ async def _restrict(connection: Connection, caller: Caller, project: Project, na
         )
     await store.set_members(connection, project, set(filter(None, ids.values())))
     view = await _view(connection, _admitted(caller, project), project)
-    await _record(connection, caller, "restricted", project, f"to {', '.join(view.members or ())}")
+    await _record(write, "restricted", project, f"to {', '.join(view.members or ())}")
     return view
 
 
@@ -196,11 +200,9 @@ async def _view(connection: Connection, caller: Caller, project: Project) -> Pro
     return view
 
 
-async def _record(
-    connection: Connection, caller: Caller, action: str, project: Project, detail: str | None = None
-) -> None:
-    target = await projects.name_for_admins(connection, project)
-    await audit.record(connection, caller.name, f"project.{action}", target, detail if target == project.name else None)
+async def _record(write: Write, action: str, project: Project, detail: str | None = None) -> None:
+    target = await projects.name_for_admins(write.connection, project)
+    await write.audit(f"project.{action}", target, detail if target == project.name else None)
 
 
 def _in_words(gains: list[Gain], total: int) -> str:

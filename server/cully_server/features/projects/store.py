@@ -1,6 +1,6 @@
 """SQL for a project's names and members."""
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.features.projects.models import ProjectView, Standing, StandingsQuery
 from cully_server.identity.access import Caller, reachable, visible
 from cully_server.identity.projects import KNOWN_TO_ADMINS, NAMES, VISIBLE, Project, listed_for
@@ -82,11 +82,11 @@ async def member_ids(connection: Connection, names: list[str]) -> dict[str, int 
     return {row["given"]: row["id"] for row in rows}
 
 
-async def declare(connection: Connection, project: Project) -> None:
+async def declare(connection: Writable, project: Project) -> None:
     await connection.execute("UPDATE projects SET declared = true WHERE id = $1", project.id)
 
 
-async def set_members(connection: Connection, project: Project, members: set[int]) -> None:
+async def set_members(connection: Writable, project: Project, members: set[int]) -> None:
     """No members opens it. A restricted project is declared, so that admins can always find it."""
     await connection.execute(
         "UPDATE projects SET restricted = $2, declared = declared OR $2 WHERE id = $1", project.id, bool(members)
@@ -97,7 +97,7 @@ async def set_members(connection: Connection, project: Project, members: set[int
     )
 
 
-async def rename(connection: Connection, project: Project, name: str) -> Project:
+async def rename(connection: Writable, project: Project, name: str) -> Project:
     renamed = Project(project.id, name)
     await remove_alias(connection, project, name)
     await connection.execute("UPDATE projects SET name = $2 WHERE id = $1", project.id, name)
@@ -105,7 +105,7 @@ async def rename(connection: Connection, project: Project, name: str) -> Project
     return renamed
 
 
-async def add_alias(connection: Connection, project: Project, name: str) -> None:
+async def add_alias(connection: Writable, project: Project, name: str) -> None:
     """Sessions know their project by name, and follow. One that has reported under both keeps its later report."""
     await connection.execute("INSERT INTO project_aliases (name, project_id) VALUES ($1, $2)", name, project.id)
     await connection.execute(
@@ -117,6 +117,6 @@ async def add_alias(connection: Connection, project: Project, name: str) -> None
     await connection.execute("UPDATE sessions SET project = $2 WHERE project = $1", name, project.name)
 
 
-async def remove_alias(connection: Connection, project: Project, name: str) -> bool:
+async def remove_alias(connection: Writable, project: Project, name: str) -> bool:
     done = await connection.execute("DELETE FROM project_aliases WHERE project_id = $1 AND name = $2", project.id, name)
     return done != "DELETE 0"

@@ -12,6 +12,7 @@ from cully_server.base.pool import Database
 from cully_server.features.recall import budget
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
+from cully_server.identity.writing import writing
 from cully_server.notes.filters import Filters
 from cully_server.notes.header import counted
 from cully_server.search import recent, text_index
@@ -69,8 +70,8 @@ class Recall:
         answer.more += len(found) - len(shown)
         notes = [each.note for each in shown]
         if asked.session_ref and notes:
-            async with self._database.connection() as connection:
-                await Reader(connection, caller, asked.session_ref).was_given("search", notes, text)
+            async with writing(self._database, caller) as write:
+                await Reader(write.connection, write.caller, asked.session_ref).was_given("search", notes, text)
         return Context(
             project=name,
             mode=answer.mode,

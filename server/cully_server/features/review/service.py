@@ -8,27 +8,26 @@ from cully_server.base.background import keep_working
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.base.pool import Connection, Database
 from cully_server.features.push.service import Push
-from cully_server.features.writing.writer import Writer, existing_note, may_change
+from cully_server.features.writing import succession
+from cully_server.features.writing.writer import Writer, existing_note, may_change, writing_notes
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.team_settings import store as tuning
-from cully_server.identity.writing import writing
+from cully_server.identity.writing import server_writing
 from cully_server.notes import card_store
 from cully_server.notes import store as notes
 from cully_server.notes.approval import CHANGES, REVIEW, SETTLED
 from cully_server.notes.card_models import Decided, Decision, InReview, ReviewQuery, ReviewQueue, Vote, Votes
 from cully_server.notes.cleaning import clean
 from cully_server.notes.models import CONTENT_FIELDS, Note, StoredNote
-from cully_server.search.indexer import Indexer
-from cully_server.search.indexes import Indexes
 
 _EDITED = ("summary", "task", "approach", "type", "paths")
 _UNDONE = {*CONTENT_FIELDS, *SETTLED, "status", "reason", "approved_by", "pinned", "superseded_by"}
 
 
 class Review:
-    def __init__(self, database: Database, indexer: Indexer, push: Push) -> None:
-        self._database, self._indexer, self._push = database, indexer, push
+    def __init__(self, database: Database, push: Push) -> None:
+        self._database, self._push = database, push
 
     async def queue(self, caller: Caller, query: ReviewQuery) -> ReviewQueue:
         waiting, total = await self.waiting(caller, query)
@@ -57,25 +56,22 @@ class Review:
 
     async def decide(self, caller: Caller, note_id: str, decision: Decision) -> Decided:
         caller.must_be_person("review a card", REVIEW)
-        async with writing(self._database, caller) as (connection, caller):
-            writer = Writer(connection, caller, Indexes())
+        async with writing_notes(self._database, caller) as writer:
             note = await writer.locked_note(note_id)
-            text = await _Sitting(connection, caller, writer, note).decide(decision)
-            decided = Decided(note=await existing_note(connection, caller, note_id), text=text)
-        self._indexer.wake()
-        return decided
+            text = await _Sitting(writer, note).decide(decision)
+            return Decided(note=await existing_note(writer.connection, writer.caller, note_id), text=text)
 
     async def vote(self, caller: Caller, note_id: str, vote: Vote) -> Votes:
         caller.must_be_person("mark a card helpful or not", "`cully cards vote`")
-        async with writing(self._database, caller) as (connection, caller):
-            card = await Writer(connection, caller, Indexes()).locked_note(note_id)
+        async with writing_notes(self._database, caller) as writer:
+            card = await writer.locked_note(note_id)
             if card.type not in CARD_TYPES:
                 raise InvalidInput(f"{card.id} is a {card.type} note, not a card.", "Name a card.")
-            return Votes(**await card_store.vote(connection, caller, card, vote.helpful))
+            return Votes(**await card_store.vote(writer.connection, writer.caller, card, vote.helpful))
 
     async def keep_retiring(self) -> None:
         async def retire_unreviewed() -> bool:
-            async with self._database.connection() as connection:
+            async with server_writing(self._database) as connection:
                 await card_store.end_reviews(connection, (await tuning.read(connection)).review_days)
             return False
 
@@ -96,8 +92,8 @@ async def _proposed_content(
 class _Sitting:
     """One verdict on one note. It remembers each field that it changes, for an undo."""
 
-    def __init__(self, connection: Connection, caller: Caller, writer: Writer, note: StoredNote) -> None:
-        self._connection, self._caller, self._writer, self._note = connection, caller, writer, note
+    def __init__(self, writer: Writer, note: StoredNote) -> None:
+        self._connection, self._caller, self._writer, self._note = writer.connection, writer.caller, writer, note
         self._undo: list[dict[str, Any]] = []
 
     async def decide(self, decision: Decision) -> str:
@@ -127,7 +123,7 @@ class _Sitting:
 
     async def _approve(self, edits: dict[str, Any], older: StoredNote | None) -> str:
         if older:
-            await self._writer.check_supersession(self._note, older)
+            await succession.check_supersession(self._writer, self._note, older)
             status = "active" if older.status == "active" and self._note.changed(**edits).starts_later else "superseded"
             await self._set(older, status=status, superseded_by=self._note.id)
         await self._set(self._note, **self._approved(self._note, edits), **SETTLED, status="active", reason=None)

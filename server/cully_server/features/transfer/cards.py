@@ -4,49 +4,43 @@ from typing import Any
 
 from cully.shared.cards import CARD_TYPES, left_reason
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput
-from cully_server.base.pool import Connection, Database
-from cully_server.features.writing.writer import Writer, may_change
+from cully_server.base.pool import Database
+from cully_server.features.writing import editing, saving
+from cully_server.features.writing.writer import Writer, may_change, writing_notes
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
-from cully_server.identity.writing import writing
 from cully_server.notes import card_store, evidence, life_cycle
 from cully_server.notes import store as notes
 from cully_server.notes.approval import CHANGES, SETTLED
 from cully_server.notes.card_models import CardChange, NewCard
 from cully_server.notes.cleaning import clean
 from cully_server.notes.models import CONTENT_FIELDS, Origin, Outcome, SavedNote, StoredNote
-from cully_server.search.indexer import Indexer
-from cully_server.search.indexes import Indexes
 
 _STATED = (*CONTENT_FIELDS, "pinned")
 _AGAIN = "Import again."
 
 
 class CardImport:
-    def __init__(self, database: Database, indexer: Indexer) -> None:
-        self._database, self._indexer = database, indexer
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     async def add(self, caller: Caller, given: NewCard) -> SavedNote:
         caller.must_be_person("import a card", "`cully cards import`")
         cleaned = clean(given.card)
-        async with writing(self._database, caller) as (connection, caller):
-            writer = Writer(connection, caller, Indexes())
+        async with writing_notes(self._database, caller) as writer:
             project = await writer.project(given.card.project)
             values = _stated(cleaned.values, "project", "key")
             await writer.lock(project)
             draft = writer.draft(project, {"type": "rule"} | values | {"origin": given.origin})
-            card, outcome = await _Step(connection, caller, writer).add(draft, set(values), given.seen)
-        self._indexer.wake()
+            card, outcome = await _Step(writer).add(draft, set(values), given.seen)
         return SavedNote(**card.model_dump(), saved=outcome, notices=cleaned.notices + writer.notices)
 
     async def change(self, caller: Caller, note_id: str, given: CardChange) -> SavedNote:
         caller.must_be_person("import a card", "`cully cards import`")
         cleaned = clean(given.changes)
-        async with writing(self._database, caller) as (connection, caller):
-            writer = Writer(connection, caller, Indexes())
+        async with writing_notes(self._database, caller) as writer:
             old = await writer.locked_note(note_id)
-            card = await _Step(connection, caller, writer).change(old, _stated(cleaned.values), given)
-        self._indexer.wake()
+            card = await _Step(writer).change(old, _stated(cleaned.values), given)
         outcome: Outcome = "unchanged" if card == old else "updated"
         return SavedNote(**card.model_dump(), saved=outcome, notices=cleaned.notices + writer.notices)
 
@@ -60,8 +54,8 @@ def _stated(values: dict[str, Any], *others: str) -> dict[str, Any]:
 
 
 class _Step:
-    def __init__(self, connection: Connection, caller: Caller, writer: Writer) -> None:
-        self._connection, self._caller, self._writer = connection, caller, writer
+    def __init__(self, writer: Writer) -> None:
+        self._connection, self._caller, self._writer = writer.connection, writer.caller, writer
 
     async def add(self, draft: StoredNote, given: set[str], seen: list[str]) -> tuple[StoredNote, Outcome]:
         if rivals := await card_store.rivals(self._connection, self._caller, draft, seen):
@@ -70,8 +64,8 @@ class _Step:
                     return (await self._tied(rival, draft.origin) if _is_moved(draft) else rival), "unchanged"
             raise Conflict(f"{rivals[0].author} imported another text of it just now, as {rivals[0].id}.", _AGAIN)
         if draft.key:
-            return await self._writer.save(draft, given)
-        return await self._writer.add(draft), "created"
+            return await saving.save(self._writer, draft, given)
+        return await saving.add(self._writer, draft), "created"
 
     async def change(self, card: StoredNote, changes: dict[str, Any], given: CardChange) -> StoredNote:
         if card.type not in CARD_TYPES or card.proposes in (*CHANGES, "replace"):
@@ -99,10 +93,12 @@ class _Step:
         if not changes:
             return card
         if card.is_guidance and (may_change(self._caller, card) or set(changes) == {"pinned"}):
-            return (await self._writer.change(card, changes))[0]
+            return (await editing.change(self._writer, card, changes))[0]
         # Only its author or an admin edits a card, but any member may replace it.
         values = {name: getattr(card, name) for name in (*_STATED, "visibility")} | changes | {"supersedes": card.id}
-        return await self._writer.add(self._writer.draft(projects.Project(card.project_id, card.project), values))
+        return await saving.add(
+            self._writer, self._writer.draft(projects.Project(card.project_id, card.project), values)
+        )
 
     async def _retired(self, card: StoredNote, origin: Origin) -> StoredNote:
         """Any member may: whoever can replace a card can withdraw it."""

@@ -14,10 +14,10 @@ from pydantic import BaseModel
 
 from cully.shared.import_lines import places
 from cully_server.base.errors import InvalidInput, NotFound, ServiceError
-from cully_server.base.pool import Connection, Database
-from cully_server.features.writing import imported_lines
-from cully_server.features.writing.writer import Writer, may_change
-from cully_server.identity import audit, projects
+from cully_server.base.pool import Database
+from cully_server.features.writing import editing, imported_lines, saving
+from cully_server.features.writing.writer import Writer, may_change, writing_notes
+from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.writing import writing
 from cully_server.notes import card_store as cards
@@ -27,8 +27,6 @@ from cully_server.notes.cleaning import Cleaned, clean
 from cully_server.notes.header import counted
 from cully_server.notes.inputs import ExportQuery, ImportBatch, ImportedNote, ImportLine
 from cully_server.notes.models import CONTENT_FIELDS, SEARCHABLE, Outcome, StoredNote
-from cully_server.search.indexer import Indexer
-from cully_server.search.indexes import Indexes, NoIndexes
 
 EXPORT_VERSION = 1
 
@@ -52,16 +50,14 @@ class _Line:
 
 
 class Transfer:
-    def __init__(self, database: Database, indexer: Indexer) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._indexer = indexer
 
     async def import_batch(self, caller: Caller, batch: ImportBatch) -> Imported:
         """All of a batch is saved, or none of it. A dry run does the same work and rolls it back."""
         caller.must_write()
         lines = await asyncio.to_thread(_read_all, batch)
-        async with writing(self._database, caller, keep=not batch.dry_run) as (connection, caller):
-            writer = Writer(connection, caller, NoIndexes() if batch.dry_run else Indexes(backlog=True))
+        async with writing_notes(self._database, caller, keep=not batch.dry_run, backlog=True) as writer:
             found: dict[tuple[str, bool], projects.Project] = {}
             for line in sorted(lines, key=lambda line: line.project):
                 if line.project not in found:
@@ -72,13 +68,12 @@ class Transfer:
             outcomes: Counter[Outcome] = Counter()
             for line in lines:
                 with _at_line(line.number):
-                    draft = _draft(writer, caller, found[line.project], line.cleaned)
+                    draft = _draft(writer, writer.caller, found[line.project], line.cleaned)
                     if "id" in line.cleaned.values:
-                        outcome = await _restore(connection, caller, writer, draft, set(line.cleaned.values), notices)
+                        outcome = await _restore(writer, draft, set(line.cleaned.values), notices)
                     else:
-                        outcome = await _save(connection, caller, writer, draft, line, notices)
+                        outcome = await _save(writer, draft, line, notices)
                     outcomes[outcome] += 1
-        self._indexer.wake()
         return Imported(
             created=outcomes["created"],
             updated=outcomes["updated"],
@@ -89,13 +84,13 @@ class Transfer:
 
     async def export(self, caller: Caller, query: ExportQuery) -> AsyncIterator[str]:
         """The lines of an export. A fault is raised here, before the first of them is sent."""
-        async with self._database.connection() as connection:
-            project = await projects.find(connection, caller, query.project) if query.project else None
+        async with writing(self._database, caller) as write:
+            project = await projects.find(write.connection, write.caller, query.project) if query.project else None
             if query.project and project is None:
-                notice = await projects.not_found_notice(connection, caller, query.project)
+                notice = await projects.not_found_notice(write.connection, write.caller, query.project)
                 raise NotFound(notice, "Leave out `project` to export every project.")
-            target = await projects.name_for_admins(connection, project) if project else "every project"
-            await audit.record(connection, caller.name, "export", target)
+            target = await projects.name_for_admins(write.connection, project) if project else "every project"
+            await write.audit("export", target)
         return self._export_lines(caller, project.id if project else None)
 
     async def _export_lines(self, caller: Caller, project_id: int | None) -> AsyncIterator[str]:
@@ -161,11 +156,9 @@ def _draft(writer: Writer, caller: Caller, project: projects.Project, cleaned: C
     return writer.draft(project, values | {"imported_by": caller.name if foreign else None})
 
 
-async def _save(
-    connection: Connection, caller: Caller, writer: Writer, draft: StoredNote, line: _Line, notices: list[str]
-) -> Outcome:
+async def _save(writer: Writer, draft: StoredNote, line: _Line, notices: list[str]) -> Outcome:
     """Save a line that has no id. Only a line that has changed since it was imported changes its note."""
-    given = set(line.cleaned.values)
+    connection, caller, given = writer.connection, writer.caller, set(line.cleaned.values)
     digest = imported_lines.digest(draft, given)
     if draft.key is None:
         if await imported_lines.is_here(connection, caller, draft, digest, dated="date" in given, repeat=line.repeat):
@@ -176,21 +169,20 @@ async def _save(
             return "unchanged"
         outcome: Outcome = "unchanged"
         if (last and not line.overridden) or not await imported_lines.once_said(connection, keyed, draft, given):
-            _, outcome = await writer.overwrite(await writer.locked_note(keyed.id), draft, given)
+            _, outcome = await saving.overwrite(writer, await writer.locked_note(keyed.id), draft, given)
         elif line.overridden:
             return outcome
         elif store.fingerprint(keyed) != store.fingerprint(draft):
             notices.append("Where a line says what its note said before an edit, the edit was kept.")
         await imported_lines.mark(connection, keyed, digest)
         return outcome
-    await imported_lines.mark(connection, await writer.add(draft), digest)
+    await imported_lines.mark(connection, await saving.add(writer, draft), digest)
     return "created"
 
 
-async def _restore(
-    connection: Connection, caller: Caller, writer: Writer, draft: StoredNote, given: set[str], notices: list[str]
-) -> Outcome:
+async def _restore(writer: Writer, draft: StoredNote, given: set[str], notices: list[str]) -> Outcome:
     """Save a note of an export under its own id. What has changed here since the export is kept."""
+    connection, caller = writer.connection, writer.caller
     # Where a note that the importer cannot see has the id, the same other id is used on every run.
     other_id = "n_" + hashlib.sha256(f"{caller.member_id}/{draft.id}".encode()).hexdigest()[:12]
     here = await store.by_id(connection, caller, draft.id) or await store.by_id(connection, caller, other_id)
@@ -204,7 +196,7 @@ async def _restore(
         if draft.key and await store.key_is_taken(connection, draft):
             draft = draft.changed(key=None)
             notices.append("Where two notes of one author had the same `key`, the later one was saved without it.")
-        create = partial(writer.create, vouched=False)
+        create = partial(saving.create, writer, vouched=False)
         if not (made := await create(draft) or await create(draft.changed(id=other_id))):
             raise InvalidInput(f"`id`: {draft.id} cannot be used here.", "Remove `id` from this line.")
         await imported_lines.mark(connection, made, digest)
@@ -230,8 +222,8 @@ async def _restore(
     if changed_here or not may_change(caller, here):
         notices.append("Notes that changed here since the export, or that are not yours, were kept as they are.")
         return "unchanged"
-    _, outcome = await writer.change(
-        await writer.locked_note(here.id), changes | {"superseded_by": draft.superseded_by}
+    _, outcome = await editing.change(
+        writer, await writer.locked_note(here.id), changes | {"superseded_by": draft.superseded_by}
     )
     await imported_lines.mark(connection, here, digest)
     return outcome

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 
 from cully_server.base.errors import Conflict
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Writable
 from cully_server.identity.access import Caller
 from cully_server.notes import store
 from cully_server.notes.models import Outcome, StoredNote
@@ -22,7 +22,7 @@ class Result:
 
 
 class Call:
-    def __init__(self, connection: Connection, caller: Caller, call_id: str | None, subject: object) -> None:
+    def __init__(self, connection: Writable, caller: Caller, call_id: str | None, subject: object) -> None:
         """Some model providers number each session's calls afresh, so another `subject` makes it another call."""
         self._connection, self._caller = connection, caller
         said = json.dumps([call_id, subject], default=str, sort_keys=True)

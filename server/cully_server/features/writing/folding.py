@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 
 from cully.shared.cards import CARD_TYPES
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.features.writing.restatements import likeness, restates
 from cully_server.identity.access import Caller
 from cully_server.notes import approval, card_store
@@ -33,7 +33,7 @@ async def fold(connection: Connection, caller: Caller, draft: StoredNote) -> tup
     return None, approval.in_review(draft.changed(proposes="conflict", target=rival.id)) if rival else draft
 
 
-async def sight(connection: Connection, card: StoredNote, said: StoredNote) -> bool:
+async def sight(connection: Writable, card: StoredNote, said: StoredNote) -> bool:
     """Whether this is a new sighting. The same words in one session, or on one day without a session, are one."""
     occasion = f"{said.author_id} {said.session_ref or said.date.date()} {said.source} {said.summary}"
     return await card_store.mark_sighting(connection, card.seq, hashlib.sha256(occasion.encode()).digest()[:16])

@@ -3,11 +3,12 @@
 import hashlib
 from typing import Any
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.features.writing.repeats import SAME_MOMENT, is_said_once
 from cully_server.identity.access import CALLER_ID, Caller
 from cully_server.identity.projects import NAMES
-from cully_server.notes import store
+from cully_server.notes import changes, store
+from cully_server.notes.changes import CHANGED
 from cully_server.notes.models import CONTENT_FIELDS, KEPT_UNLESS_GIVEN, StoredNote
 
 _AUTHORS = f"n.author_id = {CALLER_ID} AND n.imported_author IS NOT DISTINCT FROM $3"
@@ -24,8 +25,10 @@ def digest(draft: StoredNote, given: set[str]) -> bytes:
     return hashlib.sha256(store.fingerprint(draft) + stated.encode()).digest()[:16]
 
 
-async def mark(connection: Connection, note: StoredNote, line: bytes) -> None:
-    await connection.execute("UPDATE notes SET imported_line = $2 WHERE seq = $1", note.seq, line)
+async def mark(connection: Writable, note: StoredNote, line: bytes) -> None:
+    await changes.apply(
+        connection, f"UPDATE notes n SET imported_line = $2 WHERE seq = $1 RETURNING {CHANGED}", note.seq, line
+    )
 
 
 async def last_line(connection: Connection, note: StoredNote) -> bytes | None:

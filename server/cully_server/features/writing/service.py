@@ -1,8 +1,6 @@
 """What every door can do with a note."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
 from cully.shared.text import one_line
@@ -11,33 +9,31 @@ from cully_server.activity.models import Reach
 from cully_server.base.background import keep_working
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput
 from cully_server.base.pool import Database
-from cully_server.features.writing.call_ids import Result
+from cully_server.features.writing import editing, erasing, saving
+from cully_server.features.writing.call_ids import Call, Result
 from cully_server.features.writing.revisions import ErasedRevision
-from cully_server.features.writing.writer import Writer, existing_note, may_change, must_own
+from cully_server.features.writing.writer import Writer, existing_note, may_change, must_own, writing_notes
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
-from cully_server.identity.writing import writing
+from cully_server.identity.writing import server_writing
 from cully_server.notes import approval, evidence, store
 from cully_server.notes.cleaning import clean
 from cully_server.notes.inputs import ChangedFields, NoteFields, RevisionRef
 from cully_server.notes.models import Erased, Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
 from cully_server.notes.queries import ListQuery, RevisionQuery
-from cully_server.search.indexer import Indexer
-from cully_server.search.indexes import Indexes
 
 _SUCCESSION_SECONDS = 5
 
 
 class Notes:
-    def __init__(self, database: Database, indexer: Indexer) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._indexer = indexer
 
     async def save(self, caller: Caller, given: NoteFields, call_id: str | None = None) -> SavedNote:
         cleaned = clean(given)
-        async with self._writing(caller) as writer:
+        async with writing_notes(self._database, caller) as writer:
             # A queue dates a note and may add its session, so only the summary tells one call from another.
-            call = writer.call(call_id, one_line(cleaned.values["summary"]))
+            call = Call(writer.connection, writer.caller, call_id, one_line(cleaned.values["summary"]))
             result = await call.earlier_result() or await call.ended(await _save(writer, given.project, cleaned.values))
         note = result.note
         notices = [*cleaned.notices, *result.notices, *evidence.warnings(note.checks), *approval.notice(note)]
@@ -53,8 +49,8 @@ class Notes:
             changes.pop("restore", None)  # a model may fill a number that it does not use with 0
         if not changes:
             raise InvalidInput("There is nothing to change.", "Give a changed field, or `status`.")
-        async with self._writing(caller) as writer:
-            call = writer.call(call_id, [note_id, changes])
+        async with writing_notes(self._database, caller) as writer:
+            call = Call(writer.connection, writer.caller, call_id, [note_id, changes])
             result = await call.earlier_result() or await call.ended(await _update(writer, note_id, changes, read))
         note, notices = result.note, cleaned.notices + result.notices
         if result.outcome == "updated":
@@ -69,21 +65,21 @@ class Notes:
         return _saved(note, result.outcome, notices)
 
     async def erase(self, caller: Caller, note_id: str) -> Erased:
-        async with self._writing(caller) as writer:
-            staying = await writer.erase(await writer.locked_note(note_id))
+        async with writing_notes(self._database, caller) as writer:
+            staying = await erasing.erase(writer, await writer.locked_note(note_id))
         return Erased(drawn_from_it=[note.id for note in staying])
 
     async def keep_superseding(self) -> None:
         async def supersede_those_due() -> bool:
-            async with self._database.connection() as connection:
+            async with server_writing(self._database) as connection:
                 await store.supersede_those_due(connection)
             return False
 
         await keep_working(supersede_those_due, asyncio.Event(), _SUCCESSION_SECONDS)
 
     async def erase_revision(self, caller: Caller, asked: RevisionRef) -> ErasedRevision:
-        async with self._writing(caller) as writer:
-            await writer.erase_revision(await writer.locked_note(asked.id), asked.revision)
+        async with writing_notes(self._database, caller) as writer:
+            await erasing.erase_revision(writer, await writer.locked_note(asked.id), asked.revision)
         return ErasedRevision(id=asked.id, revision=asked.revision, notices=writer.notices)
 
     async def get(self, caller: Caller, note_id: str) -> Note:
@@ -135,19 +131,13 @@ class Notes:
         name = project.name if project else None
         return NotePage(project=name, notes=list(notes), next_cursor=cursor, notices=[])
 
-    @asynccontextmanager
-    async def _writing(self, caller: Caller) -> AsyncIterator[Writer]:
-        async with writing(self._database, caller) as (connection, caller):
-            yield Writer(connection, caller, Indexes())
-        self._indexer.wake()
-
 
 async def _save(writer: Writer, project_name: str, values: dict[str, Any]) -> Result:
     project = await writer.project(project_name)
     await writer.lock(project)
-    values = await writer.credited(project, values)
-    note, outcome = await writer.save(writer.draft(project, values), set(values))
-    await writer.hand_over(note)
+    values = await saving.credited(writer, project, values)
+    note, outcome = await saving.save(writer, writer.draft(project, values), set(values))
+    await saving.hand_over(writer, note)
     return Result(note, outcome, writer.notices)
 
 
@@ -168,8 +158,8 @@ async def _update(writer: Writer, note_id: str, changes: dict[str, Any], read: i
         by_agent = writer.caller.token_kind == "agent"
         changes["checks"] = evidence.labelled(changes["checks"], old.checks, keep_added=by_agent)
     if restore:
-        changes = await writer.restoring(old, restore, changes)
-    return Result(*await writer.change(old, changes), writer.notices)
+        changes = await editing.restoring(writer, old, restore, changes)
+    return Result(*await editing.change(writer, old, changes), writer.notices)
 
 
 def _saved(note: Note, outcome: Outcome, notices: list[str]) -> SavedNote:

@@ -7,13 +7,13 @@ The schema comes from the migrations, so a backup holds no SQL and no index.
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import asyncpg
 from pydantic import BaseModel
 
 from cully.shared.errors import CullyError
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.base.schema import changing_schema, connect, current_revision, known_revisions
 from cully_server.host.backup import store
 from cully_server.host.backup.file import BackupReader, BackupWriter, Manifest
@@ -85,7 +85,7 @@ def check_restorable(backup: BackupReader) -> None:
 
 
 async def restore(
-    url: str, backup: BackupReader, *, how_to_empty: str, before_commit: Callable[[Connection], Awaitable[None]]
+    url: str, backup: BackupReader, *, how_to_empty: str, before_commit: Callable[[Writable], Awaitable[None]]
 ) -> Summary:
     check_restorable(backup)
     try:
@@ -95,7 +95,7 @@ async def restore(
             await schema.upgrade(backup.manifest.schema_revision)
             summary = await _load(schema.connection, backup)
             await schema.upgrade(known_revisions()[-1])
-            await before_commit(schema.connection)
+            await before_commit(cast(Writable, schema.connection))
     except _DATABASE_FAULTS as error:
         backup.check_the_rest()
         raise CullyError(

@@ -4,7 +4,7 @@ import secrets
 from datetime import timedelta
 
 from cully_server.base.errors import NotSignedIn
-from cully_server.base.pool import Connection, Database
+from cully_server.base.pool import Connection, Database, Writable
 from cully_server.base.settings import Settings
 from cully_server.identity import audit, tickets, token_store, tokens
 from cully_server.identity.access import Caller
@@ -14,6 +14,7 @@ from cully_server.identity.oauth.models import Asked, Client, Pair, Refusal
 from cully_server.identity.oauth.rotation import family, first_pair, next_pair
 from cully_server.identity.secrets import digest
 from cully_server.identity.service import Identity
+from cully_server.identity.writing import server_writing
 
 # No member can have this name.
 _ACTOR = "(MCP client)"
@@ -23,7 +24,7 @@ _SPENT_CODE, _SPENT_CODE_LIFETIME = "spent oauth code", timedelta(days=1)
 _GRACE = timedelta(seconds=60)
 
 
-async def issue_code(connection: Connection, caller: Caller, asked: Asked) -> str:
+async def issue_code(connection: Writable, caller: Caller, asked: Asked) -> str:
     data = asked.model_dump() | {"token_id": caller.token_id}
     return await tickets.issue(connection, _CODE, data, _CODE_LIFETIME, token_id=caller.token_id)
 
@@ -41,7 +42,7 @@ class Grants:
         return Asked(**data) if data else None
 
     async def redeem(self, client: Client, code: str) -> Pair:
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             if data := await tickets.take(connection, _CODE, code):
                 return await self._begin(connection, client, code, data)
             spent = await tickets.peek(connection, _SPENT_CODE, code)
@@ -50,7 +51,7 @@ class Grants:
         raise Refusal("invalid_grant", "That code has been used, or has expired. Sign in again.")
 
     async def refresh(self, client: Client, server_url: str, token: str) -> Pair:
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             grant = await store.locked(connection, await store.by_family(connection, client.id, digest(family(token))))
             if grant is None or grant.audience != resource_of(server_url):
                 raise Refusal("invalid_grant", "This server does not accept that refresh token. Sign in again.")
@@ -63,13 +64,13 @@ class Grants:
 
     async def revoke(self, client: Client, token: str) -> None:
         """Either of a grant's tokens ends it. Any other is ignored (RFC 7009, 2.2)."""
-        async with self._database.transaction() as connection:
+        async with server_writing(self._database) as connection:
             token_id = await store.by_access_token(connection, client.id, digest(token))
             token_id = token_id or await store.by_family(connection, client.id, digest(family(token)))
             if grant := await store.locked(connection, token_id):
                 await _end(connection, client, grant, "token.revoked", "the client signed out")
 
-    async def _begin(self, connection: Connection, client: Client, code: str, data: tickets.Ticket) -> Pair:
+    async def _begin(self, connection: Writable, client: Client, code: str, data: tickets.Ticket) -> Pair:
         approver = await self._holder(connection, data["token_id"])
         token_id, access = await tokens.issue(
             *(connection, approver.member_id, "agent", client.name),
@@ -92,7 +93,7 @@ class Grants:
             raise Refusal("invalid_grant", "The member's sign-in has ended. Sign in again.") from None
 
 
-async def _successor(connection: Connection, grant: store.Grant, token: str) -> Pair | None:
+async def _successor(connection: Writable, grant: store.Grant, token: str) -> Pair | None:
     if digest(token) == grant.refresh_digest:
         salt = secrets.token_bytes(32)
         pair = next_pair(token, salt)
@@ -102,7 +103,7 @@ async def _successor(connection: Connection, grant: store.Grant, token: str) -> 
     return repeated if digest(repeated.refresh) == grant.refresh_digest and grant.since_rotation < _GRACE else None
 
 
-async def _end(connection: Connection, client: Client, grant: store.Grant, action: str, why: str) -> None:
+async def _end(connection: Writable, client: Client, grant: store.Grant, action: str, why: str) -> None:
     await token_store.delete(connection, grant.token_id)
     detail = f"agent token {grant.token_id} ({client.name}) ended: {why}"
     await audit.record(connection, _ACTOR, action, grant.member, detail)

@@ -11,7 +11,7 @@ from cully_server.base.background import keep_working
 from cully_server.base.errors import NotFound
 from cully_server.base.pool import Database
 from cully_server.base.settings import Settings
-from cully_server.identity import audit, tickets
+from cully_server.identity import tickets
 from cully_server.identity.access import Caller
 from cully_server.identity.models import as_name
 from cully_server.identity.oauth import redirects, store
@@ -19,7 +19,7 @@ from cully_server.identity.oauth.grants import Grants, issue_code
 from cully_server.identity.oauth.models import Asked, Client, Refusal
 from cully_server.identity.secrets import digest
 from cully_server.identity.service import Identity
-from cully_server.identity.writing import writing
+from cully_server.identity.writing import server_writing, writing
 
 STATE_CHARS = 2_000
 _REQUEST, _REQUEST_LIFETIME = "oauth request", timedelta(minutes=30)
@@ -43,7 +43,7 @@ class Authorization:
             secret_digest=digest(secret) if secret else None,
             approved=False,
         )
-        async with self._database.connection() as connection:
+        async with server_writing(self._database) as connection:
             await store.add_client(connection, client)
         return client
 
@@ -65,7 +65,7 @@ class Authorization:
             raise Refusal("invalid_request", "code_challenge is a SHA-256 digest in base64url, without padding.")
         if len(asked.state or "") > STATE_CHARS:
             raise Refusal("invalid_request", f"state is over the limit of {STATE_CHARS} characters.")
-        async with self._database.connection() as connection:
+        async with server_writing(self._database) as connection:
             return await tickets.issue(connection, _REQUEST, asked.model_dump(), _REQUEST_LIFETIME)
 
     async def pending(self, handle: str) -> Asked:
@@ -77,22 +77,22 @@ class Authorization:
     async def decide(self, caller: Caller, handle: str, *, allow: bool) -> str:
         """The address that takes the answer to the client."""
         caller.must_be_person("let an MCP client in", "a browser")
-        async with writing(self._database, caller) as (connection, caller):
-            if not (data := await tickets.take(connection, _REQUEST, handle)):
+        async with writing(self._database, caller) as write:
+            if not (data := await tickets.take(write.connection, _REQUEST, handle)):
                 raise _over()
             asked = Asked(**data)
             answer = {"error": "access_denied"}
             if allow:
-                if not await store.mark_approved(connection, asked.client_id):
+                if not await store.mark_approved(write.connection, asked.client_id):
                     raise _over()
-                answer = {"code": await issue_code(connection, caller, asked)}
+                answer = {"code": await issue_code(write.connection, write.caller, asked)}
                 detail = f"MCP client {asked.client_name}, at {AnyUrl(asked.redirect).host}"
-                await audit.record(connection, caller.name, "sign_in", caller.name, detail)
+                await write.audit("sign_in", write.caller.name, detail)
         return redirects.with_answer(asked.redirect, **answer, state=asked.state, iss=asked.issuer)
 
     async def keep_pruning(self) -> None:
         async def prune_oauth() -> bool:
-            async with self._database.connection() as connection:
+            async with server_writing(self._database, atomic=False) as connection:
                 await store.prune(connection)
             return False
 

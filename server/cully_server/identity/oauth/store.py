@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.oauth.models import Client
 
 # Anyone can register, so past this number the oldest that nobody has approved gives way.
@@ -25,7 +25,7 @@ class Grant:
     since_rotation: timedelta
 
 
-async def add_client(connection: Connection, client: Client) -> None:
+async def add_client(connection: Writable, client: Client) -> None:
     await connection.execute(
         """WITH crowded_out AS (
                DELETE FROM oauth_clients WHERE approved_at IS NULL AND id = ANY(ARRAY(
@@ -44,19 +44,19 @@ async def client(connection: Connection, client_id: str) -> Client | None:
     return Client(**row) if row else None
 
 
-async def mark_approved(connection: Connection, client_id: str) -> bool:
+async def mark_approved(connection: Writable, client_id: str) -> bool:
     query = "UPDATE oauth_clients SET approved_at = now() WHERE id = $1 RETURNING true"
     return bool(await connection.fetchval(query, client_id))
 
 
-async def add_grant(connection: Connection, token_id: int, client_id: str, family: bytes, refresh: bytes) -> None:
+async def add_grant(connection: Writable, token_id: int, client_id: str, family: bytes, refresh: bytes) -> None:
     await connection.execute(
         "INSERT INTO oauth_grants (token_id, client_id, family_digest, refresh_digest) VALUES ($1, $2, $3, $4)",
         *(token_id, client_id, family, refresh),
     )
 
 
-async def drop_surplus_grants(connection: Connection, member_id: int) -> None:
+async def drop_surplus_grants(connection: Writable, member_id: int) -> None:
     """Signing in again leaves the earlier grant behind, so the longest idle give way."""
     await connection.execute(
         """DELETE FROM tokens WHERE id = ANY(ARRAY(
@@ -90,18 +90,18 @@ async def locked(connection: Connection, token_id: int | None) -> Grant | None:
     return Grant(**row) if row else None
 
 
-async def rotate(connection: Connection, token_id: int, refresh: bytes, salt: bytes) -> None:
+async def rotate(connection: Writable, token_id: int, refresh: bytes, salt: bytes) -> None:
     await connection.execute(
         "UPDATE oauth_grants SET refresh_digest = $2, salt = $3, rotated_at = now() WHERE token_id = $1",
         *(token_id, refresh, salt),
     )
 
 
-async def renew_access(connection: Connection, token_id: int, access: bytes, lifetime: timedelta) -> None:
+async def renew_access(connection: Writable, token_id: int, access: bytes, lifetime: timedelta) -> None:
     query = "UPDATE tokens SET digest = $2, lapses_at = now() + $3 WHERE id = $1"
     await connection.execute(query, token_id, access, lifetime)
 
 
-async def prune(connection: Connection) -> None:
+async def prune(connection: Writable) -> None:
     await connection.execute(f"DELETE FROM tokens USING oauth_grants WHERE token_id = id AND NOT {_GRANT_LIVES}")
     await connection.execute(f"DELETE FROM oauth_clients WHERE NOT {_CLIENT_LIVES}")

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 
 
 async def name_of_account(connection: Connection, issuer: str, subject: str) -> str | None:
@@ -15,14 +15,14 @@ async def name_of_member(connection: Connection, member_id: int) -> str:
     return str(await connection.fetchval("SELECT name FROM members WHERE id = $1", member_id))
 
 
-async def signed_in(connection: Connection, member_id: int, issuer: str, subject: str, email: str | None) -> None:
+async def signed_in(connection: Writable, member_id: int, issuer: str, subject: str, email: str | None) -> None:
     await connection.execute(
         "UPDATE members SET issuer = $2, subject = $3, email = $4, signed_in_at = now() WHERE id = $1",
         *(member_id, issuer, subject, email),
     )
 
 
-async def end_period(connection: Connection, member_id: int, period: timedelta) -> None:
+async def end_period(connection: Writable, member_id: int, period: timedelta) -> None:
     await connection.execute(
         "UPDATE members SET signed_in_at = least(signed_in_at, now() - $2::interval) WHERE id = $1", member_id, period
     )

@@ -1,7 +1,6 @@
 from typing import Any
 
 from cully_server.base.pool import Database
-from cully_server.identity import audit
 from cully_server.identity.access import Caller
 from cully_server.identity.team_settings import store
 from cully_server.identity.team_settings.models import TeamSettings
@@ -20,10 +19,10 @@ class Tuning:
         """A setting that is named with no value goes back to its default."""
         caller.must_administer("change the team's settings")
         wanted = TeamSettings.model_validate(given)
-        async with writing(self._database, caller) as (connection, caller):
-            old = await store.read(connection)
+        async with writing(self._database, caller) as write:
+            old = await store.read(write.connection)
             changes = {name: getattr(wanted, name) for name in given if getattr(wanted, name) != getattr(old, name)}
-            await store.write(connection, changes)
+            await store.write(write.connection, changes)
             for name, value in changes.items():
-                await audit.record(connection, caller.name, "setting.changed", name, f"{getattr(old, name)} to {value}")
-            return await store.read(connection)
+                await write.audit("setting.changed", name, f"{getattr(old, name)} to {value}")
+            return await store.read(write.connection)

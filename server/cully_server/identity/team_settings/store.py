@@ -1,6 +1,6 @@
 from typing import Any
 
-from cully_server.base.pool import Connection
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.team_settings.models import TeamSettings
 
 
@@ -10,7 +10,7 @@ async def read(connection: Connection) -> TeamSettings:
     return TeamSettings.model_construct(**{row["name"]: row["value"] for row in rows})
 
 
-async def write(connection: Connection, values: dict[str, Any]) -> None:
+async def write(connection: Writable, values: dict[str, Any]) -> None:
     await connection.execute(
         """INSERT INTO team_settings SELECT * FROM jsonb_each($1)
            ON CONFLICT (name) DO UPDATE SET value = excluded.value""",

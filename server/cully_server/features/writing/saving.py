@@ -1,0 +1,109 @@
+"""Saving a note: it is new, unless its key or its text shows that it is here already."""
+
+from typing import Any
+
+from cully.shared.evidence import summary_digest
+from cully_server.activity import session_store as sessions
+from cully_server.features.writing import editing, folding, repeats, succession
+from cully_server.features.writing.writer import Writer, new_note_id
+from cully_server.identity import projects
+from cully_server.notes import approval, evidence, life_cycle, store
+from cully_server.notes import card_store as cards
+from cully_server.notes.header import counted
+from cully_server.notes.models import (
+    CONTENT_FIELDS,
+    KEPT_UNLESS_GIVEN,
+    SESSION_FIELDS,
+    Outcome,
+    StoredNote,
+)
+
+
+async def credited(writer: Writer, project: projects.Project, values: dict[str, Any]) -> dict[str, Any]:
+    """With what the hooks reported of the caller's own session. Another member's gives nothing."""
+    seen = None
+    if ref := values.get("session_ref"):
+        seen = await sessions.take_evidence(writer.connection, writer.caller, ref, summary_digest(values["summary"]))
+        values = values | await sessions.credit(writer.connection, writer.caller, ref, project.name)
+    checks = evidence.labelled(values.get("checks", []), seen or [])
+    return values | {"checks": checks} | ({"evidence": True} if seen is not None else {})
+
+
+async def hand_over(writer: Writer, note: StoredNote) -> None:
+    """A handoff takes the place of the unfinished work that it covers."""
+    if note.type == "work" and note.status == "active":
+        await sessions.cover(writer.connection, note)
+
+
+async def save(writer: Writer, draft: StoredNote, given: set[str]) -> tuple[StoredNote, Outcome]:
+    """Save a new note, unless its key or its content shows that the author has it already.
+
+    The caller holds the project's lock. `given` names the fields that are not defaults.
+    """
+    draft = life_cycle.arrived(draft)
+    if folding.may_fold(draft):
+        card, draft = await folding.fold(writer.connection, writer.caller, draft)
+        if card:
+            return await _sighted(writer, card, draft)
+    elif draft.key is None:
+        if twin := await repeats.repeated(writer.connection, writer.caller, draft, dated="date" in given):
+            return await _said_again(writer, twin, draft, given)
+    elif keyed := await store.by_key(writer.connection, writer.caller, draft):
+        return await overwrite(writer, keyed, draft, given)
+    return await add(writer, draft), "created"
+
+
+async def overwrite(
+    writer: Writer, keyed: StoredNote, draft: StoredNote, given: set[str]
+) -> tuple[StoredNote, Outcome]:
+    names = (*CONTENT_FIELDS, *given.intersection(KEPT_UNLESS_GIVEN))
+    return await editing.change(writer, keyed, {name: getattr(draft, name) for name in names})
+
+
+async def add(writer: Writer, draft: StoredNote) -> StoredNote:
+    note = None
+    while note is None:
+        note = await create(writer, draft.changed(id=new_note_id()))
+    if folding.may_fold(draft):
+        await folding.sight(writer.connection, note, draft)
+    return note
+
+
+async def create(writer: Writer, draft: StoredNote, *, vouched: bool = True) -> StoredNote | None:
+    """None when the note's id is taken."""
+    draft = await life_cycle.timed(writer.connection, draft)
+    draft = approval.admitted(writer.caller, draft, vouched=vouched)
+    if draft.supersedes:
+        draft = await succession.held_back(writer, draft)
+    note = await writer.insert(draft)
+    if note and note.supersedes:
+        await succession.supersede(writer, note, note.supersedes)
+    return note
+
+
+async def _said_again(
+    writer: Writer, twin: StoredNote, draft: StoredNote, given: set[str]
+) -> tuple[StoredNote, Outcome]:
+    if twin.status != "active":
+        return twin, "unchanged"
+    is_news = await repeats.is_news_again(writer.connection, writer.caller, twin, draft)
+    later = ("date", "valid_until", *SESSION_FIELDS) if is_news else ()
+    relabelled = ("checks",) if later or "evidence" in given else ()
+    names = ("supersedes", *later, *relabelled, *(given & {"valid_until"}))
+    return await editing.change(writer, twin, {name: getattr(draft, name) for name in names})
+
+
+async def _sighted(writer: Writer, card: StoredNote, draft: StoredNote) -> tuple[StoredNote, Outcome]:
+    if await folding.sight(writer.connection, card, draft):
+        card = await cards.add_sightings(writer.connection, card, 1)
+        writer.notices.append(f"That card says the same, and now has {counted(card.sightings, 'sighting')}.")
+    if draft.task and draft.task != card.task:
+        writer.notices.append(f"Its `task` stays as it is; update {card.id} to change when it applies.")
+    # A person who states what a candidate says has approved it.
+    meant = approval.admitted(writer.caller, draft)
+    wanted = {"status": "active", "approved_by": meant.approved_by, "pinned": meant.pinned or card.pinned}
+    if meant.approved_by and (not card.approved_by or meant.pinned > card.pinned) and card.proposes != "replace":
+        await writer.lock(projects.Project(card.project_id, card.project))
+        settled = {} if card.proposes == "conflict" else approval.SETTLED
+        return await writer.revise(card, card.changed(**wanted, **settled)), "updated"
+    return card, "unchanged"

@@ -1,0 +1,75 @@
+"""One note takes the place of another."""
+
+from cully_server.base.errors import Conflict, InvalidInput
+from cully_server.features.writing.writer import Writer, existing_note
+from cully_server.notes import approval, store
+from cully_server.notes.header import validity
+from cully_server.notes.models import (
+    StoredNote,
+)
+
+
+async def supersede(writer: Writer, successor: StoredNote, older_id: str) -> None:
+    older = await _older(writer, older_id)
+    await check_supersession(writer, successor, older)
+    if older.superseded_by != successor.id:
+        await relink(writer, older.id, successor.id)
+        when = f" from {successor.valid_from:%Y-%m-%d}; until then that note holds" if successor.starts_later else ""
+        writer.notices.append(f"It supersedes {older.id}{when}.")
+        if successor.expired:
+            writer.notices.append(
+                f"It is marked as {validity(successor)}, so neither note is recalled now. "
+                f"To keep {older.id} in force, clear `supersedes` and give that note a `valid_until`."
+            )
+
+
+async def relink(writer: Writer, note_id: str, successor_id: str | None) -> None:
+    old = await existing_note(writer.connection, writer.caller, note_id)
+    successor = await store.by_id(writer.connection, writer.caller, successor_id) if successor_id else None
+    holds = not successor_id or (successor is not None and successor.starts_later)
+    if old.approved_by and holds and old.status != "active":
+        writer.caller.must_be_person("bring an approved card back into force", "`cully update`")
+    status = ("active" if holds else "superseded") if old.status in ("active", "superseded") else old.status
+    await writer.revise(old, old.changed(superseded_by=successor_id, status=status, in_review_since=None))
+
+
+async def held_back(writer: Writer, note: StoredNote) -> StoredNote:
+    """A candidate replaces nothing yet, and an agent replaces no card in force."""
+    if not note.supersedes or (writer.caller.token_kind == "person" and note.status != "candidate"):
+        return note
+    older = await _older(writer, note.supersedes)
+    if note.status != "candidate" and not older.is_guidance:
+        return note
+    await check_supersession(writer, note, older)
+    return approval.in_review(note.changed(supersedes=None, proposes="replace", target=older.id))
+
+
+async def check_supersession(writer: Writer, successor: StoredNote, older: StoredNote) -> None:
+    check_link(successor, older)
+    if older.status == "candidate":
+        raise Conflict(f"`supersedes`: {older.id} is only a candidate.", "Edit it, or leave `supersedes` out.")
+    latest = await store.latest_successor(writer.connection, writer.caller, older, coming=True)
+    if latest and latest.status == "active" and older.superseded_by != successor.id:
+        raise Conflict(
+            f"`supersedes`: {older.id} was already replaced by {latest.id}.",
+            f"Read {latest.id}, and supersede that one if it is out of date too.",
+        )
+
+
+def check_link(successor: StoredNote, older: StoredNote) -> None:
+    if older.id == successor.id:
+        raise InvalidInput("`supersedes` names the note itwriter.", "Name the older note.")
+    if older.project_id != successor.project_id:
+        raise InvalidInput(f"`supersedes` names a note of {older.project}.", "Save the new note in that project.")
+    if successor.visibility == "private" and older.visibility == "team":
+        raise InvalidInput(
+            "A private note cannot supersede a team note.",
+            "Set `visibility` to team, or leave out `supersedes`.",
+        )
+
+
+async def _older(writer: Writer, note_id: str) -> StoredNote:
+    older = await store.by_id(writer.connection, writer.caller, note_id)
+    if older is None:
+        raise InvalidInput(f"`supersedes`: note {note_id} was not found.", "Take the id from a search.")
+    return older

@@ -1,0 +1,18 @@
+"""The one place through which every stored change of a note passes, whether of one note or of thousands.
+
+Whatever must follow from a change, in the same transaction, belongs here.
+"""
+
+from typing import Any
+
+from cully_server.base.pool import Writable
+
+CHANGED = "n.seq, n.id, n.type, n.project_id"
+"""What each such statement returns of the notes that it inserted, updated or deleted."""
+
+
+async def apply(connection: Writable, statement: str, *arguments: Any, seconds: float | None = None) -> list[Any]:
+    """Runs a statement that returns `CHANGED`, and gives its rows."""
+    if not connection.is_in_transaction():
+        raise RuntimeError("Notes change only inside a transaction.")
+    return await connection.fetch(statement, *arguments, timeout=seconds)
