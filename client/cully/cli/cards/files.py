@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cully.cards.agent_files import MAIN_FILES
+from cully.cards.agent_files import INSTRUCTION_FILES, MAIN_FILES
 from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project, chosen_project
 from cully.cli.output import counted
@@ -27,7 +27,8 @@ class Verdict(StrEnum):
 
 def register(app: typer.Typer) -> None:
     cards = typer.Typer(help="Import and export rules and lessons as Markdown, and vote on them.", no_args_is_help=True)
-    cards.command("import")(import_cards)
+    names = ", ".join(INSTRUCTION_FILES)
+    cards.command("import", help=str(import_cards.__doc__).format(files=names))(import_cards)
     cards.command("export")(export_cards)
     cards.command()(vote)
     app.add_typer(cards, name="cards")
@@ -55,7 +56,7 @@ def import_cards(
 ) -> None:
     """Make approved cards of instruction files, or of an export.
 
-    Reads AGENTS.md, each agent's own instruction files and rules, and SKILL.md, unless git ignores them.
+    Reads {files}, the agents' rules, and SKILL.md, unless git ignores them.
     Your files are never changed. A second import updates the same cards, and retires those whose section is gone.
     """
     from cully.cards import importing, plan, removed_sections
