@@ -5,11 +5,13 @@ import grimp
 import pytest
 
 OURS = {"cully", *(entry.module.partition(".")[0] for entry in entry_points(group="cully.agents"))}
+# Python 3.12 renamed its SHA-256 module.
+STANDARD = {*sys.stdlib_module_names, "_sha256", "_sha2"}
 
 
 @pytest.fixture(scope="module")
 def imports():
-    return grimp.build_graph(*OURS, include_external_packages=True, cache_dir=None)
+    return grimp.build_graph(*OURS, include_external_packages=True, exclude_type_checking_imports=True, cache_dir=None)
 
 
 @pytest.mark.parametrize(
@@ -23,9 +25,10 @@ def imports():
 )
 def test_what_the_launcher_runs_imports_only_the_standard_library(imports, part):
     """The launcher starts Python without site-packages. Imports inside functions count too."""
-    modules = imports.find_matching_modules(part)
+    # The wire's types are for mypy and the server. They fail here as soon as a hook imports one when it runs.
+    modules = imports.find_matching_modules(part) - imports.find_matching_modules("cully.shared.wire.**")
     assert modules
     for module in modules:
         reached = {name.partition(".")[0] for name in imports.find_upstream_modules(module)}
-        libraries = reached - OURS - sys.stdlib_module_names
+        libraries = reached - OURS - STANDARD
         assert not [imports.find_shortest_chain(module, library) for library in libraries]

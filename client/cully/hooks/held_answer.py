@@ -1,6 +1,5 @@
 """Keeps the answer that a handoff prompt interrupted, for an agent that prints only its last message."""
 
-import contextlib
 import os
 import time
 
@@ -20,8 +19,10 @@ class HeldAnswer:
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_ANSWERS)
 
     def drop(self) -> None:
-        with contextlib.suppress(FileNotFoundError):
+        try:
             os.unlink(self._path)
+        except FileNotFoundError:
+            pass
 
     def before(self, message: str) -> str | None:
         """The answer and then `message`, unless the model has repeated the answer itself."""

@@ -1,6 +1,5 @@
 """When one error keeps coming back, asks once whether the project's memory knows it."""
 
-import hashlib
 import os
 import re
 
@@ -9,6 +8,7 @@ from cully.local.config import client_setting
 from cully.local.journal import Journal, last
 from cully.session.events import Answer, CommandRan
 from cully.session.unsaved_work import owned
+from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
 
 _FAILURES = 3
@@ -35,7 +35,7 @@ def on_failure(agent: str, ref: str, journal: Journal, event: CommandRan, signat
 
 def _key(signature: str) -> str:
     """Times, ports and line numbers change from run to run."""
-    return hashlib.sha256(signature.translate(_WITHOUT_DIGITS).encode(errors="replace")).hexdigest()[:12]
+    return sha256_hex(signature.translate(_WITHOUT_DIGITS).encode(errors="replace"))[:12]
 
 
 def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signature: str) -> str:

@@ -1,6 +1,5 @@
 """The globs of the cards that wait for a file. They are matched here, so that other tool calls make no request."""
 
-import contextlib
 import json
 import os
 
@@ -24,9 +23,11 @@ class WatchedPaths:
 
     def __init__(self, ref: str) -> None:
         self._path = home_path("watches", f"{ref}.json")
-        saved = {}
-        with contextlib.suppress(OSError, ValueError, TypeError), open(self._path, "rb") as file:
-            saved = dict(json.load(file))
+        try:
+            with open(self._path, "rb") as file:
+                saved = dict(json.load(file))
+        except (OSError, ValueError, TypeError):
+            saved = {}
         self.root: str = saved.get("root", "")
         self.globs: list[str] = saved.get("globs", [])
         self.touched: list[str] = saved.get("touched", [])

@@ -3,7 +3,6 @@
 import os
 
 from cully.local.home import home_path
-from cully.local.stray_keys import stray_keys
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
@@ -168,7 +167,10 @@ def read_config() -> dict[str, object]:
 
 def checked_config() -> dict[str, object]:
     """Raises `StrayKey` if any key has no effect."""
-    settings = _read()
+    if not (settings := _read()):
+        return {}
+    from cully.local.stray_keys import stray_keys
+
     for stray in stray_keys(config_path(), settings, [*CLIENT_SETTINGS, *SERVER_SETTINGS.split()]):
         raise stray
     return _in_lower_case(settings)

@@ -6,6 +6,7 @@ import os
 
 from cully.local.home import home_path, write_private
 from cully.shared.addresses import is_exposed, is_loopback, plain_http_allowed
+from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
 
 FORMAT_VERSION = 1
@@ -52,9 +53,7 @@ class SignIn:
 
 
 def _short_hash(text: str) -> str:
-    import hashlib
-
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    return sha256_hex(text.encode(errors="replace"))[:16]
 
 
 def credentials_path() -> str:

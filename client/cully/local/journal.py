@@ -1,12 +1,12 @@
 """A session's local journal: edited paths, the outcomes of calls, and saves. It holds no prompt and no reply."""
 
-import hashlib
 import os
 import time
 from itertools import takewhile
 
 from cully.local.home import home_path, make_private_folder
 from cully.local.jsonl import Lines, prune, read_lines
+from cully.shared.digest import sha256_hex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _MOST_RUNNING = 20
 
 def session_ref(agent: str, session: str) -> str:
     """Salted, so that the server cannot match it with the agent's own id."""
-    return "s_" + hashlib.sha256(_salt() + f"{agent}/{session}".encode(errors="replace")).hexdigest()[:16]
+    return "s_" + sha256_hex(_salt() + f"{agent}/{session}".encode(errors="replace"))[:16]
 
 
 def check_key(entry: "Entry") -> str:

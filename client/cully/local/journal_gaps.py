@@ -1,6 +1,5 @@
 """Shows that a session's journal lacks a tool call, after which no earlier run vouches for a check."""
 
-import contextlib
 import os
 
 from cully.local.home import home_path, touch_private
@@ -20,12 +19,16 @@ def open_gap(ref: str, name: str = "") -> str | None:
 
 def close_gap(gap: str | None) -> None:
     if gap:
-        with contextlib.suppress(OSError):
+        try:
             os.unlink(gap)
+        except OSError:
+            pass
 
 
 def last_gap(ref: str) -> float:
     """When this session may last have missed a call, or 0."""
+    import contextlib
+
     times = [0.0]
     with contextlib.suppress(FileNotFoundError):
         for file in os.scandir(home_path("gaps")):

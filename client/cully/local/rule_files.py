@@ -1,12 +1,12 @@
 """What a machine keeps on disk about where Cully is on: its rules, and the repositories that have several names."""
 
 import contextlib
-import hashlib
 import json
 import os
 
 from cully.local.credentials import SignIn
 from cully.local.home import write_private
+from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
 from cully.shared.rules import Rule, allow, is_disabled, is_enabled
 
@@ -70,7 +70,7 @@ class Names:
             write_private(self._path(sign_in), json.dumps(vars(self)), durable=False)
 
     def _path(self, sign_in: SignIn) -> str:
-        key = hashlib.sha256(json.dumps([self.own, self.declared]).encode()).hexdigest()[:16]
+        key = sha256_hex(json.dumps([self.own, self.declared]).encode())[:16]
         return sign_in.member_path("names", f"{key}.json")
 
 

@@ -1,11 +1,11 @@
 """The check that each repository last used, for the sessions that have run none yet."""
 
-import hashlib
 import os
 import time
 
 from cully.local.home import home_path, write_private
 from cully.local.jsonl import prune
+from cully.shared.digest import sha256_hex
 
 _KEPT_SECONDS = 90 * 86_400
 _MOST_REPOSITORIES = 200
@@ -26,4 +26,4 @@ def usual_check(root: str) -> str | None:
 
 
 def _path(root: str) -> str:
-    return home_path("checks", hashlib.sha256(os.fsencode(root)).hexdigest()[:16])
+    return home_path("checks", sha256_hex(os.fsencode(root))[:16])

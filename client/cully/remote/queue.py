@@ -12,6 +12,7 @@ from cully.remote import queued_project, transport
 from cully.remote.enablement import Enablement
 from cully.remote.queued_turns import TurnQueue
 from cully.shared import limits
+from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
@@ -48,9 +49,7 @@ def usable_call_id(given: object = None) -> str:
         return str(uuid.uuid4())
     if len(given) <= _MOST_ID_CHARS and all("!" <= character <= "~" for character in given):
         return given
-    import hashlib
-
-    return hashlib.sha256(given.encode(errors="replace")).hexdigest()
+    return sha256_hex(given.encode(errors="replace"))
 
 
 class Queue:
@@ -72,12 +71,11 @@ class Queue:
 
         `call_id` is the id under which the note was first tried, since that try may have arrived after all.
         """
-        import hashlib
         from datetime import UTC, datetime
 
         call_id = usable_call_id(call_id)
         # The name ends in the id's hash, so that one call is queued once.
-        ending = f"{hashlib.sha256(call_id.encode()).hexdigest()[:16]}.json"
+        ending = f"{sha256_hex(call_id.encode())[:16]}.json"
         if any(path.endswith(ending) for path in self.waiting()):
             return
         size = len(json.dumps(masked := _masked(note)))

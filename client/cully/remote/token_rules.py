@@ -1,7 +1,6 @@
 """Whether the server has this machine's rules, with which it guards the agents' token."""
 
 import contextlib
-import hashlib
 import json
 import time
 
@@ -9,6 +8,7 @@ from cully.local.credentials import SignIn
 from cully.local.git.config import read_text
 from cully.local.home import write_private
 from cully.local.rule_files import rules_for_the_server
+from cully.shared.digest import sha256_hex
 
 PATH = "/tokens/enablement"
 # A server that was restored from a backup has older rules, and does not say so.
@@ -47,4 +47,4 @@ class TokenRules:
 
 
 def _digest(text: str | None) -> str:
-    return hashlib.sha256((text or "").encode(errors="replace")).hexdigest()
+    return sha256_hex((text or "").encode(errors="replace"))

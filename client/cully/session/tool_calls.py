@@ -9,6 +9,7 @@ from cully.session.client import SessionClient
 from cully.session.events import Answer
 from cully.session.handoffs import named_repo, record_handoff
 from cully.session.repos import Repo, repo_of
+from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError, Unreachable
 
 TYPE_CHECKING = False
@@ -127,9 +128,7 @@ def _for_note(client: SessionClient, repo: Repo, arguments: "dict[str, Any]") ->
 
 def _send(client: SessionClient, report: "dict[str, Any]") -> None:
     """A note's report is always sent: a prompt may have replaced what the server knew."""
-    import hashlib
-
-    digest = hashlib.sha256(json.dumps([client.queue.folder, report]).encode()).hexdigest()[:16]
+    digest = sha256_hex(json.dumps([client.queue.folder, report]).encode())[:16]
     if "evidence" in report or last(client.journal.entries(), "reported").get("digest") != digest:
         client.call("/sessions", report)
         client.journal.add("reported", digest=digest)

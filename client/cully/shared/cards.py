@@ -1,5 +1,7 @@
 """What both sides know of cards."""
 
+from cully.shared.digest import sha256_hex
+
 CARD_TYPES = ("rule", "style", "pattern", "skill", "lesson")
 # The lines of a card's `task` that count as requests which should bring it up.
 MOST_OCCASIONS = 5
@@ -7,9 +9,7 @@ MOST_OCCASIONS = 5
 
 def text_digest(text: str) -> str:
     """Names a card's text (its `approach`, else its `summary`), whatever its spacing, case and markup."""
-    import hashlib
-
-    return hashlib.sha256("".join(filter(str.isalnum, text.casefold())).encode()).hexdigest()[:16]
+    return sha256_hex("".join(filter(str.isalnum, text.casefold())).encode())[:16]
 
 
 def left_reason(file: str) -> str:

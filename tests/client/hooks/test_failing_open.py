@@ -90,7 +90,7 @@ def test_hooks_import_only_what_is_quick(desk):
     for agent, shell in (("claude-code", "Bash"), ("codex", "Bash"), ("cursor", "Shell")):
         offline = imported(agent, "PostToolUse", tool_name=shell, tool_input={"command": "ls"})
         offline |= imported(agent, "Stop", status="completed", loop_count=0)
-        assert not offline & (slow | {"http.client", "socket", "ssl"})
+        assert not offline & (slow | {"http.client", "socket", "ssl", "contextlib", "hashlib"})
         assert not (imported(agent, "SessionStart") | imported(agent, "UserPromptSubmit")) & slow
 
 

@@ -221,5 +221,5 @@ def _main_folder(common_dir: str, settings: Settings) -> str:
 def local_name(folder: str) -> str:
     name = unicodedata.normalize("NFKC", os.path.basename(folder)).lower()[:_FOLDER_NAME_CHARS]
     safe = "".join(letter if is_name_character(letter) and letter not in "/~@" else "-" for letter in name)
-    # The hash tells one person's folders apart and guards nothing, and hashlib is slow to import.
+    # The hash tells one person's folders apart and guards nothing.
     return normalise_project(f"{safe.strip(' .-') or 'folder'}-{binascii.crc32(os.fsencode(folder)):08x}")

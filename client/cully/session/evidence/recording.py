@@ -7,6 +7,7 @@ import time
 from cully.session.events import CommandRan
 from cully.session.evidence.recognition import Run, checks_in
 from cully.shared import limits
+from cully.shared.digest import sha256_hex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,9 +103,7 @@ def _shown_path(path: str, root: str, inside: str) -> str:
 def _bounded(words: list[str]) -> list[str]:
     if sum(map(len, words)) <= limits.COMMAND_CHARS:
         return words
-    import hashlib
-
-    return [hashlib.sha256(ascii(words).encode()).hexdigest()[:16]]
+    return [sha256_hex(ascii(words).encode())[:16]]
 
 
 def _folder_of(run: Run, event: CommandRan) -> str | None:

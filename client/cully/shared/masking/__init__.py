@@ -1,13 +1,13 @@
 """Masks secrets in text, and leaves hashes, identifiers, code and prose alone.
 
-Hooks call this in a fresh process, so a rule is loaded and compiled only when its cue is in the text.
+Hooks call this in a fresh process, so a rule is loaded and compiled only when its keyword is in the text.
 Every rule is linear: it starts at the head of a run, or looks a bounded way ahead.
 """
 
 from collections.abc import Iterator
 
 from cully.shared.masking import formats
-from cully.shared.masking.labels import has_cue
+from cully.shared.masking.labels import has_keyword
 from cully.shared.masking.shapes import Span
 
 MASK = "[masked]"
@@ -60,9 +60,16 @@ def _secret_spans(text: str) -> Iterator[Span]:
         from cully.shared.masking import commands
 
         yield from commands.secrets(text, lowered)
-    if has_cue(lowered):
-        from cully.shared.masking import assignments, nearby, tables
+    if not has_keyword(lowered):
+        return
+    from cully.shared.masking import nearby
+
+    yield from nearby.secrets(text)
+    if "=" in text or ":" in text or "--" in text:
+        from cully.shared.masking import assignments
 
         yield from assignments.secrets(text, lowered)
-        yield from nearby.secrets(text)
+    if "\n" in text:
+        from cully.shared.masking import tables
+
         yield from tables.secrets(text)

@@ -30,7 +30,7 @@ _NAME = (
 
 
 def secrets(text: str, lowered: str) -> Iterator[Span]:
-    if any(cue in lowered for cue in _NAME_ENDS):
+    if any(keyword in lowered for keyword in _NAME_ENDS):
         if any(word.startswith("--") and word.endswith(_NAME_ENDS) for word in lowered.split()):
             yield from _long_options(text)
         before_signs = lowered.replace(":", "=").split("=")[:-1]

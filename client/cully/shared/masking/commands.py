@@ -25,7 +25,7 @@ def secrets(text: str, lowered: str) -> Iterator[Span]:
         yield from _known_options(text)
     if any(option in ("-p", "-P", "-w", "-U") and _may_be_mixed(value) for option, value in pairwise(text.split())):
         yield from _other_options(text)
-    is_read = any(cue in lowered.partition("|")[2] for cue in ("passw", "sudo -s", "login", "secret", "token"))
+    is_read = any(keyword in lowered.partition("|")[2] for keyword in ("passw", "sudo -s", "login", "secret", "token"))
     if is_read and ("echo " in text or "printf " in text):
         yield from _piped(text)
 

@@ -32,8 +32,8 @@ def _literals(pattern: str, text: str) -> Iterator[Span]:
 
 
 def _provider_tokens(text: str) -> Iterator[Span]:
-    for cue, pattern in TOKEN_FORMATS:
-        if cue in text:
+    for keyword, pattern in TOKEN_FORMATS:
+        if keyword in text:
             for match in re.finditer(_START + pattern, text):
                 # Names such as `sk-learn-pipeline-for-search` share a prefix with real keys.
                 if not re.fullmatch(r"[a-z]++\d{0,2}+(?:[_.-]++[a-z]{0,15}+\d{0,4}+){3,}+", match[0]):

@@ -23,7 +23,7 @@ _PASSWORDS = (
 )
 _LOGINS = ("login", "logon", "credential", "credentials", "creds", "htpasswd", "securestring", "sqlplus")
 _CALLS = ("auth", "authenticate", "connect", "connection", "sign")
-_CUES = (
+_KEYWORDS = (
     *(
         "pass",
         "pw",
@@ -76,8 +76,8 @@ _OTHER_PASSES = (
 )
 
 
-def has_cue(lowered: str) -> bool:
-    return any(cue in lowered for cue in _CUES)
+def has_keyword(lowered: str) -> bool:
+    return any(keyword in lowered for keyword in _KEYWORDS)
 
 
 def is_other_pass(before: str) -> bool:
@@ -120,4 +120,6 @@ def label_of(name: str, before: str = "", after: str = "") -> str | None:
 
 
 def _parts(name: str) -> list[str]:
+    if name.isascii() and (name == name.lower() or name == name.upper()):  # spares compiling two patterns
+        return "".join(letter if letter.isalpha() else " " for letter in name.lower()).split()
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

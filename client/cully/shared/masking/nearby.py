@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cully.shared.masking.labels import KEY, LOGIN, PASSWORD, SECRET, SMALL_WORDS, has_cue, label_of
+from cully.shared.masking.labels import KEY, LOGIN, PASSWORD, SECRET, SMALL_WORDS, has_keyword, label_of
 from cully.shared.masking.shapes import (
     MIXED,
     NEVER,
@@ -20,7 +20,9 @@ from cully.shared.masking.shapes import (
 
 _REACH = 10
 """How many words after a label are looked at."""
-_WORD = r"""\\[nrt]|([^\s"'`|<>()\[\]{},;=:\\&?：，。；“”‘’是为]++)"""
+_WORD = r"""\\[nrt]|([^\s"'`|<>()\[\]{},;=:\\&?%s]++)"""
+_WIDE_MARKS = "：，。；“”‘’是为"
+"""They end a word too, and make the pattern slow to compile."""
 _QUOTES = ("'", '"', "`", "“", "‘")
 _SIGNS = (":", "=", "|", ">", "：", "是", "为", "<<<")
 _LINKS = ("is", "was", "are", "to", "be", "as", "ist", "lautet", "est", "es", "-", "–", "—", "→", "/", "or")
@@ -51,7 +53,7 @@ def secrets(text: str) -> Iterator[Span]:
 
 def _is_plain_prose(text: str) -> bool:
     """Most prompts that name a token hold no value at all, and are spared the patterns below."""
-    if any(cue in text for cue in ("requirepass", "masterauth", "bindpw", "rootpw", "machine ", "value")):
+    if any(keyword in text for keyword in ("requirepass", "masterauth", "bindpw", "rootpw", "machine ", "value")):
         return False
     words = (word.rstrip(".,?") for word in text.split())
     return all(word.isascii() and word.isalpha() and len(word) < 16 and word[1:] == word[1:].lower() for word in words)
@@ -60,7 +62,7 @@ def _is_plain_prose(text: str) -> bool:
 def _words(text: str) -> list[_Word]:
     """With the marks in front of each as its gap. An empty word holds the last gap."""
     words, position = [], 0
-    for match in re.finditer(_WORD, text):
+    for match in re.finditer(_WORD % ("" if text.isascii() else _WIDE_MARKS), text):
         # Emphasis belongs to the gap. Three asterisks alone are a mask.
         if match[1] and (word := match[1].strip("*_") or ("***" if match[1].startswith("***") else "")):
             start = text.index(word, match.start())
@@ -79,7 +81,7 @@ def _label(words: list[_Word], at: int) -> str | None:
         return None  # an AWS resource name says where a secret is kept
     if "/" in word.text and not words[at + 1].gap.startswith(":"):
         return None
-    if not has_cue(word.lowered[-60:] + "(") and word.lowered != "in":
+    if not has_keyword(word.lowered[-60:] + "(") and word.lowered != "in":
         return None
     return label_of(word.text, words[at - 1].text if at and word.gap in (" ", "_") else "", words[at + 1].gap)
 

@@ -1,6 +1,6 @@
 """The providers' keys and tokens, which can be told by their shape alone."""
 
-# A cue that every match holds, and the pattern. Where a pattern has a group, only that part is secret.
+# A keyword that every match holds, and the pattern. Where a pattern has a group, only that part is secret.
 TOKEN_FORMATS = (
     ("cully_", r"cully_[A-Za-z0-9_-]{43,}+"),
     # OpenAI, Anthropic, OpenRouter and others

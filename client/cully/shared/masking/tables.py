@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cully.shared.masking.labels import KEY, PASSWORD, SECRET, has_cue, label_of
+from cully.shared.masking.labels import KEY, PASSWORD, SECRET, has_keyword, label_of
 from cully.shared.masking.shapes import MIXED, RANDOM, STRONG, Span, strength
 
 _NEEDED = {PASSWORD: MIXED, SECRET: STRONG, KEY: RANDOM}
@@ -10,10 +10,9 @@ _MARKUP = " \r`*\"'"
 
 
 def secrets(text: str) -> Iterator[Span]:
-    if "\n" in text:
-        for separator in "|,\t":
-            if separator in text:
-                yield from _columns(text, separator)
+    for separator in "|,\t":
+        if separator in text:
+            yield from _columns(text, separator)
 
 
 def _columns(text: str, separator: str) -> Iterator[Span]:
@@ -36,7 +35,7 @@ def _headings(cells: list[str]) -> dict[int, int]:
     needed = {}
     for column, cell in enumerate(cells):
         words = cell.strip(_MARKUP).partition("(")[0].split()
-        if 0 < len(words) <= 3 and has_cue(cell.lower()):
+        if 0 < len(words) <= 3 and has_keyword(cell.lower()):
             label = label_of(words[-1], "".join(words[-2:-1]), "|")
             if label in _NEEDED:
                 needed[column] = _NEEDED[label]
