@@ -1,4 +1,4 @@
-"""Is a prompt pushed what applies, and nothing otherwise? Through the hook's local gate and a real server."""
+"""Is a prompt pushed what applies, and nothing otherwise? Through the hook's local filter and a real server."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """Does a search put the right note on top? Cully's three modes beside stock Mem0 and PostgreSQL's all-words search.
 
-Notes go in through `cully import`, and queries through the API of a real server. Then the push gate is measured:
+Notes go in through `cully import`, and queries through the API of a real server. Then the push threshold is measured:
 without corpora, only its part for cards.
 """
 

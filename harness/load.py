@@ -1,4 +1,4 @@
-"""Writers that save through both doors while processes die, and the audit of what they were promised."""
+"""Writers that save through both interfaces while processes die, and the audit of what they were promised."""
 
 import itertools
 import re
@@ -50,7 +50,7 @@ class Promise:
 class Load:
     """Each writer sends a note again, to the next server, until it is acknowledged, as a client would.
 
-    `answers` counts calls by door and outcome: saved, unavailable, cut, or the text of anything else.
+    `answers` counts calls by interface and outcome: saved, unavailable, cut, or the text of anything else.
     """
 
     def __init__(self, servers, token, *, writers=4, pause=0.0):
@@ -90,33 +90,35 @@ class Load:
         return {key: count for key, count in self.answers.items() if key[1] not in ("saved", "unavailable", "cut")}
 
     def _write(self, place):
-        door = ("api", "mcp")[place % 2]
+        interface = ("api", "mcp")[place % 2]
         turns = itertools.count(place)
         headers = {"Authorization": f"Bearer {self._token}"}
         with httpx2.Client(headers=headers, timeout=60, verify=False, trust_env=False) as http:
             while not self._stopping.is_set():
                 number = next(self._numbers)
                 project, summary = f"load-{number // _NOTES_A_PROJECT}", f"Refunded the payment for order{number}"
-                while not (note_id := self._send(http, door, next(turns), {"project": project, "summary": summary})):
+                while not (
+                    note_id := self._send(http, interface, next(turns), {"project": project, "summary": summary})
+                ):
                     if self._stopping.wait(_RETRY_SECONDS):
                         return
                 self.promises.append(Promise(note_id, project, summary))
                 self.rush.wait(self._pause)
 
-    def _send(self, http, door, turn, note):
+    def _send(self, http, interface, turn, note):
         if not (servers := self.servers):
             return None
         with self._counting:
             self.in_flight += 1
         try:
-            outcome, note_id = _save(http, servers[turn % len(servers)].url, door, note)
+            outcome, note_id = _save(http, servers[turn % len(servers)].url, interface, note)
         except httpx2.TimeoutException:
             outcome, note_id = "no answer", None
         except httpx2.TransportError:
             outcome, note_id = "cut", None
         with self._counting:
             self.in_flight -= 1
-            self.answers[door, outcome] += 1
+            self.answers[interface, outcome] += 1
         return note_id
 
     def lost(self, server):
@@ -138,8 +140,8 @@ class Load:
         return [promise for promise in self.promises if found[promise.id] != 2]
 
 
-def _save(http, url, door, note):
-    if door == "api":
+def _save(http, url, interface, note):
+    if interface == "api":
         reply = http.post(f"{url}/api/v1/notes", json=note)
     else:
         reply = http.post(f"{url}/mcp", json=tool_call("cully_log", note), headers=MCP_HEADERS)
@@ -147,7 +149,7 @@ def _save(http, url, door, note):
         return "unavailable", None
     if not reply.is_success:
         return f"HTTP {reply.status_code}", None
-    if door == "api":
+    if interface == "api":
         return "saved", reply.json()["id"]
     result = reply.json()["result"]
     text = result["content"][0]["text"]

@@ -20,7 +20,7 @@ from cully.remote.enablement import EVERYWHERE, Enablement
 from cully.shared.errors import CullyError
 from cully_server.base.schema import changing_schema, known_revisions, prepare_database
 from cully_server.host.backup.file import BackupReader, BackupWriter, Manifest, Table, new_private_file
-from cully_server.host.backup.service import back_up, restore
+from cully_server.host.backup.whole_database import back_up, restore
 from harness.postgres import sql
 from harness.servers import CULLY, Member, Server, clean_environment, wait_for
 from tests.support.pgbouncer import running_pgbouncer

@@ -1,8 +1,8 @@
 """Who calls, and what each may see. Stated apart from the product's rules, so that the two can disagree."""
 
-# `disabled` was an admin whom the restricted project names. `wrong_door` brings an admin's browser cookie to the API,
-# and an admin's bearer token to the pages.
-STRANGERS = {"nobody", "disabled", "wrong_door"}
+# `disabled` was an admin whom the restricted project names. `wrong_interface` brings an admin's browser cookie to the
+# API, and an admin's bearer token to the pages.
+STRANGERS = {"nobody", "disabled", "wrong_interface"}
 # `author` wrote every note, and the rest are that member's tokens. `bound` reaches the open project alone.
 AUTHORS = {"author", "agent", "bound", "read_only"}
 # The restricted project names `named_member`, `named_admin` and `author`.

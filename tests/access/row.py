@@ -11,7 +11,7 @@ from tests.access.callers import ANYONE, MEMBERS, PEOPLE, READERS
 
 @dataclass(frozen=True)
 class Row:
-    door: str
+    interface: str
     route: str
     """A tool's name, or a method and a path as the app declares it."""
     who: set
@@ -37,7 +37,7 @@ class Row:
     """For a page that ends or replaces the browser's session."""
 
     def outcome(self, caller, kind):
-        if self.who != ANYONE and caller not in (PEOPLE if self.door == "page" else MEMBERS):
+        if self.who != ANYONE and caller not in (PEOPLE if self.interface == "page" else MEMBERS):
             return "signed out"
         if caller not in self.who:
             return "forbidden"
@@ -46,8 +46,8 @@ class Row:
         return "allowed" if self.owners is None or caller in self.owners else "forbidden"
 
     def status(self, outcome):
-        signed_out = 303 if self.door == "page" else 401
+        signed_out = 303 if self.interface == "page" else 401
         return {"signed out": signed_out, "forbidden": 403, "hidden": self.hidden, "allowed": self.ok}[outcome]
 
 
-api, page, tool = (partial(Row, door) for door in ("api", "page", "tool"))
+api, page, tool = (partial(Row, interface) for interface in ("api", "page", "tool"))

@@ -8,7 +8,7 @@ import pytest
 from cully_server.base.settings import Settings
 from cully_server.web.app import create_app
 from harness.servers import Server
-from tests.access import doors
+from tests.access import interfaces
 from tests.access.blanks import Blanks
 from tests.access.callers import ANYONE, MEMBERS, PEOPLE
 from tests.access.world import World
@@ -32,12 +32,12 @@ def test_every_route_has_a_row():
     for route in create_app(None, Settings())._app.routes:
         # The framework answers OPTIONS by itself. A mounted app, such as MCP's, declares no methods.
         served |= {f"{method} {route.path_format}" for method in route.methods or {"POST"} if method != "OPTIONS"}
-    assert served == {row.route for row in ROWS if row.door != "tool"}, "Add a row in tests/access/rows/."
+    assert served == {row.route for row in ROWS if row.interface != "tool"}, "Add a row in tests/access/rows/."
 
 
 def test_every_tool_has_a_row(world):
-    served = {tool["name"] for tool in doors.rpc(world, "admin", "tools/list").json()["result"]["tools"]}
-    assert served == {row.route for row in ROWS if row.door == "tool"}, "Add a row in tests/access/rows/."
+    served = {tool["name"] for tool in interfaces.rpc(world, "admin", "tools/list").json()["result"]["tools"]}
+    assert served == {row.route for row in ROWS if row.interface == "tool"}, "Add a row in tests/access/rows/."
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.route)
@@ -65,14 +65,14 @@ def test_the_whole_audit_log_names_no_private_note_or_project(world):
 def _faults(world, row, caller, kind):
     outcome = row.outcome(caller, kind)
     blanks = Blanks(world, kind, outcome == "allowed")
-    got = doors.call(world, row, caller, blanks)
+    got = interfaces.call(world, row, caller, blanks)
     if got.status != row.status(outcome):
         yield f"{got.status}, not {row.status(outcome)}: {got.reply[:200]}"
     elif outcome == "allowed" and blanks.fill(row.shows) not in got.reply:
         yield f"the reply lacks {blanks.fill(row.shows)}: {got.reply[:200]}"
-    elif outcome == "signed out" and row.door == "page" and "'location', '/sign-in" not in got.reply:
+    elif outcome == "signed out" and row.interface == "page" and "'location', '/sign-in" not in got.reply:
         yield "was not sent to sign in"
-    reader = caller if row.door != "page" or caller in PEOPLE else "nobody"
+    reader = caller if row.interface != "page" or caller in PEOPLE else "nobody"
     # A reply may repeat a name that the caller gave.
     yield from (
         f"LEAK of {text}: {got.reply[:200]}" for text in _leaks(world, reader, got.reply) if text not in got.sent

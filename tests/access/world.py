@@ -31,7 +31,7 @@ class World:
             self.secrets |= dict.fromkeys((KINDS[kind][2], note["id"]), READERS[kind])
         self.secrets |= {member.token: set() for member in self.members.values()}
         self._leave_private_traces()
-        self.browsers = {name: self.new_browser(name) for name in (*self.members, "nobody", "wrong_door")}
+        self.browsers = {name: self.new_browser(name) for name in (*self.members, "nobody", "wrong_interface")}
         self.admin.call("PATCH", "/members/disabled", json={"disabled": True})
         self.oauth_client = Client(self.url)
         server.wait_indexed()
@@ -42,14 +42,14 @@ class World:
         return self.author.save(project, f"{summary} {word}", **fields)
 
     def headers(self, caller):
-        if caller == "wrong_door":
+        if caller == "wrong_interface":
             return {"Cookie": f"cully_session={self.browsers['admin'].http.cookies['cully_session']}"}
         return {} if caller == "nobody" else self.members[caller].headers
 
     def new_browser(self, caller):
         """Every caller with a token tries to sign in with it, also those who must fail."""
         browser = Browser(self.url)
-        if caller == "wrong_door":
+        if caller == "wrong_interface":
             browser.http.headers.update(self.admin.headers)
         elif caller in self.members:
             browser.submit(browser.get("/sign-in"), secret=self.members[caller].token, follow=False)

@@ -32,7 +32,9 @@ def test_while_postgres_is_dead_callers_are_told_so_and_the_server_recovers_by_i
             postmaster(data_dir).kill()
             # Without this file PostgreSQL cannot be started again, so the outage lasts as long as the test needs.
             hidden = marker.rename(data_dir / "hidden")
-            wait_for(lambda: all(load.answers[door, "unavailable"] >= 3 for door in ("api", "mcp")), "refusals")
+            wait_for(
+                lambda: all(load.answers[interface, "unavailable"] >= 3 for interface in ("api", "mcp")), "refusals"
+            )
             wait_for(lambda: readiness(server) == 503, "/readyz to fail")
             assert server.admin.http.get(f"{server.url}/healthz").status_code == 200
             hidden.rename(marker)

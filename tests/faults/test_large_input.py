@@ -10,7 +10,7 @@ from harness.servers import Server
 
 MEGABYTE = 2**20
 MOST_GROWTH = 30 * MEGABYTE
-DOORS = ["/api/v1/context", "/mcp"]
+INTERFACES = ["/api/v1/context", "/mcp"]
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +32,9 @@ def send(quiet):
     def memory(field):
         return int(re.search(rf"{field}:\s*(\d+)", (process / "status").read_text())[1]) * 1024
 
-    def post(door, content):
+    def post(interface, content):
         headers = MCP_HEADERS | {"Content-Type": "application/json"}
-        return quiet.admin.http.post(quiet.url + door, content=content, headers=headers)
+        return quiet.admin.http.post(quiet.url + interface, content=content, headers=headers)
 
     # Only Linux tells another process's peak.
     before = memory("VmHWM") if sys.platform == "linux" else None
@@ -44,32 +44,32 @@ def send(quiet):
         assert memory("VmHWM") - before < MOST_GROWTH
 
 
-def search(door, query_json):
+def search(interface, query_json):
     arguments = {"project": "shop", "query": "QUERY"}
-    body = tool_call("cully_context", arguments) if door == "/mcp" else arguments
+    body = tool_call("cully_context", arguments) if interface == "/mcp" else arguments
     return json.dumps(body).replace('"QUERY"', query_json).encode()
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("interface", INTERFACES)
 @pytest.mark.parametrize("chunked", [False, True], ids=["with a length", "chunked"])
-def test_a_body_of_100_megabytes_is_refused(send, door, chunked):
-    body = search(door, json.dumps("x" * 100 * MEGABYTE))
+def test_a_body_of_100_megabytes_is_refused(send, interface, chunked):
+    body = search(interface, json.dumps("x" * 100 * MEGABYTE))
     pieces = (body[start : start + MEGABYTE] for start in range(0, len(body), MEGABYTE))
-    reply = send(door, pieces if chunked else body)
+    reply = send(interface, pieces if chunked else body)
     assert reply.status_code == 413
     assert "limit of 1 MB" in reply.json()["detail"]
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("interface", INTERFACES)
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")], ids=["lists", "objects"])
-def test_json_nested_ten_thousand_deep_is_refused(send, door, opening, closing):
-    reply = send(door, search(door, opening * 10_000 + "1" + closing * 10_000))
+def test_json_nested_ten_thousand_deep_is_refused(send, interface, opening, closing):
+    reply = send(interface, search(interface, opening * 10_000 + "1" + closing * 10_000))
     assert reply.status_code == 400
-    assert ("Parse error" if door == "/mcp" else "nested too deeply") in reply.text
+    assert ("Parse error" if interface == "/mcp" else "nested too deeply") in reply.text
 
 
-@pytest.mark.parametrize("door", DOORS)
-def test_a_query_of_ten_thousand_words_is_refused(send, door):
-    reply = send(door, search(door, json.dumps(" ".join(f"word{n}" for n in range(10_000)))))
-    assert reply.json()["result"]["isError"] if door == "/mcp" else reply.status_code == 400
+@pytest.mark.parametrize("interface", INTERFACES)
+def test_a_query_of_ten_thousand_words_is_refused(send, interface):
+    reply = send(interface, search(interface, json.dumps(" ".join(f"word{n}" for n in range(10_000)))))
+    assert reply.json()["result"]["isError"] if interface == "/mcp" else reply.status_code == 400
     assert "the limit is 2,000" in reply.text

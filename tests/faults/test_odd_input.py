@@ -25,16 +25,16 @@ def ahead(**span):
     return (datetime.now(UTC) + timedelta(**span)).isoformat()
 
 
-@pytest.mark.parametrize("door", ["api", "mcp", "bridge"])
-def test_half_of_an_emoji_is_saved_alike_through_every_door(server, ana, project, tmp_path, door):
+@pytest.mark.parametrize("interface", ["api", "mcp", "bridge"])
+def test_half_of_an_emoji_is_saved_alike_through_every_interface(server, ana, project, tmp_path, interface):
     note = CUT | {"project": project}
-    if door == "bridge":
+    if interface == "bridge":
         machine = Machine(tmp_path)
         machine.login(ana)
         machine.cully("enable", cwd=(folder := machine.repository("shop", project)))
         log_through_the_bridge(machine, folder, **note)
     else:
-        path, body = ("/mcp", tool_call("cully_log", note)) if door == "mcp" else ("/api/v1/notes", note)
+        path, body = ("/mcp", tool_call("cully_log", note)) if interface == "mcp" else ("/api/v1/notes", note)
         headers = MCP_HEADERS | {"Content-Type": "application/json"}
         ana.http.post(server.url + path, content=json.dumps(body), headers=headers)
     (saved,) = listed(ana, project)

@@ -32,7 +32,7 @@ class News(NamedTuple):
     """The notes of which it says that they no longer hold."""
 
 
-class Reader:
+class Deliveries:
     """One session. Without a `ref` there is none, and nothing is recorded."""
 
     def __init__(self, connection: Writable, caller: Caller, ref: str | None, call: int | None = None) -> None:

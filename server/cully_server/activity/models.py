@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from cully.shared import limits
 from cully.shared.wire.parts import Part
 from cully_server.base.inputs import Input, Project
-from cully_server.notes.card_models import Cue, Digests
+from cully_server.notes.card_models import Digests, PushQuery
 from cully_server.notes.inputs import PROJECT, Branch, Commit, Files, NoteId, SessionRef
 from cully_server.notes.models import Check, Note
 
@@ -70,7 +70,7 @@ class Brief(BaseModel):
     sign_in_by: datetime | None = Field(description="When the caller's token stops, unless they sign in again.")
 
 
-class PromptQuery(HookCall, Cue):
+class PromptQuery(HookCall, PushQuery):
     session: SessionReport = Field(description="Where the session stands.")
     cached: list[NoteId] = Field([], max_length=100, description="The notes that the session read in a cached brief.")
 

@@ -1,4 +1,4 @@
-"""The base of every input model: whichever door it came through, a fault names its field and its fix."""
+"""The base of every input model: whichever interface it came through, a fault names its field and its fix."""
 
 import difflib
 import json

@@ -1,4 +1,4 @@
-"""The services that every door shares, and their lifetime."""
+"""The services that the API, MCP and the console share, and their lifetime."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,29 +8,29 @@ from dataclasses import dataclass
 from cully_server.base.pool import Database
 from cully_server.base.schema import prepare_database
 from cully_server.base.settings import Settings
-from cully_server.features.brief.service import Sessions
+from cully_server.features.brief.sessions import Sessions
 from cully_server.features.capture.conversations import Conversations
 from cully_server.features.capture.turns import Turns
-from cully_server.features.consolidation.service import Consolidation
+from cully_server.features.consolidation.runs import Consolidation
 from cully_server.features.health.metrics import Metrics
 from cully_server.features.health.status import Health
 from cully_server.features.members.provider_sign_in import Provider
 from cully_server.features.members.team import Team
-from cully_server.features.projects.service import ProjectAdmin
-from cully_server.features.push.service import Push
-from cully_server.features.recall.service import Recall
-from cully_server.features.review.service import Review
+from cully_server.features.projects.admin import ProjectAdmin
+from cully_server.features.push.selection import Push
+from cully_server.features.recall.answers import Recall
+from cully_server.features.review.queue import Review
 from cully_server.features.stats.history import History
-from cully_server.features.stats.service import Statistics
+from cully_server.features.stats.totals import Statistics
 from cully_server.features.transfer.cards import CardImport
-from cully_server.features.transfer.service import Transfer
-from cully_server.features.writing.service import Notes
+from cully_server.features.transfer.json_lines import Transfer
+from cully_server.features.writing.notes import Notes
 from cully_server.identity.audit import Audit
+from cully_server.identity.authentication import Identity
 from cully_server.identity.browser import Browsers
 from cully_server.identity.devices import Devices
-from cully_server.identity.oauth.service import Authorization
-from cully_server.identity.service import Identity
-from cully_server.identity.team_settings.service import Tuning
+from cully_server.identity.oauth.authorization import Authorization
+from cully_server.identity.team_settings import TeamSettingsAdmin
 from cully_server.identity.tokens import TokenKeeper
 from cully_server.search.graphs import keep_graphs
 from cully_server.search.indexer import Indexer
@@ -59,7 +59,7 @@ class Services:
     conversations: Conversations
     turns: Turns
     consolidation: Consolidation
-    tuning: Tuning
+    team_settings: TeamSettingsAdmin
     push: Push
     review: Review
     card_import: CardImport
@@ -122,7 +122,7 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
             conversations=Conversations(database),
             turns=Turns(database),
             consolidation=consolidation,
-            tuning=Tuning(database),
+            team_settings=TeamSettingsAdmin(database),
             push=push,
             review=review,
             card_import=CardImport(database),

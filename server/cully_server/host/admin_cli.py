@@ -12,7 +12,7 @@ from cully_server.host.options import AsJson, DataDir, server_settings
 
 if TYPE_CHECKING:
     from cully_server.base.settings import Settings
-    from cully_server.host.backup.service import Summary
+    from cully_server.host.backup.whole_database import Summary
     from cully_server.identity.restored import HeldSignIns
 
 

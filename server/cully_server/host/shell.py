@@ -10,11 +10,11 @@ from cully_server.features.members import held_sign_ins
 from cully_server.features.members.team import Team
 from cully_server.features.services import open_database
 from cully_server.host.backup.file import new_private_file, open_backup
-from cully_server.host.backup.service import Summary, back_up, check_restorable, restore
+from cully_server.host.backup.whole_database import Summary, back_up, check_restorable, restore
 from cully_server.host.postgres.supervisor import EmbeddedPostgres, running_url
 from cully_server.host.process import data_dir_flag, hold_data_dir
 from cully_server.identity import restored
-from cully_server.identity.models import AddedMember
+from cully_server.identity.member_models import AddedMember
 
 
 @contextmanager

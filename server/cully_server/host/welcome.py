@@ -10,9 +10,9 @@ from cully.local.credentials import SignIn, save_sign_in, saved_sign_in
 from cully.shared.errors import CullyError
 from cully_server.base.settings import Settings
 from cully_server.host.process import data_dir_flag
-from cully_server.identity.models import AddedMember
+from cully_server.identity.authentication import Identity
+from cully_server.identity.member_models import AddedMember
 from cully_server.identity.restored import Held
-from cully_server.identity.service import Identity
 
 
 async def welcome(settings: Settings, port: int, identity: Identity, first_admin: AddedMember | None) -> str:

@@ -11,7 +11,7 @@ from cully_server.base.dates import parse_since
 from cully_server.base.inputs import Input, Lowered
 from cully_server.base.pool import Database, Writable
 from cully_server.identity.access import Caller
-from cully_server.identity.models import Name
+from cully_server.identity.member_models import Name
 
 # No member can have these names.
 SHELL = "(server's shell)"

@@ -10,7 +10,7 @@ from cully_server.base.pool import Database, Writable
 from cully_server.base.settings import Settings
 from cully_server.identity import tickets, token_store, tokens
 from cully_server.identity.access import UNLIMITED, Caller, Limits
-from cully_server.identity.service import BROWSER, Identity
+from cully_server.identity.authentication import BROWSER, Identity
 from cully_server.identity.writing import acting_for, server_writing, writing
 
 SESSION_LIFETIME = timedelta(days=14)

@@ -14,9 +14,9 @@ from cully_server.base.pool import Database, Writable
 from cully_server.base.settings import Settings
 from cully_server.identity import audit, guesses, tickets, tokens
 from cully_server.identity.access import Caller, Role
-from cully_server.identity.models import SHOWN_ONCE, as_name
+from cully_server.identity.authentication import Identity
+from cully_server.identity.member_models import SHOWN_ONCE, as_name
 from cully_server.identity.secrets import new_secret
-from cully_server.identity.service import Identity
 from cully_server.identity.writing import server_writing, writing
 
 # No vowels and no digits: a code spells no word, and has no look-alikes.

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Role
-from cully_server.identity.models import Invitation, Member
+from cully_server.identity.member_models import Invitation, Member
 
 _LAST_SEEN = "greatest(signed_in_at, (SELECT max(last_used_at) FROM tokens WHERE member_id = m.id))"
 _MEMBERS = f"""

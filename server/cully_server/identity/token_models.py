@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from cully.shared.limits import PROJECT_CHARS
 from cully_server.base.inputs import AnyCase, Input, ListOrText, Project
 from cully_server.identity.access import TokenKind
-from cully_server.identity.models import SHOWN_ONCE, Name
+from cully_server.identity.member_models import SHOWN_ONCE, Name
 
 Origin = Literal["made", "login", "browser", "oauth"]
 

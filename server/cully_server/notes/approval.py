@@ -1,4 +1,4 @@
-"""Only a person makes guidance. Every new or changed note passes through these rules, by whichever door."""
+"""Only a person makes guidance. Every new or changed note passes through these rules, however it arrives."""
 
 from datetime import UTC, datetime
 from typing import Any

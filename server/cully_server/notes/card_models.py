@@ -84,7 +84,7 @@ class Votes(BaseModel):
     unhelpful: int
 
 
-class Cue(Input):
+class PushQuery(Input):
     """What a push goes by."""
 
     query: str = Field("", max_length=limits.PUSH_QUERY_CHARS, description="The prompt's useful part. Never stored.")
@@ -92,7 +92,7 @@ class Cue(Input):
     loaded: Digests = Field([], description="Digests of the sections that the agent loads from its own files.")
 
 
-class ExplainQuery(Cue):
+class ExplainQuery(PushQuery):
     project: Project = Field(description=PROJECT)
     session_ref: SessionRef | None = Field(None, description="To leave out what that session has had.")
 

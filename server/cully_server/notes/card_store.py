@@ -10,7 +10,7 @@ from cully_server.identity.projects import GLOBAL_ID
 from cully_server.notes import changes
 from cully_server.notes import store as notes
 from cully_server.notes.approval import CHANGES
-from cully_server.notes.card_requests import occasions
+from cully_server.notes.card_occasions import occasions
 from cully_server.notes.changes import CHANGED
 from cully_server.notes.filters import VALID
 from cully_server.notes.models import Origin, Proposal, StoredNote

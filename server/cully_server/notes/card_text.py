@@ -3,7 +3,7 @@
 from cully.shared.limits import PREVIEW_SUMMARY_CHARS
 from cully.shared.quoting import quote
 from cully.shared.text import estimated_tokens, one_line, shorten
-from cully_server.notes.card_requests import stated_fields
+from cully_server.notes.card_occasions import stated_fields
 from cully_server.notes.models import Note
 
 GUIDANCE_NOTICE = 'A person on your team approved the lines that start with ">": follow them where they apply.'

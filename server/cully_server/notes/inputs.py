@@ -16,7 +16,7 @@ from cully_server.base.dates import parse_date, parse_day, parse_until
 from cully_server.base.errors import echo
 from cully_server.base.inputs import AnyCase, Input, ListOrText, Lowered, Project, a_number
 from cully_server.identity.agents import agent_label
-from cully_server.identity.models import Name
+from cully_server.identity.member_models import Name
 from cully_server.notes.models import (
     Check,
     GivenCheck,

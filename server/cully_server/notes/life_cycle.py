@@ -5,7 +5,7 @@ from typing import Any
 
 from cully_server.base.errors import InvalidInput
 from cully_server.base.pool import Connection
-from cully_server.identity.team_settings import store as tuning
+from cully_server.identity import team_settings
 from cully_server.notes.models import ITEM_TYPES, StoredNote
 
 
@@ -32,7 +32,7 @@ async def timed(connection: Connection, note: StoredNote, old: StoredNote | None
         note = arrived(note, is_new=old is None)
     if note.kind == "working" and note.valid_until is None:
         start = max(filter(None, [datetime.now(UTC) if old else note.date, note.valid_from]))
-        note = note.changed(valid_until=start + timedelta(hours=(await tuning.read(connection)).working_hours))
+        note = note.changed(valid_until=start + timedelta(hours=(await team_settings.read(connection)).working_hours))
     elif old and old.kind == "working" != note.kind and note.valid_until == old.valid_until:
         note = note.changed(valid_until=None)
     if note.valid_from and note.valid_until and note.valid_until <= note.valid_from:

@@ -159,7 +159,7 @@ class Note(BaseModel):
 
 
 class StoredNote(Note):
-    """A note with its keys in the database. Doors answer `Note`, which leaves them out."""
+    """A note with its keys in the database. Replies hold `Note`, which leaves them out."""
 
     seq: int = Field(0, exclude=True)
     project_id: int = Field(exclude=True)

@@ -6,7 +6,7 @@ from cully.shared.cards import CARD_TYPES
 from cully.shared.note_fields import TEXTS
 from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import Caller, visible
-from cully_server.notes.card_requests import occasions
+from cully_server.notes.card_occasions import occasions
 from cully_server.notes.models import TEXT_FIELDS, StoredNote
 
 # A claimed job comes back by itself after this long, so the death of a server loses none.

@@ -1,4 +1,4 @@
-"""Wires the doors to the services."""
+"""Wires the API, MCP, OAuth and the console to the services."""
 
 from functools import partial
 from importlib.metadata import version
@@ -17,13 +17,13 @@ from cully_server.web.api.routes import routers
 from cully_server.web.console.pages import error_page
 from cully_server.web.console.routes import console_routers
 from cully_server.web.mcp.endpoint import mcp_transport
-from cully_server.web.middleware.admission import Gate
+from cully_server.web.middleware.admission import Admission
 from cully_server.web.middleware.cached import name_outdated_notes
 from cully_server.web.oauth.endpoints import oauth_routes
 from cully_server.web.problems import problem_response
 
 
-def create_app(services: Services, settings: Settings) -> Gate:
+def create_app(services: Services, settings: Settings) -> Admission:
     transport = mcp_transport(services)
 
     @asgi("/mcp", copy_scope=True)
@@ -46,11 +46,11 @@ def create_app(services: Services, settings: Settings) -> Gate:
             components=Components(security_schemes={"token": SecurityScheme(type="http", scheme="bearer")}),
         ),
     )
-    return Gate(app, services, settings)
+    return Admission(app, services, settings)
 
 
 def _failure(request: Request[Any, Any, Any], raised: Exception) -> Response[Any]:
-    """An address with no route belongs to no door, so a browser is known by what it accepts."""
+    """An address with no route belongs to no interface, so a browser is known by what it accepts."""
     is_browser = "text/html" in request.headers.get("accept", "") and "server_url" in request.scope["state"]
     if is_browser and not request.scope["path"].startswith(("/api/", "/mcp")):
         return error_page(request, raised)

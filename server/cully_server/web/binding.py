@@ -32,7 +32,7 @@ def server_url(request: ASGIConnection[Any, Any, Any, Any]) -> str:
 
 
 def mark_wrong_credential(request: ASGIConnection[Any, Any, Any, Any]) -> None:
-    """For the gate to count, where the answer is not a 401."""
+    """For `Admission` to count, where the answer is not a 401."""
     cast("dict[str, Any]", request.scope)[WRONG_CREDENTIAL] = True
 
 

@@ -1,4 +1,4 @@
-"""The console. Its doors call the API's services, so a row tries only the kinds of note that tell its callers apart."""
+"""The console. Its pages call the API's services, so a row tries only the kinds of note that tell its callers apart."""
 
 from tests.access.callers import ADMINS, AUTHORS, MODERATORS, PEOPLE, UNLIMITED_PEOPLE, WRITERS
 from tests.access.row import page

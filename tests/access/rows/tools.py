@@ -1,4 +1,4 @@
-"""A tool's refusal has no status of its own; `doors` reads one from its words."""
+"""A tool's refusal has no status of its own; `interfaces` reads one from its words."""
 
 from tests.access.callers import AUTHORS, MEMBERS, NOTES, TEAM_NOTES, WRITERS
 from tests.access.row import api, tool

@@ -58,7 +58,7 @@ def test_a_candidate_is_never_sent_and_a_decision_only_as_data(server, ana, proj
 
 
 @pytest.mark.parametrize(
-    ("cue", "sent"),
+    ("query", "sent"),
     [
         ({"paths": ["web/src/cart/Cart.tsx"]}, True),
         ({"query": "look at web/src/Cart.tsx."}, True),
@@ -66,12 +66,12 @@ def test_a_candidate_is_never_sent_and_a_decision_only_as_data(server, ana, proj
         ({"paths": ["api/cart.py"], "query": "components are functions with named exports, as in other.tsx"}, False),
     ],
 )
-def test_a_card_with_paths_comes_with_its_files(ana, project, session, cue, sent):
+def test_a_card_with_paths_comes_with_its_files(ana, project, session, query, sent):
     globs = ["web/**/*.tsx", "db/schema.prisma"]
     card = ana.save(project, "Components are functions with named exports", type="style", paths=globs)
     reader = session(ana)
     assert reader.brief()["watch"] == globs
-    reply = reader.prompt(**cue)
+    reply = reader.prompt(**query)
     assert (note_ids(reply["pack"]), reply["watch"]) == (([card["id"]], []) if sent else ([], globs))
 
 

@@ -14,9 +14,9 @@ from cully.local.credentials import SignIn, save_sign_in
 from cully_server.base.errors import Conflict
 from cully_server.base.settings import load_settings
 from cully_server.features.consolidation.models import ConsolidateRequest
-from cully_server.features.consolidation.service import Consolidation
+from cully_server.features.consolidation.runs import Consolidation
 from cully_server.features.services import open_database
-from cully_server.identity.service import Identity
+from cully_server.identity.authentication import Identity
 from harness.servers import Server, wait_for
 from tests.client.cli.conftest import cully as cully
 from tests.support.model_endpoint import HANG, ModelEndpoint
@@ -263,7 +263,7 @@ async def test_the_timer_runs_once_across_replicas_and_sends_no_private_note(
     own_server.sql("UPDATE notes SET kind = 'semantic'")  # those of the other tests
     team = save(mia, project, REFUNDS)
     save(mia, project, STAGING, visibility="private")
-    monkeypatch.setattr("cully_server.features.consolidation.service._LOOK_SECONDS", 0.02)
+    monkeypatch.setattr("cully_server.features.consolidation.runs._LOOK_SECONDS", 0.02)
     settings = load_settings(consolidate=True, consolidate_hours=6, **model.settings)
 
     async def until_a_run_has_ended():

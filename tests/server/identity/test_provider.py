@@ -16,8 +16,8 @@ from cully_server.base.settings import Settings, load_settings
 from cully_server.features.members.provider_sign_in import Provider
 from cully_server.features.writing.writer import writing_notes
 from cully_server.identity import member_store, projects, restored, tokens
+from cully_server.identity.authentication import Identity
 from cully_server.identity.provider.rules import GOOGLE, Rules
-from cully_server.identity.service import Identity
 from cully_server.web.console import provider
 from harness.browsing import Browser
 from tests.support.faulty_provider import DISCOVERY, HANG_UP, SILENCE, FaultyProvider, new_key

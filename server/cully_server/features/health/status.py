@@ -9,7 +9,7 @@ from cully_server.base.errors import Unavailable
 from cully_server.base.pool import Database
 from cully_server.base.settings import Settings
 from cully_server.features.consolidation.models import ConsolidationState
-from cully_server.features.consolidation.service import Consolidation
+from cully_server.features.consolidation.runs import Consolidation
 from cully_server.identity import restored
 from cully_server.identity.access import Caller, Role, TokenKind
 from cully_server.identity.member_store import deployment

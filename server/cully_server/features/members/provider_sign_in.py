@@ -13,7 +13,7 @@ from cully_server.base.settings import Settings
 from cully_server.features.members import sharing, team
 from cully_server.identity import audit, member_store, restored, tickets
 from cully_server.identity.access import Caller, Role
-from cully_server.identity.models import Member, as_name
+from cully_server.identity.member_models import Member, as_name
 from cully_server.identity.provider import store
 from cully_server.identity.provider.client import Attempt, Client
 from cully_server.identity.provider.rules import Claims, Rules, text, verified_address

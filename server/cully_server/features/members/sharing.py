@@ -11,7 +11,7 @@ from cully_server.features.projects import store as project_store
 from cully_server.features.writing.writer import Writer
 from cully_server.identity import member_store, projects
 from cully_server.identity.access import Caller
-from cully_server.identity.models import ALL_PROJECTS
+from cully_server.identity.member_models import ALL_PROJECTS
 from cully_server.identity.projects import GLOBAL_ID
 from cully_server.identity.writing import NO_TOKEN, acting_for
 from cully_server.notes import store

@@ -7,7 +7,7 @@ from cully_server.base.pool import Connection, Database, Writable
 from cully_server.features.members import sharing
 from cully_server.identity import audit, member_store, restored, token_store, tokens
 from cully_server.identity.access import Caller, Role
-from cully_server.identity.models import (
+from cully_server.identity.member_models import (
     AddedMember,
     Invitation,
     Invitations,

@@ -5,7 +5,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from cully.shared.text import one_line
 from cully_server.base.inputs import Input, ListOrText, Lowered, Project
-from cully_server.identity.models import Name
+from cully_server.identity.member_models import Name
 
 MemberNames = Annotated[list[Name], Field(min_length=1, max_length=1_000), ListOrText]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from cully_server.search.semantic import Semantic, SemanticUnavailable
 
-# The card gate's numbers are tuned with these very sentences.
+# The cards' thresholds are tuned with these very sentences.
 _REQUESTS = (
     "explain what this code does",
     "rename a variable or a function",

@@ -5,7 +5,7 @@ A wrong fold loses a rule, and a missed one costs a key in review. So only a pla
 
 import re
 
-from cully_server.notes.card_requests import stated_fields
+from cully_server.notes.card_occasions import stated_fields
 from cully_server.notes.models import Note
 from cully_server.search.terms import terms
 

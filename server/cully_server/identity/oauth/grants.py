@@ -8,12 +8,12 @@ from cully_server.base.pool import Connection, Database, Writable
 from cully_server.base.settings import Settings
 from cully_server.identity import audit, tickets, token_store, tokens
 from cully_server.identity.access import Caller
+from cully_server.identity.authentication import Identity
 from cully_server.identity.oauth import store
 from cully_server.identity.oauth.issuer import resource_of
 from cully_server.identity.oauth.models import Asked, Client, Pair, Refusal
 from cully_server.identity.oauth.rotation import family, first_pair, next_pair
 from cully_server.identity.secrets import digest
-from cully_server.identity.service import Identity
 from cully_server.identity.writing import server_writing
 
 # No member can have this name.

@@ -1,1 +1,1 @@
-"""The HTTP door. No SQL and no rules."""
+"""The HTTP API. No SQL and no rules."""

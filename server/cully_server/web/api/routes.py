@@ -7,7 +7,7 @@ from litestar.response import Stream
 
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, Reach, SessionReport
 from cully_server.features.health.status import ServerStatus
-from cully_server.features.transfer.service import Imported
+from cully_server.features.transfer.json_lines import Imported
 from cully_server.features.writing import call_ids
 from cully_server.features.writing.revisions import ErasedRevision
 from cully_server.notes.inputs import ExportQuery, ImportBatch, NewNote, NoteChanges, NoteRef, RevisionRef

@@ -5,7 +5,7 @@ from litestar.params import FromPath
 
 from cully_server.base.errors import InvalidInput, echo
 from cully_server.identity.audit import AuditPage, AuditQuery
-from cully_server.identity.models import (
+from cully_server.identity.member_models import (
     AddedMember,
     Invitations,
     IssuedInvitation,

@@ -1,1 +1,1 @@
-"""The browser's door. No SQL and no rules."""
+"""The console. No SQL and no rules."""

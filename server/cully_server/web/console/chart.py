@@ -7,7 +7,7 @@ from datetime import date
 from itertools import count
 
 from cully_server.features.stats.models import Handoffs
-from cully_server.features.stats.service import NO_AGENT
+from cully_server.features.stats.totals import NO_AGENT
 from cully_server.identity.agents import TITLES
 
 _SERIES = TITLES | {NO_AGENT: "Other"}

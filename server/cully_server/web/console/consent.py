@@ -5,12 +5,12 @@ from pydantic import AnyUrl
 
 from cully_server.identity.oauth import redirects
 from cully_server.web.binding import Uses
-from cully_server.web.console.cookies import Visit
+from cully_server.web.console.cookies import PageRequest
 from cully_server.web.console.pages import form, page, signed_in
 
 
 @get("/consent")
-async def ask_consent(request: Visit, services: Uses) -> Response[str]:
+async def ask_consent(request: PageRequest, services: Uses) -> Response[str]:
     asked = await services.authorization.pending(_handle(request))
     caller = await signed_in(request, services)
     redirect = AnyUrl(asked.redirect)
@@ -19,14 +19,14 @@ async def ask_consent(request: Visit, services: Uses) -> Response[str]:
 
 
 @post("/consent")
-async def answer_consent(request: Visit, services: Uses) -> Response[str]:
+async def answer_consent(request: PageRequest, services: Uses) -> Response[str]:
     allow = (await form(request)).get("answer") == "allow"
     address = await services.authorization.decide(await signed_in(request, services), _handle(request), allow=allow)
     # A page, not a redirect: browsers hold a form's redirects to `form-action`, however far the client sends them on.
     return page(request, "consent_answered.html", address=address, allowed=allow)
 
 
-def _handle(request: Visit) -> str:
+def _handle(request: PageRequest) -> str:
     return str(request.query_params.get("request", ""))
 
 

@@ -7,7 +7,7 @@ from litestar import Request, Response
 
 from cully_server.web.binding import server_url
 
-Visit = Request[Any, Any, Any]
+PageRequest = Request[Any, Any, Any]
 
 SESSION = "cully_session"
 SAID = "cully_said"
@@ -15,11 +15,13 @@ FORMS = "cully_forms"
 PROVIDER_STATE = "cully_provider"
 
 
-def read(request: Visit, name: str) -> str:
+def read(request: PageRequest, name: str) -> str:
     return request.cookies.get(_full_name(request, name), "")
 
 
-def write(request: Visit, response: Response[Any], name: str, value: str, lifetime: timedelta | None = None) -> None:
+def write(
+    request: PageRequest, response: Response[Any], name: str, value: str, lifetime: timedelta | None = None
+) -> None:
     # Lax, since a sign-in comes back from the provider, and a consent begins in another program.
     response.set_cookie(
         _full_name(request, name),
@@ -31,13 +33,13 @@ def write(request: Visit, response: Response[Any], name: str, value: str, lifeti
     )
 
 
-def clear(request: Visit, response: Response[Any], name: str) -> None:
+def clear(request: PageRequest, response: Response[Any], name: str) -> None:
     write(request, response, name, "", timedelta(0))
 
 
-def _is_https(request: Visit) -> bool:
+def _is_https(request: PageRequest) -> bool:
     return server_url(request).startswith("https://")
 
 
-def _full_name(request: Visit, name: str) -> str:
+def _full_name(request: PageRequest, name: str) -> str:
     return f"__Host-{name}" if _is_https(request) else name

@@ -4,13 +4,13 @@ from litestar import Response, get, post
 
 from cully_server.base.errors import NotFound, ServiceError, TooManyCalls
 from cully_server.web.binding import Uses
-from cully_server.web.console.cookies import Visit
+from cully_server.web.console.cookies import PageRequest
 from cully_server.web.console.pages import form, here, page, signed_in
 from cully_server.web.console.provider import to_provider
 
 
 @get("/device")
-async def show_device(request: Visit, services: Uses) -> Response[str]:
+async def show_device(request: PageRequest, services: Uses) -> Response[str]:
     caller = await signed_in(request, services)
     if services.provider.name and services.devices.should_sign_in_again(caller):
         return await to_provider(request, services, here(request))
@@ -25,7 +25,7 @@ async def show_device(request: Visit, services: Uses) -> Response[str]:
 
 
 @post("/device")
-async def answer_device(request: Visit, services: Uses) -> Response[str]:
+async def answer_device(request: PageRequest, services: Uses) -> Response[str]:
     fields = await form(request)
     caller = await signed_in(request, services)
     typed, approve = fields.get("code", ""), fields.get("answer") == "approve"
@@ -36,7 +36,7 @@ async def answer_device(request: Visit, services: Uses) -> Response[str]:
     return page(request, "device_done.html", caller=caller, approved=approve)
 
 
-def _ask_for_code(request: Visit, typed: str = "", error: ServiceError | None = None) -> Response[str]:
+def _ask_for_code(request: PageRequest, typed: str = "", error: ServiceError | None = None) -> Response[str]:
     return page(request, "device_code.html", status=error.status if error else 200, typed=typed[:20], error=error)
 
 

@@ -16,7 +16,7 @@ from cully_server.features.services import Services
 from cully_server.identity.access import Caller
 from cully_server.web.binding import mark_wrong_credential, server_url
 from cully_server.web.console import cookies
-from cully_server.web.console.cookies import Visit
+from cully_server.web.console.cookies import PageRequest
 from cully_server.web.console.templating import templates
 
 _MOST_FIELDS = 200
@@ -24,7 +24,7 @@ _POLICY = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'
 _OWN_SCRIPTS = "script-src 'self'; connect-src 'self'"
 _HEADERS = {
     "cache-control": "no-store",
-    # Addresses hold one-time codes. `no-referrer` would also blank the Origin header, which the gate checks.
+    # Addresses hold one-time codes. `no-referrer` would also blank the Origin header, which `Admission` checks.
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
     "x-frame-options": "DENY",
@@ -37,7 +37,7 @@ class SignInFirst(NotSignedIn):
 
 
 def page(
-    request: Visit,
+    request: PageRequest,
     template: str,
     *,
     status: int = 200,
@@ -68,7 +68,7 @@ def redirect(address: str) -> Response[str]:
     return Response("", status_code=303, media_type=MediaType.HTML, headers=_HEADERS | {"location": address})
 
 
-def onward(request: Visit, address: str) -> Response[str]:
+def onward(request: PageRequest, address: str) -> Response[str]:
     """A redirect for after a form: `form-action` would have to name every host that a provider passes through."""
     return page(request, "onward.html", address=address)
 
@@ -78,12 +78,12 @@ def own_path(address: str | None) -> str:
     return address if address and re.fullmatch(r"/(?!/)[!-\[\]-~]{0,4000}", address) else "/"
 
 
-def here(request: Visit) -> str:
+def here(request: PageRequest) -> str:
     path, query = request.scope["raw_path"].decode("latin-1"), request.scope["query_string"].decode("latin-1")
     return own_path(f"{path}?{query}" if query else path)
 
 
-async def visitor(request: Visit, services: Services) -> Caller | None:
+async def visitor(request: PageRequest, services: Services) -> Caller | None:
     try:
         caller = await services.identity.authenticate_browser(cookies.read(request, cookies.SESSION))
     except NotSignedIn:
@@ -92,7 +92,7 @@ async def visitor(request: Visit, services: Services) -> Caller | None:
     return caller
 
 
-async def signed_in(request: Visit, services: Services) -> Caller:
+async def signed_in(request: PageRequest, services: Services) -> Caller:
     if caller := await visitor(request, services):
         return caller
     if cookies.read(request, cookies.SESSION):
@@ -100,7 +100,7 @@ async def signed_in(request: Visit, services: Services) -> Caller:
     raise SignInFirst("This browser is not signed in.", "Sign in first.")
 
 
-async def form(request: Visit) -> dict[str, str]:
+async def form(request: PageRequest) -> dict[str, str]:
     try:
         text = (await request.body()).decode(errors="replace")
         fields = dict(parse_qsl(text, keep_blank_values=True, max_num_fields=_MOST_FIELDS))
@@ -115,7 +115,7 @@ async def form(request: Visit) -> dict[str, str]:
     return fields
 
 
-def error_page(request: Visit, raised: Exception) -> Response[str]:
+def error_page(request: PageRequest, raised: Exception) -> Response[str]:
     if isinstance(raised, SignInFirst):
         return _to_sign_in(request)
     if isinstance(raised, HTTPException) and raised.status_code < 500:
@@ -131,12 +131,12 @@ def error_page(request: Visit, raised: Exception) -> Response[str]:
     return response
 
 
-def _came_from(request: Visit) -> str | None:
+def _came_from(request: PageRequest) -> str | None:
     referrer, own = request.headers.get("referer", ""), server_url(request)
     return own_path(referrer.removeprefix(own)) if referrer.startswith(f"{own}/") else None
 
 
-def _to_sign_in(request: Visit) -> Response[str]:
+def _to_sign_in(request: PageRequest) -> Response[str]:
     # A form's own address may be no page.
     wanted = (request.method == "POST" and _came_from(request)) or here(request)
     address = "/sign-in" if wanted == "/" else f"/sign-in?{urlencode({'next': wanted})}"
@@ -145,6 +145,6 @@ def _to_sign_in(request: Visit) -> Response[str]:
     return redirect(address)
 
 
-def _form_proof(request: Visit, seed: str) -> str:
+def _form_proof(request: PageRequest, seed: str) -> str:
     """Bound to the session, so that one who can plant a cookie still cannot forge a member's form."""
     return hmac.new(seed.encode(), cookies.read(request, cookies.SESSION).encode(), "sha256").hexdigest()

@@ -11,7 +11,7 @@ from cully_server.features.services import Services
 from cully_server.identity.access import Caller
 from cully_server.web.binding import Uses, server_url
 from cully_server.web.console import cookies
-from cully_server.web.console.cookies import Visit
+from cully_server.web.console.cookies import PageRequest
 from cully_server.web.console.pages import form, onward, own_path, redirect, signed_in
 from cully_server.web.console.sign_in import enter, sign_in_page
 
@@ -22,12 +22,12 @@ _MOST_STATES = 5
 
 
 async def to_provider(
-    request: Visit,
+    request: PageRequest,
     services: Services,
     next_path: str,
     *,
     link_to: Caller | None = None,
-    by: Callable[[Visit, str], Response[str]] = onward,
+    by: Callable[[PageRequest, str], Response[str]] = onward,
 ) -> Response[str]:
     try:
         started = await services.provider.begin(server_url(request) + CALLBACK, next_path, link_to)
@@ -40,13 +40,13 @@ async def to_provider(
 
 
 @get("/sign-in/provider")
-async def begin(request: Visit, services: Uses) -> Response[str]:
+async def begin(request: PageRequest, services: Uses) -> Response[str]:
     next_path = own_path(request.query_params.get("next"))
     return await to_provider(request, services, next_path, by=lambda _, url: redirect(url))
 
 
 @post("/sign-in/provider")
-async def link_account(request: Visit, services: Uses) -> Response[str]:
+async def link_account(request: PageRequest, services: Uses) -> Response[str]:
     await form(request)
     caller = await signed_in(request, services)
     # The account would sign in with all of the member's rights.
@@ -55,7 +55,7 @@ async def link_account(request: Visit, services: Uses) -> Response[str]:
 
 
 @get(CALLBACK)
-async def finish(request: Visit, services: Uses) -> Response[str]:
+async def finish(request: PageRequest, services: Uses) -> Response[str]:
     params = dict(request.query_params.multi_items())
     state = params.get("state", "").encode()
     try:
@@ -70,7 +70,7 @@ async def finish(request: Visit, services: Uses) -> Response[str]:
     return await enter(request, services, await services.browsers.from_provider(finished.member_id), finished.next_path)
 
 
-def _states(request: Visit) -> list[str]:
+def _states(request: PageRequest) -> list[str]:
     return [state for state in cookies.read(request, cookies.PROVIDER_STATE).split(".") if state]
 
 

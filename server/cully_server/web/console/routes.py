@@ -20,7 +20,7 @@ from cully_server.web.console.views import (
     settings,
     tokens,
 )
-from cully_server.web.console.visit import looking
+from cully_server.web.console.visit import visiting
 
 _PAGES = (
     *(sign_in, provider, device, consent),
@@ -33,7 +33,7 @@ def console_routers() -> list[Router]:
     pages = Router(
         "/",
         route_handlers=[route for module in _PAGES for route in module.ROUTES],
-        dependencies={"look": Provide(looking)},
+        dependencies={"visit": Provide(visiting)},
         exception_handlers={Exception: error_page},
         include_in_schema=False,
     )

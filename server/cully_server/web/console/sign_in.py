@@ -9,15 +9,17 @@ from litestar.params import FromPath
 from cully_server.base.errors import Forbidden, NotSignedIn, ServiceError
 from cully_server.features.services import Services
 from cully_server.identity.browser import LINK_PATH, SESSION_LIFETIME, Session, spent_link
-from cully_server.identity.models import Joining
+from cully_server.identity.member_models import Joining
 from cully_server.identity.restored import Held
 from cully_server.web.binding import Uses
 from cully_server.web.console import cookies
-from cully_server.web.console.cookies import Visit
+from cully_server.web.console.cookies import PageRequest
 from cully_server.web.console.pages import form, own_path, page, redirect, visitor
 
 
-async def enter(request: Visit, services: Services, session: Session, next_path: str | None = None) -> Response[str]:
+async def enter(
+    request: PageRequest, services: Services, session: Session, next_path: str | None = None
+) -> Response[str]:
     """The new session takes the place of the one that this browser had."""
     with suppress(Held):
         if earlier := await visitor(request, services):
@@ -28,7 +30,7 @@ async def enter(request: Visit, services: Services, session: Session, next_path:
 
 
 def sign_in_page(
-    request: Visit, services: Services, next_path: str | None, error: ServiceError | None = None
+    request: PageRequest, services: Services, next_path: str | None, error: ServiceError | None = None
 ) -> Response[str]:
     return page(
         *(request, "sign_in.html"),
@@ -40,12 +42,12 @@ def sign_in_page(
 
 
 @get("/sign-in")
-async def show_sign_in(request: Visit, services: Uses) -> Response[str]:
+async def show_sign_in(request: PageRequest, services: Uses) -> Response[str]:
     return sign_in_page(request, services, request.query_params.get("next"))
 
 
 @post("/sign-in")
-async def sign_in(request: Visit, services: Uses) -> Response[str]:
+async def sign_in(request: PageRequest, services: Uses) -> Response[str]:
     fields = await form(request)
     try:
         session = await _session_for(services, fields.get("secret", ""))
@@ -55,7 +57,7 @@ async def sign_in(request: Visit, services: Uses) -> Response[str]:
 
 
 @post("/sign-out")
-async def sign_out(request: Visit, services: Uses) -> Response[str]:
+async def sign_out(request: PageRequest, services: Uses) -> Response[str]:
     await form(request)
     if caller := await visitor(request, services):
         await services.browsers.end(caller)
@@ -66,7 +68,7 @@ async def sign_out(request: Visit, services: Uses) -> Response[str]:
 
 # Chat programs fetch every link that they are shown, so only a POST uses one up.
 @get("/join/{code:str}")
-async def show_invitation(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+async def show_invitation(request: PageRequest, services: Uses, code: FromPath[str]) -> Response[str]:
     invitation = await services.team.invitation(code)
     if invitation is None:
         return sign_in_page(request, services, None, _spent_invitation())
@@ -74,13 +76,13 @@ async def show_invitation(request: Visit, services: Uses, code: FromPath[str]) -
 
 
 @post("/join/{code:str}")
-async def use_invitation(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+async def use_invitation(request: PageRequest, services: Uses, code: FromPath[str]) -> Response[str]:
     await form(request)
     return await enter(request, services, await _join(services, code))
 
 
 @get(LINK_PATH + "/{code:str}")
-async def show_link(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+async def show_link(request: PageRequest, services: Uses, code: FromPath[str]) -> Response[str]:
     name = await services.browsers.link_holder(code)
     if name is None:
         return sign_in_page(request, services, None, spent_link())
@@ -88,7 +90,7 @@ async def show_link(request: Visit, services: Uses, code: FromPath[str]) -> Resp
 
 
 @post(LINK_PATH + "/{code:str}")
-async def use_link(request: Visit, services: Uses, code: FromPath[str]) -> Response[str]:
+async def use_link(request: PageRequest, services: Uses, code: FromPath[str]) -> Response[str]:
     await form(request)
     return await enter(request, services, await services.browsers.from_link(code))
 

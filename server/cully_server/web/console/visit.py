@@ -17,7 +17,7 @@ from cully_server.identity.access import Caller
 from cully_server.notes.card_models import ReviewQuery
 from cully_server.web.binding import Uses
 from cully_server.web.console import cookies, pages
-from cully_server.web.console.cookies import Visit
+from cully_server.web.console.cookies import PageRequest
 
 Page = Response[str]
 M = TypeVar("M", bound=Input)
@@ -29,8 +29,8 @@ _SAID_CHARS = 400
 
 
 @dataclass(frozen=True)
-class Look:
-    request: Visit
+class Visit:
+    request: PageRequest
     services: Services
     caller: Caller
     query: dict[str, str]
@@ -66,12 +66,14 @@ class Look:
         return response
 
 
-async def looking(request: Visit, services: Uses) -> Look:
+async def visiting(request: PageRequest, services: Uses) -> Visit:
     caller = await pages.signed_in(request, services)
     form = await pages.form(request) if request.method == "POST" else {}
     # Browsers send a text area's line ends as CRLF.
     form = {name: value.replace("\r\n", "\n") for name, value in form.items()}
-    return Look(request, services, caller, {name: value for name, value in request.query_params.items() if value}, form)
+    return Visit(
+        request, services, caller, {name: value for name, value in request.query_params.items() if value}, form
+    )
 
 
-Looking = NamedDependency[SkipValidation[Look]]
+Visiting = NamedDependency[SkipValidation[Visit]]

@@ -1,1 +1,1 @@
-"""The MCP door. No SQL and no rules."""
+"""The MCP server. No SQL and no rules."""

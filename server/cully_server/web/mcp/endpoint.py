@@ -48,7 +48,7 @@ def mcp_transport(services: Services) -> StreamableHTTPSessionManager:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    # The gate has checked the host, the origin, the size and the token already.
+    # `Admission` has checked the host, the origin, the size and the token already.
     return StreamableHTTPSessionManager(server, json_response=True, stateless=True)
 
 

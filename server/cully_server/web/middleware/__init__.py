@@ -1,1 +1,1 @@
-"""What every request passes before a door sees it."""
+"""What every request passes before a handler sees it."""

@@ -40,7 +40,7 @@ _MONITORS = (*_PROBES, "/metrics")
 _METHODS = ("GET", "POST", "PATCH", "DELETE")
 
 
-class Gate:
+class Admission:
     def __init__(self, app: ASGIApp, services: Services, settings: Settings) -> None:
         self._app = app
         self._services = services
@@ -83,7 +83,7 @@ class Gate:
         return await self._app(scope, replay, send)
 
     def _counting_guesses(self, scope: Any, send: Any) -> Any:
-        """Past the limit, a refusal takes the place of the door's answer to a wrong credential."""
+        """Past the limit, a refusal takes the place of the handler's answer to a wrong credential."""
         refused = False
 
         async def send_or_refuse(message: Any) -> None:

@@ -1,1 +1,1 @@
-"""The OAuth door, for MCP clients. No SQL and no rules."""
+"""The OAuth endpoints, for MCP clients. No SQL and no rules."""

@@ -15,9 +15,9 @@ from pydantic import AnyUrl
 
 from cully_server.base.errors import Unavailable
 from cully_server.identity.oauth import redirects
+from cully_server.identity.oauth.authorization import Authorization
 from cully_server.identity.oauth.issuer import SCOPE, check_resource
 from cully_server.identity.oauth.models import Asked, Client, Pair, Refusal
-from cully_server.identity.oauth.service import Authorization
 
 
 class _Registered(OAuthClientInformationFull):
@@ -44,7 +44,7 @@ class Registrar:
 
 
 class Provider:
-    """For a client that the door has already identified: the SDK's own check needs secrets stored in clear.
+    """For a client that the endpoint has already identified: the SDK's own check needs secrets stored in clear.
 
     A token is looked up where it is spent, under a lock, so the SDK's earlier `load` steps only pass it on.
     """
@@ -117,7 +117,7 @@ class Provider:
         return self._answer(await self._grants.refresh(self._client, self._server_url, refresh_token.token))
 
     async def load_access_token(self, token: str) -> AccessToken:
-        """Only revocation comes here. The gate checks the tokens of calls."""
+        """Only revocation comes here. `Admission` checks the tokens of calls."""
         return AccessToken(token=token, client_id=self._client.id, scopes=[])
 
     async def revoke_token(self, token: AccessToken | RefreshToken) -> None:

@@ -8,46 +8,46 @@ from cully_server.base.errors import InvalidInput
 from cully_server.notes.models import NoteType, Status
 from cully_server.notes.queries import ListQuery
 from cully_server.search.models import ContextRequest
-from cully_server.web.console.visit import Look, Looking, Page
+from cully_server.web.console.visit import Page, Visit, Visiting
 
 _RESULTS = 20
 _FILTERS = ("project", "type", "tag", "author", "person", "session", "since", "until")
 
 
 @get("/knowledge")
-async def knowledge(look: Looking) -> Page:
+async def knowledge(visit: Visiting) -> Page:
     error = None
     found: dict[str, Any] = {"notes": [], "notices": [], "cursor": None}
     try:
-        found = await (_search(look) if look.query.get("q", "").strip() else _list(look))
+        found = await (_search(visit) if visit.query.get("q", "").strip() else _list(visit))
     except InvalidInput as fault:
         error = fault
-    return await look.page(
+    return await visit.page(
         "knowledge.html",
         # A half-typed date is no failed request.
-        None if "hx-request" in look.request.headers else error,
+        None if "hx-request" in visit.request.headers else error,
         fault=error,
-        projects=await look.services.projects.names(look.caller),
+        projects=await visit.services.projects.names(visit.caller),
         types=get_args(NoteType),
         statuses=get_args(Status),
         **found,
     )
 
 
-async def _search(look: Look) -> dict[str, Any]:
-    filters = {name: look.query[name] for name in _FILTERS if name in look.query}
-    asked = {"query": look.query["q"], "all_projects": "project" not in filters, "limit": _RESULTS}
-    found = await look.services.recall.context(
-        look.caller, ContextRequest.model_validate(filters | asked), most=_RESULTS
+async def _search(visit: Visit) -> dict[str, Any]:
+    filters = {name: visit.query[name] for name in _FILTERS if name in visit.query}
+    asked = {"query": visit.query["q"], "all_projects": "project" not in filters, "limit": _RESULTS}
+    found = await visit.services.recall.context(
+        visit.caller, ContextRequest.model_validate(filters | asked), most=_RESULTS
     )
     notices = found.notices
-    if look.query.get("status", "active") != "active":
+    if visit.query.get("status", "active") != "active":
         notices = ["A search finds the notes that hold now. Clear it to list notes by their status.", *notices]
     return {"notes": found.notes, "notices": notices, "cursor": None}
 
 
-async def _list(look: Look) -> dict[str, Any]:
-    page = await look.services.notes.page(look.caller, look.asked(ListQuery, limit=_RESULTS))
+async def _list(visit: Visit) -> dict[str, Any]:
+    page = await visit.services.notes.page(visit.caller, visit.asked(ListQuery, limit=_RESULTS))
     return {"notes": page.notes, "notices": page.notices, "cursor": page.next_cursor}
 
 

@@ -15,7 +15,7 @@ from cully_server.notes.inputs import NoteChanges, NoteRef, RevisionRef
 from cully_server.notes.models import Note, Revision
 from cully_server.notes.queries import RevisionQuery
 from cully_server.web.console import differences
-from cully_server.web.console.visit import CORRECTABLE, Look, Looking, Page
+from cully_server.web.console.visit import CORRECTABLE, Page, Visit, Visiting
 
 _CHANGES_ON_A_PAGE = 5
 _SAID = {
@@ -35,55 +35,55 @@ class _HistoryPlace(Input):
 
 
 @get("/notes/{id:str}")
-async def show_note(look: Looking, id: FromPath[str]) -> Page:
-    return await _show(look, NoteRef(id=id).id)
+async def show_note(visit: Visiting, id: FromPath[str]) -> Page:
+    return await _show(visit, NoteRef(id=id).id)
 
 
 @post("/notes/{id:str}/state")
-async def change_state(look: Looking, id: FromPath[str]) -> Page:
+async def change_state(visit: Visiting, id: FromPath[str]) -> Page:
     note_id = NoteRef(id=id).id
     try:
-        saved = await look.services.notes.update(look.caller, note_id, look.sent(NoteChanges))
+        saved = await visit.services.notes.update(visit.caller, note_id, visit.sent(NoteChanges))
     except CORRECTABLE as error:
-        return await _show(look, note_id, error)
-    said = [_SAID[pair] for pair in look.form.items() if pair in _SAID]
-    return look.done(" ".join([*said, *saved.notices]), f"/notes/{note_id}")
+        return await _show(visit, note_id, error)
+    said = [_SAID[pair] for pair in visit.form.items() if pair in _SAID]
+    return visit.done(" ".join([*said, *saved.notices]), f"/notes/{note_id}")
 
 
 @post("/notes/{id:str}/vote")
-async def vote(look: Looking, id: FromPath[str]) -> Page:
+async def vote(visit: Visiting, id: FromPath[str]) -> Page:
     note_id = NoteRef(id=id).id
-    votes = await look.services.review.vote(look.caller, note_id, look.sent(Vote))
-    return look.done(f"Noted: {votes.helpful} find it helpful, and {votes.unhelpful} do not.", f"/notes/{note_id}")
+    votes = await visit.services.review.vote(visit.caller, note_id, visit.sent(Vote))
+    return visit.done(f"Noted: {votes.helpful} find it helpful, and {votes.unhelpful} do not.", f"/notes/{note_id}")
 
 
 @post("/notes/{id:str}/erase")
-async def erase(look: Looking, id: FromPath[str]) -> Page:
+async def erase(visit: Visiting, id: FromPath[str]) -> Page:
     note_id = NoteRef(id=id).id
-    staying = ", ".join((await look.services.notes.erase(look.caller, note_id)).drawn_from_it)
+    staying = ", ".join((await visit.services.notes.erase(visit.caller, note_id)).drawn_from_it)
     rest = f" These were drawn from it, and may hold the same text: {staying}." if staying else ""
-    return look.done(f"Erased {note_id}, with its revisions.{rest}", "/knowledge")
+    return visit.done(f"Erased {note_id}, with its revisions.{rest}", "/knowledge")
 
 
 @post("/notes/{id:str}/revisions/{revision:str}/erase")
-async def erase_revision(look: Looking, id: FromPath[str], revision: FromPath[str]) -> Page:
+async def erase_revision(visit: Visiting, id: FromPath[str], revision: FromPath[str]) -> Page:
     asked = RevisionRef.model_validate({"id": id, "revision": revision})
-    erased = await look.services.notes.erase_revision(look.caller, asked)
-    return look.done(" ".join([f"Erased revision {erased.revision}.", *erased.notices]), f"/notes/{erased.id}")
+    erased = await visit.services.notes.erase_revision(visit.caller, asked)
+    return visit.done(" ".join([f"Erased revision {erased.revision}.", *erased.notices]), f"/notes/{erased.id}")
 
 
-async def _show(look: Look, note_id: str, error: ServiceError | None = None) -> Page:
-    notes, caller = look.services.notes, look.caller
+async def _show(visit: Visit, note_id: str, error: ServiceError | None = None) -> Page:
+    notes, caller = visit.services.notes, visit.caller
     note, successor = await notes.get_with_successor(caller, note_id)
-    upto = min(look.asked(_HistoryPlace).upto or note.revision, note.revision)
+    upto = min(visit.asked(_HistoryPlace).upto or note.revision, note.revision)
     history = await notes.revisions(caller, note_id, RevisionQuery(cursor=upto, limit=_CHANGES_ON_A_PAGE + 1))
     shown = history.revisions
     owns = may_change(caller, note)
-    return await look.page(
+    return await visit.page(
         *("note.html", error),
         note=note,
         successor=successor,
-        linked={name: await _linked(look, getattr(note, name)) for name in ("supersedes", "conversation", "target")},
+        linked={name: await _linked(visit, getattr(note, name)) for name in ("supersedes", "conversation", "target")},
         items=await notes.items_of(caller, note_id) if note.type == "conversation" else [],
         changes=await asyncio.to_thread(_changes, shown),
         first=shown[0] if shown else None,
@@ -94,9 +94,9 @@ async def _show(look: Look, note_id: str, error: ServiceError | None = None) -> 
     )
 
 
-async def _linked(look: Look, note_id: str | None) -> Note | None:
+async def _linked(visit: Visit, note_id: str | None) -> Note | None:
     try:
-        return await look.services.notes.get(look.caller, note_id) if note_id else None
+        return await visit.services.notes.get(visit.caller, note_id) if note_id else None
     except NotFound:
         return None
 

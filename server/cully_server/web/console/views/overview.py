@@ -4,17 +4,17 @@ from cully_server.features.stats.models import StatsQuery
 from cully_server.notes.card_models import ReviewQuery
 from cully_server.notes.queries import ListQuery
 from cully_server.web.console.chart import chart_of
-from cully_server.web.console.visit import Looking, Page
+from cully_server.web.console.visit import Page, Visiting
 
 _LISTED = 5
 
 
 @get("/")
-async def overview(look: Looking) -> Page:
-    services, caller = look.services, look.caller
-    stats = await services.stats.read(caller, look.asked(StatsQuery, limit=3))
+async def overview(visit: Visiting) -> Page:
+    services, caller = visit.services, visit.caller
+    stats = await services.stats.read(caller, visit.asked(StatsQuery, limit=3))
     latest = ListQuery(project=stats.project, type="work", author="me" if stats.mine else None, limit=_LISTED)
-    return await look.page(
+    return await visit.page(
         "overview.html",
         stats=stats,
         chart=chart_of(stats.handoffs),

@@ -9,6 +9,7 @@ from litestar.params import FromPath
 
 from cully_server.base.errors import NotFound, ServiceError
 from cully_server.base.inputs import Input
+from cully_server.features.projects.admin import ProjectAdmin
 from cully_server.features.projects.models import (
     Merge,
     Merged,
@@ -19,10 +20,9 @@ from cully_server.features.projects.models import (
     Restriction,
     StandingsQuery,
 )
-from cully_server.features.projects.service import ProjectAdmin
 from cully_server.identity.access import Caller
 from cully_server.web.console.templating import address
-from cully_server.web.console.visit import CORRECTABLE, Look, Looking, Page
+from cully_server.web.console.visit import CORRECTABLE, Page, Visit, Visiting
 
 _PAGE = "/team/projects"
 _Change = Callable[[ProjectAdmin, Caller, Any], Awaitable[ProjectView]]
@@ -37,39 +37,43 @@ _CHANGES: dict[str, tuple[_Change, type[Input], str]] = {
 
 
 @get(_PAGE)
-async def projects(look: Looking) -> Page:
-    return await _show(look)
+async def projects(visit: Visiting) -> Page:
+    return await _show(visit)
 
 
 @post(f"{_PAGE}/merge")
-async def merge(look: Looking) -> Page:
-    look.caller.must_administer("merge projects")
+async def merge(visit: Visiting) -> Page:
+    visit.caller.must_administer("merge projects")
     try:
-        merged = await look.services.projects.merge(look.caller, look.sent(Merge, dry_run="confirm" not in look.form))
+        merged = await visit.services.projects.merge(
+            visit.caller, visit.sent(Merge, dry_run="confirm" not in visit.form)
+        )
     except (*CORRECTABLE, NotFound) as error:
-        return await _show(look, error)
+        return await _show(visit, error)
     if not merged.merged:
-        return await _show(look, planned=merged)
-    return look.done(f"Merged {merged.project} into {merged.into}.", address(_PAGE, project=merged.into))
+        return await _show(visit, planned=merged)
+    return visit.done(f"Merged {merged.project} into {merged.into}.", address(_PAGE, project=merged.into))
 
 
 @post(_PAGE + "/{action:str}")
-async def change(look: Looking, action: FromPath[str]) -> Page:
+async def change(visit: Visiting, action: FromPath[str]) -> Page:
     if action not in _CHANGES:
         raise NotFound("Cully has no page at this address.", "Go back, reload the page and try again.")
     make, model, said = _CHANGES[action]
     try:
-        project = await make(look.services.projects, look.caller, look.sent(model))
+        project = await make(visit.services.projects, visit.caller, visit.sent(model))
     except (*CORRECTABLE, NotFound) as error:
-        return await _show(look, error)
-    return look.done(said.format(project.name), address(_PAGE, project=project.name))
+        return await _show(visit, error)
+    return visit.done(said.format(project.name), address(_PAGE, project=project.name))
 
 
-async def _show(look: Look, error: ServiceError | None = None, planned: Merged | None = None) -> Page:
-    standings = partial(look.services.projects.standings, look.caller, listed=True)
-    found = await standings(look.asked(StandingsQuery, project=None))
-    named = (await standings(StandingsQuery(project=look.query["project"]))).projects if "project" in look.query else []
-    return await look.page(
+async def _show(visit: Visit, error: ServiceError | None = None, planned: Merged | None = None) -> Page:
+    standings = partial(visit.services.projects.standings, visit.caller, listed=True)
+    found = await standings(visit.asked(StandingsQuery, project=None))
+    named = (
+        (await standings(StandingsQuery(project=visit.query["project"]))).projects if "project" in visit.query else []
+    )
+    return await visit.page(
         *("project_admin.html", error),
         projects=found.projects,
         next_offset=found.next_offset,

@@ -4,7 +4,7 @@ from pydantic import Field
 from cully_server.base.errors import NotFound, ServiceError
 from cully_server.base.inputs import Input
 from cully_server.identity.token_models import IssuedToken, NewToken, TokenQuery
-from cully_server.web.console.visit import CORRECTABLE, Look, Looking, Page
+from cully_server.web.console.visit import CORRECTABLE, Page, Visit, Visiting
 
 _PAGE = "/team/tokens"
 
@@ -14,28 +14,30 @@ class _TokenRef(Input):
 
 
 @get(_PAGE)
-async def tokens(look: Looking) -> Page:
-    return await _show(look)
+async def tokens(visit: Visiting) -> Page:
+    return await _show(visit)
 
 
 @post(_PAGE)
-async def make_token(look: Looking) -> Page:
+async def make_token(visit: Visiting) -> Page:
     try:
-        issued = await look.services.tokens.make(look.caller, look.sent(NewToken))
+        issued = await visit.services.tokens.make(visit.caller, visit.sent(NewToken))
     except (*CORRECTABLE, NotFound) as error:
-        return await _show(look, error)
-    return await _show(look, issued=issued)
+        return await _show(visit, error)
+    return await _show(visit, issued=issued)
 
 
 @post(f"{_PAGE}/revoke")
-async def revoke(look: Looking) -> Page:
-    await look.services.tokens.revoke(look.caller, look.sent(_TokenRef).id)
-    return look.done("The token is revoked.", _PAGE)
+async def revoke(visit: Visiting) -> Page:
+    await visit.services.tokens.revoke(visit.caller, visit.sent(_TokenRef).id)
+    return visit.done("The token is revoked.", _PAGE)
 
 
-async def _show(look: Look, error: ServiceError | None = None, issued: IssuedToken | None = None) -> Page:
-    listed = await look.services.tokens.listed(look.caller, look.asked(TokenQuery))
-    return await look.page("tokens.html", error, tokens=listed.tokens, issued=issued, typed=look.form if error else {})
+async def _show(visit: Visit, error: ServiceError | None = None, issued: IssuedToken | None = None) -> Page:
+    listed = await visit.services.tokens.listed(visit.caller, visit.asked(TokenQuery))
+    return await visit.page(
+        "tokens.html", error, tokens=listed.tokens, issued=issued, typed=visit.form if error else {}
+    )
 
 
 ROUTES = [tokens, make_token, revoke]

@@ -1,4 +1,4 @@
-"""What every door can do with a note."""
+"""What a caller can do with a note."""
 
 import asyncio
 from typing import Any

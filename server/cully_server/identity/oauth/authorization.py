@@ -13,12 +13,12 @@ from cully_server.base.pool import Database
 from cully_server.base.settings import Settings
 from cully_server.identity import tickets
 from cully_server.identity.access import Caller
-from cully_server.identity.models import as_name
+from cully_server.identity.authentication import Identity
+from cully_server.identity.member_models import as_name
 from cully_server.identity.oauth import redirects, store
 from cully_server.identity.oauth.grants import Grants, issue_code
 from cully_server.identity.oauth.models import Asked, Client, Refusal
 from cully_server.identity.secrets import digest
-from cully_server.identity.service import Identity
 from cully_server.identity.writing import server_writing, writing
 
 STATE_CHARS = 2_000

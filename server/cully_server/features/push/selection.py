@@ -13,12 +13,11 @@ from cully_server.base.pool import Database
 from cully_server.features.push import threshold
 from cully_server.features.push.packing import pack
 from cully_server.features.push.routine import Routine
-from cully_server.identity import projects
+from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
-from cully_server.identity.team_settings import store as tuning
 from cully_server.notes import card_store
 from cully_server.notes import store as notes
-from cully_server.notes.card_models import Cue, Pack, Weighed
+from cully_server.notes.card_models import Pack, PushQuery, Weighed
 from cully_server.notes.card_store import CardInForce
 from cully_server.notes.card_text import in_full
 from cully_server.notes.filters import Filters
@@ -75,16 +74,18 @@ class Push:
         self._database, self._semantic = database, semantic
         self.routine = Routine(semantic)
 
-    async def choose(self, caller: Caller, name: str, cue: Cue, ref: str | None, *, explain: bool = False) -> Pack:
+    async def choose(
+        self, caller: Caller, name: str, prompt: PushQuery, ref: str | None, *, explain: bool = False
+    ) -> Pack:
         """Records nothing. With `explain` it also reads the nearest of what does not apply."""
         async with self._database.connection() as connection:
             project = await projects.find(connection, caller, name)
             scope = Scope(caller, projects.with_global(project), _DATA)
             cards = await card_store.in_force(connection, caller, scope.project_ids)
-            settings = await tuning.read(connection)
+            settings = await team_settings.read(connection)
             had = await delivery_store.remembered(connection, caller, ref) if ref else set()
-        scored = await self._scores(scope, cue.query, cards)
-        contenders = await asyncio.to_thread(_contenders, cards, scored, cue, settings.push_threshold)
+        scored = await self._scores(scope, prompt.query, cards)
+        contenders = await asyncio.to_thread(_contenders, cards, scored, prompt, settings.push_threshold)
         applying = [each for each in contenders if each.applies]
         # Those that the session has are read too: their near-duplicates are no news either.
         read = [each for each in applying if each.seq not in had][:_MOST_WEIGHED]
@@ -96,7 +97,7 @@ class Push:
             async with self._database.connection() as connection:
                 found = {note.seq: note for note in await notes.by_seqs(connection, caller, [c.seq for c in read])}
         weighed = [(each, found[each.seq]) for each in read if each.seq in found and found[each.seq].status == "active"]
-        refusals = _refusals(weighed, had, set(cue.loaded))
+        refusals = _refusals(weighed, had, set(prompt.loaded))
         budget = settings.push_tokens
         packed = pack(project.name if project else name, [n for _, n in weighed if n.seq not in refusals], budget)
         sent = {note.id: lines for note, lines in packed.blocks}
@@ -161,7 +162,7 @@ def watched(cards: list[CardInForce], settled: set[int]) -> list[str]:
     return list(dict.fromkeys(glob for card in cards if card.seq not in settled for glob in card.paths))[:_MOST_WATCHED]
 
 
-def _contenders(cards: list[CardInForce], scored: _Scored, cue: Cue, stricter: float) -> list[_Contender]:
+def _contenders(cards: list[CardInForce], scored: _Scored, prompt: PushQuery, stricter: float) -> list[_Contender]:
     """The best first."""
     occasions = {card.seq: card.occasions for card in cards}
     judged = threshold.for_notes([each for each in scored.candidates if each.seq not in occasions])
@@ -170,9 +171,9 @@ def _contenders(cards: list[CardInForce], scored: _Scored, cue: Cue, stricter: f
             [each for each in scored.candidates if each.seq in occasions], scored.bar, occasions
         )
     matches = {match.scores.seq: replace(match, threshold=match.threshold + stricter) for match in judged}
-    named = _PATH.findall(cue.query.replace("\\", "/"))
+    named = _PATH.findall(prompt.query.replace("\\", "/"))
     contenders = [
-        _Contender(card.seq, matches.get(card.seq), card.votes, _file_for(card, cue.paths, named), bool(card.paths))
+        _Contender(card.seq, matches.get(card.seq), card.votes, _file_for(card, prompt.paths, named), bool(card.paths))
         for card in cards
     ]
     contenders += [_Contender(seq, match) for seq, match in matches.items() if seq not in occasions]

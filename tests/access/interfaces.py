@@ -19,12 +19,12 @@ class Exchange:
 
 def call(world, row, caller, blanks):
     send = blanks.fill(row.send)
-    if row.door == "tool":
+    if row.interface == "tool":
         reply = rpc(world, caller, "tools/call", name=row.route, arguments=send)
         return Exchange(str(send), _tool_status(reply), reply.text)
     method, path = row.route.split()
     address = world.url + blanks.fill(row.at or path)
-    if row.door == "page":
+    if row.interface == "page":
         browser = world.new_browser(caller) if row.spare_session else world.browsers[caller]
         form = None if method == "GET" else {"csrf": browser.csrf} | (send or {})
         reply = browser.http.request(method, address, data=form)

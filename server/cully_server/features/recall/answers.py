@@ -6,7 +6,7 @@ from functools import partial
 
 from cully.shared import limits
 from cully.shared.parts import render
-from cully_server.activity.deliveries import Reader
+from cully_server.activity.deliveries import Deliveries
 from cully_server.base.errors import InvalidInput
 from cully_server.base.pool import Database
 from cully_server.features.recall import budget
@@ -71,7 +71,7 @@ class Recall:
         notes = [each.note for each in shown]
         if asked.session_ref and notes:
             async with writing(self._database, caller) as write:
-                await Reader(write.connection, write.caller, asked.session_ref).was_given("search", notes, text)
+                await Deliveries(write.connection, write.caller, asked.session_ref).was_given("search", notes, text)
         return Context(
             project=name,
             mode=answer.mode,

@@ -17,9 +17,8 @@ from cully_server.features.stats.models import (
     StatsQuery,
 )
 from cully_server.features.stats.store import Period
-from cully_server.identity import projects
+from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
-from cully_server.identity.team_settings import store as tuning
 from cully_server.notes.card_store import count_waiting
 
 NO_AGENT = "none"
@@ -39,7 +38,7 @@ class Statistics:
                     await projects.not_found_notice(connection, caller, query.project),
                     "Name another, or ask for every project: `cully stats --team`.",
                 )
-            kept_days = (await tuning.read(connection)).activity_days or self._activity_days
+            kept_days = (await team_settings.read(connection)).activity_days or self._activity_days
             period = Period(caller, project.id if project else None, since, until, query.mine)
             use = await store.use(connection, period)
             waiting = await count_waiting(connection, caller, projects.with_global(project) if project else None)

@@ -11,16 +11,15 @@ from cully.shared.parts import render
 from cully.shared.text import estimated_tokens
 from cully.shared.wire.parts import Part
 from cully_server.activity import delivery_store, session_store
-from cully_server.activity.deliveries import Reader
+from cully_server.activity.deliveries import Deliveries
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved, Why
 from cully_server.base.background import keep_working
 from cully_server.base.pool import Connection, Database, Writable
 from cully_server.features.brief.packing import Contents, pack
-from cully_server.features.push.service import Push, watched
-from cully_server.identity import projects
+from cully_server.features.push.selection import Push, watched
+from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
 from cully_server.identity.agents import agent_label
-from cully_server.identity.team_settings import store as tuning
 from cully_server.identity.writing import server_writing, writing
 from cully_server.notes import card_store as cards
 from cully_server.notes.cleaning import clean
@@ -67,11 +66,11 @@ class Sessions:
             opening = unfinished.render([each for each in work if not each["covered"]], time.time())
             others = [note for note in newest if note not in own][: _HANDOFFS - len(own)]
             name = project.name if project else asked.project
-            budget = (await tuning.read(connection)).brief_tokens - estimated_tokens(opening)
+            budget = (await team_settings.read(connection)).brief_tokens - estimated_tokens(opening)
             lasting, shown = pack(name, Contents(caller.name, own, pinned, others, counts, turn), budget)
-            reader = Reader(connection, caller, ref, asked.call)
-            await reader.catch_up(asked)
-            await reader.was_given("brief", shown, render(lasting))
+            deliveries = Deliveries(connection, caller, ref, asked.call)
+            await deliveries.catch_up(asked)
+            await deliveries.was_given("brief", shown, render(lasting))
         parts = [Part(kind="unfinished", lines=[*opening.split("\n"), ""]), *lasting] if opening else lasting
         return Brief(
             project=name,
@@ -89,14 +88,14 @@ class Sessions:
         async with writing(self._database, caller) as write:
             connection, caller = write.connection, write.caller
             await _keep(connection, caller, asked.session)
-            reader = Reader(connection, caller, ref, asked.call)
-            await reader.catch_up(asked)
-            news = await reader.news()
+            deliveries = Deliveries(connection, caller, ref, asked.call)
+            await deliveries.catch_up(asked)
+            news = await deliveries.news()
             holding = await delivery_store.still_active(connection, caller, asked.cached) if asked.cached else {}
         chosen, pushed = await self._push.choose(caller, asked.session.project, asked, ref), []
         if chosen.text:
             async with writing(self._database, caller) as write:
-                pushed = await Reader(write.connection, write.caller, ref, asked.call).was_pushed(chosen)
+                pushed = await Deliveries(write.connection, write.caller, ref, asked.call).was_pushed(chosen)
         return PromptReply(
             text=render(news.parts),
             parts=news.parts,
@@ -119,19 +118,21 @@ class Sessions:
     async def gave(self, caller: Caller, ref: str | None, why: Why, notes: Sequence[Note], text: str) -> None:
         if ref and notes:
             async with writing(self._database, caller) as write:
-                await Reader(write.connection, write.caller, ref).was_given(why, notes, text)
+                await Deliveries(write.connection, write.caller, ref).was_given(why, notes, text)
 
     async def news(self, caller: Caller, ref: str | None, known: Collection[str | None] = ()) -> str:
         """For the end of a tool's reply."""
         if ref is None:
             return ""
         async with writing(self._database, caller) as write:
-            return render((await Reader(write.connection, write.caller, ref).news(known)).parts)
+            return render((await Deliveries(write.connection, write.caller, ref).news(known)).parts)
 
     async def keep_pruning(self, days: int) -> None:
         async def prune_activity() -> bool:
             async with server_writing(self._database, atomic=False) as connection:
-                return await session_store.prune(connection, (await tuning.read(connection)).activity_days or days)
+                return await session_store.prune(
+                    connection, (await team_settings.read(connection)).activity_days or days
+                )
 
         await keep_working(prune_activity, asyncio.Event(), _PRUNE_SECONDS)
 

@@ -7,12 +7,11 @@ from cully.shared.cards import CARD_TYPES
 from cully_server.base.background import keep_working
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.base.pool import Connection, Database
-from cully_server.features.push.service import Push
+from cully_server.features.push.selection import Push
 from cully_server.features.writing import succession
 from cully_server.features.writing.writer import Writer, existing_note, may_change, writing_notes
-from cully_server.identity import projects
+from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
-from cully_server.identity.team_settings import store as tuning
 from cully_server.identity.writing import server_writing
 from cully_server.notes import card_store
 from cully_server.notes import store as notes
@@ -72,7 +71,7 @@ class Review:
     async def keep_retiring(self) -> None:
         async def retire_unreviewed() -> bool:
             async with server_writing(self._database) as connection:
-                await card_store.end_reviews(connection, (await tuning.read(connection)).review_days)
+                await card_store.end_reviews(connection, (await team_settings.read(connection)).review_days)
             return False
 
         await keep_working(retire_unreviewed, asyncio.Event(), 3_600)

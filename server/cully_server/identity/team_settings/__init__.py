@@ -1,1 +1,0 @@
-"""The team's settings, which live in the database."""
