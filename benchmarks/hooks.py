@@ -134,7 +134,7 @@ def main() -> None:
             notes = [{"summary": f"Handoff {n} on refunds", "next_step": "Add jitter"} for n in range(200)]
             server.admin.import_notes(PROJECT, notes + CARDS)
             server.wait_indexed()
-            machine = Machine(Path(folder, "machine"))
+            machine = Machine(Path(folder, "machine"), real_time=True)
             repository = machine.repository("shop", PROJECT)
             machine.login(server.add_member())
             machine.setup("claude-code", "codex", "cursor", cwd=repository)

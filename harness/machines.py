@@ -4,19 +4,26 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
 from cully.install.jsonc import Document
 from cully.install.launcher import is_ours
+from cully.local import time_limits
+from harness.time_limits import STRETCHED, write_python
 from harness.warm import CULLY, run_warm
 
 HOOK_FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
 
 
 class Machine:
-    """Nothing of the real environment reaches it, and its home has a space in its path."""
+    """Nothing of the real environment reaches it, and its home has a space in its path.
 
-    def __init__(self, folder):
+    Its hooks have stretched time limits, unless it is made with `real_time`.
+    """
+
+    def __init__(self, folder, *, real_time=False):
         self.folder = Path(folder).resolve()
         self.home = self.folder / "my home"
         self.home.mkdir(parents=True, exist_ok=True)
@@ -24,6 +31,16 @@ class Machine:
         self.command = CULLY
         path = os.pathsep.join(dict.fromkeys([str(Path(shutil.which("git")).parent), "/usr/bin", "/bin"]))
         self.environment = {"HOME": str(self.home), "PATH": path}
+        self.python, self._limits = sys.executable, {}
+        if not real_time:
+            self.python = str(self.folder / "python")
+            self.limit()
+
+    def limit(self, **limits):
+        """From here on these of `cully.local.time_limits` hold, and the others are stretched."""
+        assert limits.keys() <= STRETCHED.keys()
+        self._limits = STRETCHED | limits
+        write_python(Path(self.python), self._limits)
 
     def run(self, *command, cwd=None, stdin=None, check=True):
         done = subprocess.run(
@@ -41,7 +58,8 @@ class Machine:
     def cully(self, *arguments, cwd=None, stdin=None, check=True):
         if self.command != CULLY:
             return self.run(self.command, *arguments, cwd=cwd, stdin=stdin, check=check)
-        done = run_warm(arguments, env=self.environment, cwd=cwd or self.home, stdin=stdin or "")
+        prepare = partial(_prepare, self.python, self._limits)
+        done = run_warm(arguments, env=self.environment, cwd=cwd or self.home, stdin=stdin or "", prepare=prepare)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
@@ -49,7 +67,8 @@ class Machine:
         return self.cully("login", member.server.url, "--token-stdin", stdin=member.token)
 
     def setup(self, *agents, cwd=None, direct=False):
-        return self.cully("setup", "--yes", *["--direct"] * direct, *(f"--agent={agent}" for agent in agents), cwd=cwd)
+        options = [*["--direct"] * direct, *(f"--agent={agent}" for agent in agents)]
+        return self.cully("setup", "--yes", *options, cwd=cwd)
 
     def git(self, folder, *arguments):
         identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
@@ -87,6 +106,11 @@ class Machine:
             timeout=60,
         )
         return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def _prepare(python, limits):
+    sys.executable = python
+    vars(time_limits).update(limits)
 
 
 def log_through_the_bridge(machine, folder, **arguments):

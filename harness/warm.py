@@ -16,12 +16,12 @@ _forks.set_forkserver_preload([f"{__package__}.warm_imports"])
 
 
 class WarmProcess:
-    """As much of `subprocess.Popen` as servers need. Its streams are paths."""
+    """As much of `subprocess.Popen` as servers need. Its streams are paths. `prepare` runs first in the child."""
 
-    def __init__(self, arguments, *, env, cwd, stdin=os.devnull, stdout, stderr):
+    def __init__(self, arguments, *, env, cwd, stdin=os.devnull, stdout, stderr, prepare=None):
         self.args = [CULLY, *map(str, arguments)]
         streams = tuple(map(str, (stdin, stdout, stderr)))
-        self._process = _forks.Process(target=_become_cully, args=(self.args, dict(env), str(cwd), streams))
+        self._process = _forks.Process(target=_become_cully, args=(self.args, dict(env), str(cwd), streams, prepare))
         self._process.start()
         self.pid = self._process.pid
 
@@ -49,12 +49,12 @@ class WarmProcess:
         self.send_signal(signal.SIGKILL)
 
 
-def run_warm(arguments, *, env, cwd, stdin="", timeout=120):
+def run_warm(arguments, *, env, cwd, stdin="", timeout=120, prepare=None):
     """As `subprocess.run` with captured text."""
     with tempfile.TemporaryDirectory() as folder:
         files = {name: Path(folder, name) for name in ("stdin", "stdout", "stderr")}
         files["stdin"].write_bytes(stdin.encode())
-        process = WarmProcess(arguments, env=env, cwd=cwd, **files)
+        process = WarmProcess(arguments, env=env, cwd=cwd, prepare=prepare, **files)
         try:
             code = process.wait(timeout)
         finally:
@@ -64,7 +64,7 @@ def run_warm(arguments, *, env, cwd, stdin="", timeout=120):
         )
 
 
-def _become_cully(argv, env, cwd, streams):
+def _become_cully(argv, env, cwd, streams, prepare):
     from cully.cli.main import main
 
     for number, path in enumerate(streams):
@@ -79,6 +79,8 @@ def _become_cully(argv, env, cwd, streams):
     os.chdir(cwd)
     tempfile.tempdir = None
     sys.argv = argv
+    if prepare:
+        prepare()
     try:
         main()
     finally:

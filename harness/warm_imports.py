@@ -2,10 +2,18 @@
 
 import gc
 from importlib import import_module
+from importlib.metadata import entry_points
+
+from cully.cli import main
+from harness.built_app import built_app
 
 gc.disable()
 for name in (
-    "cully.cli.main",
+    "cully.install.plan",
+    "cully.install.proof",
+    "cully.remote.http_client",
+    "cully.bridge.serving",
+    "harness.machines",
     "cully_server.host.serve",
     "cully_server.search.embedding.onnx_embedder",
     "cully_server.search.mem0_bridge",
@@ -13,7 +21,11 @@ for name in (
     "alembic.command",
     "httpcore2",
     "pytest",
+    *(agent.module for agent in entry_points(group="cully.agents")),
 ):
     import_module(name)
+# Typer loads more of itself when it first reads an option.
+built_app().make_context("cully", ["config"])
+main.build_app = built_app
 gc.freeze()
 gc.enable()

@@ -45,6 +45,7 @@ def running_in(home):
     return [each for each in processes if each.info["cwd"] == str(home) and each.info["status"] != "zombie"]
 
 
+@pytest.mark.slow
 def test_the_state_follows_what_the_user_has_trusted(codex, home):
     write_hooks(home, hook_group("codex", "Stop"))
     (state,) = check(60)
@@ -60,6 +61,7 @@ def test_the_state_follows_what_the_user_has_trusted(codex, home):
     wait_for(lambda: not running_in(home), "Codex to end", seconds=10)
 
 
+@pytest.mark.slow
 def test_a_trusted_hook_that_is_switched_off_is_reported(codex, home):
     write_hooks(home, hook_group("codex", "Stop"))
     codex.trust_hooks()
@@ -69,12 +71,14 @@ def test_a_trusted_hook_that_is_switched_off_is_reported(codex, home):
     assert (state.state, "switched off" in state.detail) == ("broken", True)
 
 
+@pytest.mark.slow
 def test_a_hooks_file_that_codex_rejects_is_reported_in_its_words(codex, home):
     write_hooks(home, hook_group("codex", "Stop"), surprise=1)
     (state,) = check(60)
     assert (state.state, "surprise" in state.detail) == ("broken", True)
 
 
+@pytest.mark.slow
 def test_other_hooks_do_not_pass_for_ours(codex, home):
     write_hooks(home, THEIRS)
     codex.trust_hooks()

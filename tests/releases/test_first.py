@@ -7,8 +7,6 @@ import json
 import os
 import shlex
 import shutil
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -17,8 +15,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from harness.machines import HOOK_FILES, Machine
-from harness.servers import CULLY, Agent, Member, Server
+from harness.servers import Agent, Member, Server
 from harness.sessions import Session
+from harness.warm import run_warm
 
 STORED = Path(__file__).with_name("first")
 SOURCE = Path(__file__).parents[2]
@@ -61,16 +60,17 @@ def serving(server):
 
 @pytest.fixture(scope="module")
 def migrated(postgres, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("migrated"), postgres.new_database())
+    server = Server(tmp_path_factory.mktemp("migrated"), postgres.new_database(), warm=True)
     asyncio.run(load_dump(server.database_url))
     yield from serving(server)
 
 
 @pytest.fixture(scope="module")
 def restored(postgres, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("restored"), postgres.new_database())
+    server = Server(tmp_path_factory.mktemp("restored"), postgres.new_database(), warm=True)
     for command in (["restore", STORED / "cully.backup"], ["admit", "--yes"]):
-        subprocess.run([CULLY, "admin", *command], env=server.environment, check=True)
+        done = run_warm(["admin", *command], env=server.environment, cwd=server.home)
+        assert done.returncode == 0, done.stderr
     yield from serving(server)
 
 
@@ -83,7 +83,7 @@ def install_home(folder, url):
     machine = Machine(folder)
     machine.environment["GIT_ALLOW_PROTOCOL"] = "file"
     places = {
-        "python=@PYTHON@": f"python={shlex.quote(sys.executable)}",
+        "python=@PYTHON@": f"python={shlex.quote(machine.python)}",
         "entry=@SOURCE@": f"entry={shlex.quote(str(SOURCE))}",
         "@SOURCE@": str(SOURCE),
         "@HOME@": str(machine.home),

@@ -8,12 +8,12 @@ import time
 
 from cully.advisor.state import SessionState, read_state
 from cully.advisor.usage import keep_usage
+from cully.local import time_limits
 from cully.local.config import hooks_disabled
 from cully.local.journal import session_ref
 from cully.session.agents import load_agent
 from cully.shared.text import one_line
 
-_DEADLINE_SECONDS = 1.25
 _MOST_PAYLOAD_BYTES = 1024 * 1024
 _USUAL_COLUMNS = 80
 _SEPARATOR = " · "
@@ -76,7 +76,7 @@ def _line(agent: str, data: bytes) -> str:
 
 
 def _watch() -> None:
-    time.sleep(_DEADLINE_SECONDS)
+    time.sleep(time_limits.HOOK_SECONDS)
     os._exit(0)
 
 

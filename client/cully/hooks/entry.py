@@ -6,14 +6,12 @@ import os
 import sys
 import time
 
-from cully.local import hook_log
+from cully.local import hook_log, time_limits
 from cully.local.config import hooks_disabled
 from cully.local.journal_gaps import UNKNOWN_SESSION, open_gap
 from cully.session.agents import load_agent
 from cully.session.events import BadPayload
 
-# The agent is promised 1.5 s, of which starting Python takes some.
-DEADLINE_SECONDS = 1.25
 _MOST_PAYLOAD_BYTES = 32 * 1024 * 1024
 
 _finishing = _thread.allocate_lock()
@@ -84,7 +82,7 @@ def _headers(agent: str, url: str) -> dict[str, str]:
 
 
 def _watch(agent: str, action: str) -> None:
-    time.sleep(DEADLINE_SECONDS)
+    time.sleep(time_limits.HOOK_SECONDS)
     # On a thread of its own, because a hanging disk may be the very reason for being late.
     _thread.start_new_thread(_failed, (agent, action, TimeoutError()))
     time.sleep(0.05)

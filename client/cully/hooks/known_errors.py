@@ -3,7 +3,7 @@
 import os
 import re
 
-from cully.local import hook_log
+from cully.local import hook_log, time_limits
 from cully.local.config import client_setting
 from cully.local.journal import Journal, last
 from cully.session.events import Answer, CommandRan
@@ -13,7 +13,6 @@ from cully.shared.errors import CullyError
 
 _FAILURES = 3
 _MOST_REMEMBERED = 50
-_SECONDS = 0.6
 _INTRODUCTION = "Cully: this error keeps coming back, and the project's memory has a note that matches it."
 _FOLDER_CHANGE = r"""(?<![\w-])(?:cd|pushd|-C|--prefix|--cwd|--directory)[ =]+("[^"]*"|'[^']*'|(?:\\.|[^\s;&|)])+)"""
 _WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
@@ -55,7 +54,7 @@ def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signatur
     if client.backoff.is_resting() or not _claim(journal, _key(signature)):
         return ""
     query = {"project": repo.project, "query": signature, "limit": 1, "session_ref": ref}
-    reply = client.call("/context", query, _SECONDS)
+    reply = client.call("/context", query, time_limits.KNOWN_ERROR_SECONDS)
     return bounded(str(reply["text"])) if reply.get("notes") and reply.get("weak") is False else ""
 
 

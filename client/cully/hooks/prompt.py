@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from cully.hooks.watched_paths import WatchedPaths, named_paths
-from cully.local import hook_log
+from cully.local import hook_log, time_limits
 from cully.local.config import client_setting
 from cully.local.credentials import current_sign_in
 from cully.local.git.checkout import check_project_keys
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from cully.shared.wire.parts import Part
-
-_SECONDS = 0.7
 
 
 def on_prompt(client: SessionClient, prompt: str) -> Answer | None:
@@ -103,7 +101,10 @@ def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, search: "dict[s
     report = client.report(repo)
     read_offline = last(client.journal.entries(), "cached").get("notes", [])
     reply = client.fetch(
-        "/prompt", {"session": report, "cached": read_offline, **search}, _SECONDS, until_passed_on=True
+        "/prompt",
+        {"session": report, "cached": read_offline, **search},
+        time_limits.PROMPT_SECONDS,
+        until_passed_on=True,
     )
     client.told(report)
     withdrawn = reply.get("withdrawn", [])

@@ -2,7 +2,7 @@
 
 import time
 
-from cully.local import hook_log
+from cully.local import hook_log, time_limits
 from cully.local.config import client_setting
 from cully.local.journal import Journal, since
 from cully.session.events import Replied, Stopped
@@ -13,8 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.local.jsonl import Entry
 
-# From the start of the event's handling. It leaves the hook time to give its answer.
-_ALL_SECONDS = 0.95
 _LEAST_SECONDS = 0.05
 # Bounds the time that masking takes. This first cut lies far from the parts that are sent.
 _MASKED_CHARS = 40_000
@@ -24,7 +22,7 @@ def capture_turn(agent: str, ref: str, journal: Journal, event: Stopped | Replie
     """No failure here may cost the hook its answer."""
     try:
         if event.reply and not event.in_subagent and client_setting("capture_turns") == "on":
-            _send(agent, ref, journal, event, began + _ALL_SECONDS)
+            _send(agent, ref, journal, event, began + time_limits.TURN_SECONDS)
     except (CullyError, OSError) as error:
         hook_log.fault(agent, "turn", error)
 

@@ -1,7 +1,7 @@
 """Tells the server what a session leaves unsaved, at a stop or an end."""
 
 from cully.hooks.hook import Hook
-from cully.local import hook_log
+from cully.local import hook_log, time_limits
 from cully.local.journal import last
 from cully.session.unsaved_work import may_have_news
 from cully.shared.errors import CullyError
@@ -9,8 +9,6 @@ from cully.shared.errors import CullyError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.session.client import SessionClient
-
-_PAUSE_SECONDS = 0.7
 
 
 def report_unsaved_work(hook: Hook, folder: str) -> None:
@@ -35,7 +33,7 @@ def _report(client: "SessionClient") -> None:
     if not report["unsaved"] or client.has_told(report):
         return
     try:
-        client.call("/sessions", report, _PAUSE_SECONDS)
+        client.call("/sessions", report, time_limits.UNSAVED_REPORT_SECONDS)
     except CullyError:
         client.backoff.failed()  # the next prompt or start sends it, and records a fault if it cannot
     else:

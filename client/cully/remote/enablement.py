@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 
+from cully.local import time_limits
 from cully.local.credentials import SignIn, current_sign_in
 from cully.local.git.checkout import Checkout, declared_project, find_checkout, local_name
 from cully.local.rule_files import Names, read_rules, write_rules
@@ -13,8 +14,6 @@ from cully.shared.projects import is_remote, normalise_project
 from cully.shared.rules import EVERYWHERE as EVERYWHERE
 from cully.shared.rules import is_enabled, matches, rule_for
 
-_ASK_SECONDS = 0.6
-_CONNECT_SECONDS = 0.7
 _PERSONS_SECONDS = 5
 _ANSWER_HOLDS_SECONDS = 60
 _STAR = "anyname0star"
@@ -51,7 +50,8 @@ def _names_of(checkout: Checkout) -> Names:
 class Enablement:
     """`seconds` is how long the server has to say which of a repository's several names is restricted."""
 
-    def __init__(self, sign_in: SignIn, seconds: float = _ASK_SECONDS) -> None:
+    def __init__(self, sign_in: SignIn, seconds: float | None = None) -> None:
+        seconds = time_limits.PROJECT_SECONDS if seconds is None else seconds
         self._sign_in, self._seconds = sign_in, seconds
         self.rules = read_rules(sign_in)
 
@@ -149,10 +149,10 @@ def persons_project(folder: str) -> str:
 
 def before_connecting() -> None:
     """An agent is about to call the server directly, perhaps with no hook running."""
-    ends = time.monotonic() + _CONNECT_SECONDS
+    ends = time.monotonic() + time_limits.CONNECT_SECONDS
     with contextlib.suppress(CullyError, OSError):
         sign_in = current_sign_in()
-        transport.send_rules(sign_in, _CONNECT_SECONDS)
+        transport.send_rules(sign_in, time_limits.CONNECT_SECONDS)
         # This folder may go by a name that the server has not been told.
         Enablement(sign_in, ends - time.monotonic()).project(os.getcwd())
         transport.send_rules(sign_in, ends - time.monotonic())

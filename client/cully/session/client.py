@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 
-from cully.local import hook_log
+from cully.local import hook_log, time_limits
 from cully.local.credentials import SignIn
 from cully.local.journal import Journal, compactions, last
 from cully.remote import transport
@@ -22,11 +22,7 @@ if TYPE_CHECKING:
 
     from cully.shared.wire.parts import Part
 
-_NETWORK_SECONDS = 0.9
-_QUEUE_SECONDS = 0.4
-_GIT_SECONDS = 0.2
-# What git still gets when the server has used up its time.
-_OVERTIME_SECONDS = 0.08
+_ALL_THAT_IS_LEFT = float("inf")
 _MOST_MISSED = 20
 
 
@@ -35,7 +31,7 @@ class SessionClient:
         self.agent, self.ref, self.journal, self.folder, self.sign_in = agent, ref, journal, folder, sign_in
         self.queue, self.backoff = Queue(sign_in), Backoff(sign_in)
         self.is_probe = bool(os.environ.get("CULLY_PROBE"))
-        self._ends = time.monotonic() + _NETWORK_SECONDS
+        self._ends = time.monotonic() + time_limits.NETWORK_SECONDS
         self._settled: list[int] = []
 
     def enablement(self) -> Enablement:
@@ -61,12 +57,12 @@ class SessionClient:
     def has_told(self, report: "dict[str, Any]") -> bool:
         return _mark(report).items() <= last(self.journal.entries(), "told").items()
 
-    def call(self, path: str, body: object, seconds: float = _NETWORK_SECONDS) -> "dict[str, Any]":
+    def call(self, path: str, body: object, seconds: float = _ALL_THAT_IS_LEFT) -> "dict[str, Any]":
         seconds = min(seconds, self._ends - time.monotonic())
         return transport.call(self.sign_in, path, body, agent=self.agent, seconds=seconds)
 
     def fetch(
-        self, path: str, body: "dict[str, Any]", seconds: float = _NETWORK_SECONDS, *, until_passed_on: bool = False
+        self, path: str, body: "dict[str, Any]", seconds: float = _ALL_THAT_IS_LEFT, *, until_passed_on: bool = False
     ) -> "dict[str, Any]":
         """A call whose text the server counts as delivered. It hears of each whose answer never arrived.
 
@@ -100,13 +96,13 @@ class SessionClient:
             self._note_missed()
         self._settled = []
 
-    def deliver_queue(self, seconds: float = _QUEUE_SECONDS) -> None:
-        """What does not go in `seconds` goes in the background."""
+    def deliver_queue(self, seconds: float = _ALL_THAT_IS_LEFT) -> None:
+        """What does not go in time goes in the background."""
         if self.is_probe:
             return
         try:
             with contextlib.suppress(transport.TooSlow):
-                self.queue.deliver(min(seconds, self._ends - time.monotonic()))
+                self.queue.deliver(min(seconds, time_limits.QUEUE_SECONDS, self._ends - time.monotonic()))
             self.queue.deliver_in_background()
         except (Unreachable, TokenRefused):
             pass  # the brief and `cully status` show what is still queued
@@ -119,8 +115,8 @@ class SessionClient:
             return render(parts)
         from cully.local.git.freshness import freshness, labels
 
-        left = self._ends + _OVERTIME_SECONDS - time.monotonic()
-        return render(parts, labels(freshness(notes, repo.checkout, min(_GIT_SECONDS, left))))
+        left = self._ends + time_limits.FRESHNESS_OVERTIME_SECONDS - time.monotonic()
+        return render(parts, labels(freshness(notes, repo.checkout, min(time_limits.FRESHNESS_SECONDS, left))))
 
     def _note_missed(self, add: int | None = None) -> None:
         if not self.is_probe:

@@ -5,6 +5,7 @@ import json
 import os
 import time
 
+from cully.local import time_limits
 from cully.local.credentials import SignIn
 from cully.local.git.config import read_text
 from cully.local.home import home_path, write_private
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 _KEPT_SECONDS = UNFINISHED_DAYS * 86_400
 _MOST_SESSIONS = 5
 _MOST_PROJECTS = 200
-_READING_SECONDS = 0.15
 
 
 class Unfinished:
@@ -80,7 +80,7 @@ class Unfinished:
         return {}
 
     def _survey(self) -> "dict[str, dict[str, Any]]":
-        surveyed, ends = {}, time.monotonic() + _READING_SECONDS
+        surveyed, ends = {}, time.monotonic() + time_limits.OTHER_JOURNALS_SECONDS
         for stamp, ref, path in _recent_journals():
             known = self._before.get(ref, {})
             if known.get("stamp") != stamp and ref != self._own_ref and time.monotonic() < ends:

@@ -4,7 +4,6 @@ from cully.advisor.deep import _ALERTS
 from cully.local.config import CLIENT_SETTINGS
 from cully.local.journal import Journal
 from tests.client.advisor.test_rules import Work
-from tests.client.cli.conftest import cully, member, sign_in  # noqa: F401
 from tests.client.gen.conftest import clone, endpoint  # noqa: F401
 
 # ruff: noqa: F811

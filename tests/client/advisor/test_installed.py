@@ -7,7 +7,6 @@ import pytest
 
 from cully.install.status_line import StatusLine
 from harness.machines import Machine
-from tests.client.hooks.conftest import desk  # noqa: F401
 
 ERROR = "ConnectionError: ledger gateway refused the sandbox handshake"
 
@@ -18,7 +17,7 @@ def fail(session, times, error=ERROR, command="./sync"):
     return [output and output["hookSpecificOutput"]["additionalContext"] for output in outputs]
 
 
-def test_an_error_that_keeps_coming_is_looked_up_once_and_only_where_allowed(desk, ben, server):  # noqa: F811
+def test_an_error_that_keeps_coming_is_looked_up_once_and_only_where_allowed(desk, ben, server):
     note = ben.call("POST", "/notes", json={"project": desk.project, "summary": f"{ERROR}: renew the certificate"})
     server.wait_indexed()
     desk.machine.environment["CULLY_PUSH"] = "off"

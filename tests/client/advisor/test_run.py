@@ -78,6 +78,7 @@ def desk(tmp_path):
     return Desk(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", [0, 130])
 def test_arguments_go_in_and_the_exit_code_and_last_words_come_out(desk, code):
     arguments = ["exit", str(code), "--help", "--", "", "a b;", ";", "$HOME `id` #{pid}", "two\nlines", "日本語"]
@@ -90,6 +91,7 @@ def test_arguments_go_in_and_the_exit_code_and_last_words_come_out(desk, code):
     assert "TMUX" not in started["variables"]
 
 
+@pytest.mark.slow
 def test_keys_paste_and_size_reach_the_agent_inside_the_users_own_tmux(desk):
     with desk.run("raw", TMUX=f"{desk.home}/theirs,1,0", TMUX_PANE="%7") as terminal:
         terminal.wait_for(r"size 110x29(?s:.*)session not identified")
@@ -117,6 +119,7 @@ def test_keys_paste_and_size_reach_the_agent_inside_the_users_own_tmux(desk):
         terminal.until(lambda: not desk.processes(), "Something was left running")
 
 
+@pytest.mark.slow
 def test_ctrl_z_gives_the_shell_back_and_ctrl_c_ends_the_agent(desk):
     with desk.open("bash", "--norc") as terminal:
         terminal.type(f"{CULLY} run claude\n")
@@ -132,6 +135,7 @@ def test_ctrl_z_gives_the_shell_back_and_ctrl_c_ends_the_agent(desk):
         terminal.wait_for("code 130")
 
 
+@pytest.mark.slow
 def test_a_signal_to_cully_reaches_the_agent(desk):
     with desk.run() as terminal:
         terminal.wait_for("F9 more")
@@ -140,6 +144,7 @@ def test_a_signal_to_cully_reaches_the_agent(desk):
         terminal.until(lambda: not desk.processes(), "Something was left running")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lack", "said"), [("PATH", "apt install tmux"), ("TERM", "tmux did not start")])
 def test_without_a_working_tmux_it_says_so_and_runs_the_agent_plainly(desk, lack, said):
     changes = {"PATH": f"{desk.home}/bin"} if lack == "PATH" else {"TERM": "dumb"}

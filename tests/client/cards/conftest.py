@@ -2,8 +2,6 @@ import subprocess
 
 import pytest
 
-from tests.client.cli.conftest import cully, in_terminal, member, program, sign_in  # noqa: F401
-
 
 @pytest.fixture(autouse=True)
 def _own_folders(tmp_path, monkeypatch):

@@ -74,6 +74,7 @@ def reads_keys(terminal):
         os.close(tty)
 
 
+@pytest.mark.slow
 def test_single_keys_decide_edit_and_undo(program, member, project, tmp_path):
     card = member.save(project, RULE, type="rule")
     rival = member.helper.save(project, "Never squash commits before merging", type="rule", source="a [bold]review")

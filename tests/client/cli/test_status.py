@@ -16,6 +16,7 @@ from harness.servers import Member
 def machine(tmp_path, monkeypatch):
     """The commands that run in this process see the same machine as those that it starts."""
     machine = Machine(tmp_path)
+    monkeypatch.setattr("sys.executable", machine.python)
     for name in ("CULLY_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     machine.environment["PATH"] = str(tmp_path / "bin")

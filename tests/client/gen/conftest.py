@@ -3,7 +3,6 @@ import subprocess
 
 import pytest
 
-from tests.client.cli.conftest import cully, member, sign_in  # noqa: F401
 from tests.support.model_endpoint import ModelEndpoint
 
 

@@ -30,6 +30,7 @@ from cully_server.web.mcp.tools import TOOLS
 from harness.machines import Machine
 from harness.relay import Relay
 from harness.servers import CULLY, Agent, note_ids
+from harness.time_limits import STRETCHED, statement
 
 BOTH_GENERATIONS = pytest.mark.parametrize("mode", ["legacy", "auto", "2026-07-28"])
 
@@ -40,7 +41,7 @@ def sign_in(url, token):
 
 
 def command(url, seconds=30, agent="cursor"):
-    program = "from cully.bridge import serving, tool_call\n"
+    program = f"{statement(STRETCHED)}\nfrom cully.bridge import serving, tool_call\n"
     program += f"tool_call.CALL_SECONDS = {seconds}; serving.serve({agent!r}, {url!r})"
     return [sys.executable, "-c", program]
 

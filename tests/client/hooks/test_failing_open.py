@@ -35,6 +35,7 @@ def test_a_broken_file_is_named_in_the_log(desk, broken):
 
 
 def test_a_full_disk_still_gives_the_brief(desk):
+    desk.session().start()
     desk.member.save(desk.project, "Still delivered")
     session = desk.session()
     # No file may grow: every write fails as it does on a full disk.
@@ -44,6 +45,7 @@ def test_a_full_disk_still_gives_the_brief(desk):
 
 
 def test_input_that_never_ends_meets_the_deadline(desk):
+    desk.machine.limit(HOOK_SECONDS=0.2)
     command = desk.machine.hook_command("claude-code", "Stop")
     with subprocess.Popen(["sh", "-c", command], env=desk.machine.environment, stdin=subprocess.PIPE) as hook:
         assert hook.wait(60) == 0

@@ -196,7 +196,8 @@ def test_a_note_waits_until_the_server_has_said_which_remote_is_the_project(desk
 
 def test_status_asks_for_a_repositorys_project_on_a_link_too_slow_for_a_hook(desk):
     folder = derived(desk, f"{desk.project}-fork", desk.project)
-    desk.relay.connect_seconds = 0.8
+    desk.machine.limit(PROJECT_SECONDS=0.05)
+    desk.relay.connect_seconds = 0.1
     desk.machine.cully("status", cwd=folder, check=False)
     assert Enablement(current_sign_in()).refusal(desk.project, str(folder)) is None
 

@@ -42,6 +42,7 @@ def test_on_a_slow_link_one_start_sends_the_queue_in_the_background_and_says_wha
     for step in ("First", "Second", "Third"):
         desk.session().save_failed(project=desk.project, summary=f"{step} step")
     desk.relay.up()
+    desk.machine.limit(QUEUE_SECONDS=0.1)
     desk.relay.connect_seconds = 0.25
     brief = desk.session().start()
     assert re.search(r"[123] queued notes? on this machine, not saved yet", brief) and "> Third step" in brief

@@ -42,7 +42,9 @@ def test_a_slow_or_absent_server_gives_the_cached_brief_with_its_age(desk):
     (cached,) = desk.machine.cully_home.glob("servers/*/*/briefs/*")
     os.utime(cached, (0, time.time() - 3.5 * 3600))
     desk.relay.hanging = True
+    desk.machine.limit(NETWORK_SECONDS=0.2)
     slow = desk.session().start()
+    desk.machine.limit()
     desk.relay.down()
     assert slow == desk.session().start()
     assert slow.endswith(fresh) and "cached, 3 hours old" in slow
@@ -50,8 +52,6 @@ def test_a_slow_or_absent_server_gives_the_cached_brief_with_its_age(desk):
 
 
 def test_an_absent_server_is_not_reported_as_an_empty_project(desk):
-    for cached in desk.machine.cully_home.glob("servers/*/*/briefs/*"):
-        cached.unlink()
     desk.relay.down()
     assert "did not answer, so there is no brief" in desk.session().start()
 
@@ -72,7 +72,9 @@ def test_enablement_cache_and_queue_never_carry_over_to_another_server_at_the_sa
     assert desk.session().start() is None
     desk.machine.cully("enable", cwd=desk.repository)
     desk.relay.hanging = True
+    desk.machine.limit(NETWORK_SECONDS=0.2)
     assert "first" not in desk.session().start()
+    desk.machine.limit()
     desk.relay.hanging = False
     desk.session().start()
     assert fresh_server.admin.found(desk.project) == []

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.client.hooks.conftest import Desk
+from tests.support.desks import Desk
 
 RECORDED = "recorded automatically"
 RUNNING = "may still be running"
@@ -19,8 +19,8 @@ def working(desk):
 
 
 @pytest.fixture
-def elsewhere(desk, tmp_path):
-    return lambda member: Desk(tmp_path / "elsewhere", member, desk.project, desk.relay)
+def elsewhere(desk, tmp_path, installation):
+    return lambda member: Desk(tmp_path / "elsewhere", member, desk.project, desk.relay, installation)
 
 
 def assert_shows_the_work(brief):

@@ -7,7 +7,6 @@ import pytest
 
 from cully.local.credentials import SignIn, current_sign_in, save_sign_in
 from cully.remote.enablement import Enablement
-from tests.client.cli.conftest import cully  # noqa: F401
 from tests.support.model_endpoint import ModelEndpoint
 
 

@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from tests.client.cli.conftest import cully  # noqa: F401
 from tests.support.model_endpoint import ModelEndpoint
 
 

@@ -18,7 +18,7 @@ from cully_server.features.consolidation.runs import Consolidation
 from cully_server.features.services import open_database
 from cully_server.identity.authentication import Identity
 from harness.servers import Server, wait_for
-from tests.client.cli.conftest import cully as cully
+from tests.support.commands import cully as cully
 from tests.support.model_endpoint import HANG, ModelEndpoint
 from tests.support.pgbouncer import running_pgbouncer
 

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 
+from cully.local import time_limits
 from cully.local.journal import check_key
 from cully.local.journal_gaps import last_gap
 from cully.session.events import is_handoff
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from cully.session.repos import Repo
 
 _MOST_LAST = 5
-# The report to the server has to fit into the same deadline.
-_FINGERPRINT_SECONDS = 0.5
 _CONTRADICTIONS = {("passed", "failed"), ("failed", "passed"), ("skipped", "failed")}
 _MANIFESTS = (
     "package.json pyproject.toml setup.py Cargo.toml go.mod Makefile pom.xml build.gradle Gemfile composer.json"
@@ -194,4 +193,4 @@ class _Seen:
     def _fingerprint(self) -> str | None:
         from cully.session.evidence.fingerprint import fingerprint
 
-        return fingerprint(self._root, _FINGERPRINT_SECONDS)
+        return fingerprint(self._root, time_limits.NOTE_FINGERPRINT_SECONDS)

@@ -4,6 +4,7 @@ import os
 import re
 import time
 
+from cully.local import time_limits
 from cully.session.events import CommandRan
 from cully.session.evidence.recognition import Run, checks_in
 from cully.shared import limits
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from cully.local.journal import Journal
     from cully.local.jsonl import Entry
 
-_FINGERPRINT_SECONDS = 0.7
 _OUTPUT_CHARS = 600
 _GIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-rewrite", "pre-push")
 _PATH_START = r"(?:\.\.|\./\.\.|~\w*|\$\{?\w+\}?)?/(?!/)"
@@ -37,7 +37,7 @@ def record_checks(journal: "Journal", event: CommandRan) -> None:
     began = round(time.time() - event.seconds, 3)
     # Should the hook be cut off from here on, this shows that the journal lacks a run.
     journal.add("checking", began=began)
-    deadline = time.monotonic() + _FINGERPRINT_SECONDS
+    deadline = time.monotonic() + time_limits.CHECK_FINGERPRINT_SECONDS
     never_started = event.exit_code and re.search(_NEVER_STARTED, event.output[:_OUTPUT_CHARS])
     fingerprints: dict[str, str | None] = {}
     for run in runs:

@@ -5,7 +5,7 @@ import pytest
 from cully.hooks.dispatch import handle
 from cully.local.journal import Journal, session_ref
 from cully.session import events
-from cully.session.evidence import labels, recording
+from cully.session.evidence import labels
 from cully.session.repos import Repo
 from harness.machines import Machine
 
@@ -58,6 +58,4 @@ def work(clean_repository, tmp_path, monkeypatch):
     machine = Machine(tmp_path)
     monkeypatch.setenv("HOME", str(machine.home))
     monkeypatch.setenv("CULLY_HOME", str(machine.cully_home))
-    for module in (labels, recording):
-        monkeypatch.setattr(module, "_FINGERPRINT_SECONDS", 60)  # a busy machine must not change a label
     return Work(machine, shutil.copytree(clean_repository, machine.home / "shop"))

@@ -1,0 +1,25 @@
+"""How long a hook or a status line waits for anything. The limits stand together, as they must fit in each other."""
+
+# The agent is promised 1.5 s, of which starting Python takes some.
+HOOK_SECONDS = 1.25
+
+# All of one hook's calls to the server.
+NETWORK_SECONDS = 0.9
+PROMPT_SECONDS = 0.7
+UNSAVED_REPORT_SECONDS = 0.7
+KNOWN_ERROR_SECONDS = 0.6
+QUEUE_SECONDS = 0.4
+# Asking which of a repository's remotes names its project.
+PROJECT_SECONDS = 0.6
+# Sending changed rules before an agent connects directly.
+CONNECT_SECONDS = 0.7
+# From the start of the event's handling. It leaves the hook time to give its answer.
+TURN_SECONDS = 0.95
+
+FRESHNESS_SECONDS = 0.2
+# What git still gets when the server has used up its time.
+FRESHNESS_OVERTIME_SECONDS = 0.08
+CHECK_FINGERPRINT_SECONDS = 0.7
+# The report to the server has to fit into the same deadline.
+NOTE_FINGERPRINT_SECONDS = 0.5
+OTHER_JOURNALS_SECONDS = 0.15
