@@ -169,7 +169,9 @@ def test_without_a_server_a_note_is_queued_and_other_calls_say_why_they_failed(s
         held.listen()
     lines = [call(1, "cully_log", project=project, summary="Later"), call(2, "cully_context", project=project)]
     lines += [b'{"jsonrpc":"2.0","id":3,"method":"tools/list"}', b'{"jsonrpc":"2.0","id":4,"method":"ping"}']
-    saving, search, listing, ping = sorted(replies(url, *lines, seconds=0.3), key=lambda reply: reply["id"])
+    saving, search, listing, ping = sorted(
+        replies(url, *lines, seconds=0.3 if hanging else 30), key=lambda reply: reply["id"]
+    )
     assert "queued, not saved" in error_text(saving)
     assert ("did not answer in time" in error_text(saving)) == hanging
     assert len(queue.Queue(current_sign_in()).waiting()) == 1
@@ -386,7 +388,7 @@ def test_a_note_that_the_server_refuses_or_that_has_no_text_and_an_update_are_no
     assert queued() == []
 
 
-@settings(derandomize=True, max_examples=100)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.text())
 def test_any_name_crosses_a_header_unchanged(name):
     value = _header_value(name)

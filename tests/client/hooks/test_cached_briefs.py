@@ -25,7 +25,7 @@ CONTACTS = {
 }
 
 
-@pytest.mark.parametrize("contact", CONTACTS)
+@pytest.mark.parametrize("client", CONTACTS)
 def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben, client):
     words = ("Erased", "Retracted", "Hidden", "Reworded", "Kept")
     erased, retracted, hidden, reworded, _ = (ben.save(desk.project, f"{word} advice") for word in words)
@@ -39,7 +39,7 @@ def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben
     assert [word for word in words if f"{word} advice" in cache(desk)] == ["Kept"]
 
 
-@pytest.mark.parametrize("contact", ["a call", "a command", "status"])
+@pytest.mark.parametrize("client", ["a call", "a command", "status"])
 def test_a_disabled_readers_cache_goes_whole(desk, server, client):
     desk.member.save(desk.project, "Team plans")
     desk.session().start()

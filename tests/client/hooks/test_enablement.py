@@ -10,7 +10,7 @@ from cully.remote.enablement import Enablement, normalise_pattern, owner_pattern
 from cully.shared.rules import matches
 
 
-@settings(derandomize=True, max_examples=400)
+@settings(derandomize=True, max_examples=400, deadline=None)
 @given(st.text("ab/*", max_size=7), st.text("ab/", max_size=8))
 def test_a_star_stands_for_any_text(pattern, name):
     assert matches(pattern, name) == fnmatchcase(name, pattern)

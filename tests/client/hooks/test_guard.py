@@ -75,7 +75,7 @@ def test_the_token_follows_enable_and_disable_under_each_name_of_a_project(desk)
     assert all(saves(agents(desk), name) for name in (desk.project, short, mirror))
 
 
-@pytest.mark.parametrize("contact", ["connection", "hook"])
+@pytest.mark.parametrize("client", ["connection", "hook"])
 def test_a_change_that_could_not_be_sent_goes_at_the_next_contact(desk, client):
     other = f"{desk.project}-other"
     desk.relay.down()
