@@ -46,6 +46,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 docs: $(INSTALLED)
+	$(BIN)/python docs/wire_types.py
 	$(BIN)/python docs/generate.py
 
 bench-hooks: $(INSTALLED)

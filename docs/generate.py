@@ -13,6 +13,7 @@ from litestar.openapi import OpenAPIConfig
 from cully.cli.main import build_app
 from cully.local.config import CLIENT_SETTINGS
 from cully.local.tool_list import SHIPPED
+from cully.shared import error_codes
 from cully_server.base.settings import Settings
 from cully_server.web.api.routes import routers
 from cully_server.web.mcp.tools import INSTRUCTIONS, TOOLS
@@ -172,8 +173,9 @@ def http() -> Iterator[str]:
             if "requestBody" in operation:
                 yield fields(operation["requestBody"]["content"]["application/json"]["schema"], "Field")
     yield "## Errors"
-    yield "Each is an RFC 9457 problem document."
+    yield "Each is an RFC 9457 problem document. Its `detail` and `hint` may be reworded, so match on its `code`."
     yield table(["Status", "Meaning"], ([str(status), meaning] for status, meaning in sorted(errors.items())))
+    yield table(["Code", "Meaning"], ([f"`{code}`", meaning] for code, meaning in error_codes.MEANINGS.items()))
     yield "## Replies"
     shapes = sorted(openapi["components"]["schemas"].items())
     yield table(["Name", "Fields"], ([name, ", ".join(map(_member, of["properties"].items()))] for name, of in shapes))

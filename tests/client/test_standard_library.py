@@ -25,10 +25,19 @@ def imports():
 )
 def test_what_the_launcher_runs_imports_only_the_standard_library(imports, part):
     """The launcher starts Python without site-packages. Imports inside functions count too."""
-    # The wire's types are for mypy and the server. They fail here as soon as a hook imports one when it runs.
-    modules = imports.find_matching_modules(part) - imports.find_matching_modules("cully.shared.wire.**")
+    modules = imports.find_matching_modules(part)
     assert modules
     for module in modules:
         reached = {name.partition(".")[0] for name in imports.find_upstream_modules(module)}
         libraries = reached - OURS - STANDARD
         assert not [imports.find_shortest_chain(module, library) for library in libraries]
+
+
+def test_hooks_import_the_wire_types_only_for_the_type_checker():
+    """They need `typing`, which takes milliseconds to load."""
+    running = grimp.build_graph("cully", exclude_type_checking_imports=True, cache_dir=None)
+    reached = running.find_upstream_modules("cully.hooks", as_package=True)
+    assert reached & running.find_children("cully.shared.wire") == {
+        "cully.shared.wire.call",
+        "cully.shared.wire.routes",
+    }

@@ -6,6 +6,7 @@ import pytest
 
 from cully.local.config import CLIENT_SETTINGS
 from cully.local.tool_list import SHIPPED
+from docs import wire_types
 from docs.generate import CLIENT_VARIABLES, REFERENCE, pages, shipped_tools
 
 ROOT = Path(__file__).parents[2]
@@ -24,6 +25,11 @@ def anchors(page):
 def test_the_references_are_current():
     written = {page.name: page.read_text(encoding="utf-8") for page in REFERENCE.glob("*.md")}
     assert written == pages(), "run `make docs`"
+
+
+def test_the_clients_routes_and_wire_types_are_the_servers():
+    written = {path: path.read_text(encoding="utf-8") for path in wire_types.written()}
+    assert written == wire_types.modules(), "run `make docs`"
 
 
 def test_the_tools_that_the_bridge_ships_with_are_the_servers():

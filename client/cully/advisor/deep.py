@@ -7,10 +7,12 @@ from pydantic import BaseModel, Field
 from cully.advisor.state import SessionState
 from cully.llm.model import Model
 from cully.local.journal import Journal
-from cully.remote.api import Api, Reply
+from cully.remote.api import Api
 from cully.shared.cards import stored_text
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
+from cully.shared.wire import routes
+from cully.shared.wire.notes import ListQuery, Note
 
 _LESSONS = 20
 _MOVES = 3
@@ -69,14 +71,14 @@ def counters(state: SessionState) -> dict[str, object]:
     }
 
 
-def project_lessons(api: Api, project: str) -> list[Reply]:
+def project_lessons(api: Api, project: str) -> list[Note]:
     """The team's latest. Private ones were not written for a provider to read."""
-    query = {"project": project, "type": "lesson", "status": "active", "limit": 3 * _LESSONS}
-    listed = api.call("GET", "/notes", expect="notes", query=query)["notes"]
+    query: ListQuery = {"project": project, "type": "lesson", "status": "active", "limit": 3 * _LESSONS}
+    listed = api.call(routes.list_notes(query))["notes"]
     return [note for note in listed if note["visibility"] == "team" and not note["expired"]][:_LESSONS]
 
 
-def ask(model: Model, counted: dict[str, object], lessons: list[Reply]) -> DeepAdvice:
+def ask(model: Model, counted: dict[str, object], lessons: list[Note]) -> DeepAdvice:
     lines = ["Counters:", *(f"- {name}: {'unavailable' if n is None else n}" for name, n in counted.items())]
     if lessons:
         lines += ["", "Lessons:", *(f"- {note['id']}: {_line(note['summary'])}" for note in lessons)]

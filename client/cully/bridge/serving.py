@@ -14,9 +14,10 @@ from cully.bridge.working_folder import session_folders
 from cully.local import hook_log, tool_list
 from cully.local.config import hooks_disabled
 from cully.local.credentials import SignIn
-from cully.remote.enablement import UNSETTLED, Enablement
+from cully.remote.enablement import Enablement
 from cully.session.agents import Agent, installed_agents, load_agent
 from cully.session.tool_calls import CANNOT_TELL
+from cully.shared import error_codes
 from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
@@ -142,8 +143,8 @@ class _Bridge:
             reason = enablement.refusal(part(params, "arguments").get("project") or "", folder)
         except (CullyError, OSError) as error:
             raise CullyError(f"{CANNOT_TELL} {error}") from error
-        if reason and reason != UNSETTLED:
-            raise CullyError(reason)
+        if reason and reason.code != error_codes.PROJECT_UNSETTLED:
+            raise reason
         return folder, not reason
 
     def _refresh(self, sign_in: SignIn, agent: str) -> None:

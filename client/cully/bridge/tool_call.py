@@ -18,6 +18,7 @@ from cully.session.client import SessionClient
 from cully.session.tool_calls import QUEUED_UNSETTLED, QUEUED_WRITES, can_be_queued, queue_note
 from cully.shared.call_markup import must_be_whole
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class ToolCall:
         )
         if result.get("isError") and self._can_be_queued():
             # A server that has lost its database answers with a tool's error too, and only its status tells them apart.
-            transport.call(self._sign_in, "/status", None, agent=self._agent, seconds=self._left())
+            transport.call(self._sign_in, routes.get_status(), agent=self._agent, seconds=self._left())
         return {name: value for name, value in result.items() if name not in ("resultType", "_meta")}
 
     def _left(self) -> float:

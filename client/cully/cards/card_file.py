@@ -2,12 +2,13 @@
 
 import difflib
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime, time
 from typing import Any
 
 import yaml
 
-from cully.cards.drafts import Card, Unreadable
+from cully.cards.drafts import Fields, Unreadable
 from cully.shared import limits
 from cully.shared.cards import CARD_TYPES, stored_text
 from cully.shared.note_fields import FIELDS, names_of
@@ -20,7 +21,7 @@ _TEXTS = tuple(name for name in names_of("text") if name != "approach")
 _LISTS = tuple(dict.fromkeys(("paths", *names_of("list"))))
 _SHARES = names_of("number")
 _TIMES = names_of("moment", "day")
-_USUAL: Card = {"type": "rule", "kind": "procedural", "pinned": False, "checks": []} | {name: [] for name in _LISTS}
+_USUAL: Fields = {"type": "rule", "kind": "procedural", "pinned": False, "checks": []} | {name: [] for name in _LISTS}
 _WRITTEN = ("type", *_TEXTS, *_LISTS, "pinned", "source", "kind", *_SHARES, *_TIMES, "checks")
 _IDENTITY = ("format", "id", "revision", "project")
 _YES, _NO = ("true", "yes", "on"), ("false", "no", "off")
@@ -34,15 +35,15 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def content(card: Card) -> Card:
+def content(card: Mapping[str, Any]) -> Fields:
     """All that a file can say of a card."""
-    fields: Card = {
+    fields: Fields = {
         name: _USUAL.get(name) if card.get(name) is None else card[name] for name in (*_WRITTEN, "approach")
     }
     return fields | {"checks": [{name: check[name] for name in ("command", "result")} for check in fields["checks"]]}
 
 
-def written(card: Card) -> str:
+def written(card: Mapping[str, Any]) -> str:
     fields = content(card)
     head = {"format": FORMAT} | {name: card[name] for name in _IDENTITY[1:]}
     head |= {name: fields[name] for name in _WRITTEN if name == "type" or fields[name] != _USUAL.get(name)}
@@ -55,14 +56,14 @@ def is_card_file(text: str) -> bool:
     return len(front) > 1 and not front[0] and bool(re.search(rf"(?im)^format\s*:\s*[\"']?{FORMAT}", front[1]))
 
 
-def parse(text: str) -> tuple[Card, Card]:
+def parse(text: str) -> tuple[Fields, Fields]:
     """Which card it is, and its content as the server would keep it."""
     lines = text.splitlines()
     rules = [at for at, line in enumerate(lines) if line.rstrip() == "---"]
     if len(rules) < 2:
         raise Unreadable(rules[0] + 1 if rules else 1, "the front matter needs a line `---` above it and below it.")
     opening, close = rules[:2]
-    given: Card = {}
+    given: Fields = {}
     for line, name, value in _entries("\n" * (opening + 1) + "\n".join(lines[opening + 1 : close])):
         try:
             if name in given:

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cully.cards.repository import Repository
 
-Card = dict[str, Any]
+State = Literal["follows", "asks", "left", "moved"]
+Fields = dict[str, Any]
+"""What a file or a model states of a card, by the names of a note's fields."""
 
 
 @dataclass(eq=False)
@@ -90,12 +93,12 @@ def shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def section_digest(card: Card) -> str:
+def section_digest(card: Mapping[str, Any]) -> str:
     said = [card["summary"], card["approach"] or "", card.get("paths") or []]
     return hashlib.sha256(json.dumps(said).encode()).hexdigest()[:16]
 
 
-def wording(card: Card) -> tuple[str, str, tuple[str, ...]]:
+def wording(card: Mapping[str, Any]) -> tuple[str, str, tuple[str, ...]]:
     """The same for two cards that say the same. Signs count, and so does the nearest heading: "Always" or "Never"."""
     heading = card["summary"].rpartition(" › ")[2].casefold()
     return heading, " ".join((card.get("approach") or "").split()), tuple(sorted(card.get("paths") or []))

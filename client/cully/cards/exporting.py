@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cully.cards.card_file import written
-from cully.cards.drafts import Card, shown
+from cully.cards.drafts import shown
 from cully.cards.plan import make_plan
 from cully.cards.reading import looks_like_card_file, read_card_files
 from cully.cards.server_cards import ServerCards, in_force
 from cully.local.home import write_private
 from cully.shared.errors import CullyError
+from cully.shared.wire.notes import Note
 
 _SLUG_CHARS = 48
 
@@ -56,7 +57,7 @@ def export(stored: ServerCards, project: str, folder: Path) -> Exported:
     return result
 
 
-def _write(path: Path, card: Card, result: Exported) -> None:
+def _write(path: Path, card: Note, result: Exported) -> None:
     text = written(card)
     if path.exists() and path.read_text(encoding="utf-8") == text:
         result.unchanged.append(shown(path))
@@ -66,6 +67,6 @@ def _write(path: Path, card: Card, result: Exported) -> None:
     result.written.append(shown(path))
 
 
-def _file_name(card: Card) -> str:
+def _file_name(card: Note) -> str:
     slug = "-".join(re.findall(r"[^\W_]+", card["summary"].lower()))[:_SLUG_CHARS].strip("-")
     return f"{slug or card['type']}-{card['id'].removeprefix('n_')}.md"

@@ -1,11 +1,14 @@
 """Carries a plan out, card by card. The server makes each step whole or not at all."""
 
-from cully.cards.drafts import Card
+from typing import cast
+
 from cully.cards.plan import file_key
 from cully.cards.server_cards import ServerCards, in_force
 from cully.cards.steps import Step
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 from cully.shared.text import shorten
+from cully.shared.wire import routes
+from cully.shared.wire.notes import CardChange, NewNote, Note, NoteChanges, OriginInput, SavedNote
 
 
 def can_approve(stored: ServerCards) -> bool:
@@ -34,7 +37,7 @@ def carry_out(step: Step, stored: ServerCards) -> list[str]:
     step.card = stored.cards(step.draft.project)[saved["id"]] = saved
     # The notices of all cards are shown together, where "it" would name none of them.
     name = f"{saved['id']} ({shorten(saved['summary'], 60)}) "
-    return [name + each.removeprefix("It ") if each.startswith("It ") else each for each in saved.get("notices", [])]
+    return [name + each.removeprefix("It ") if each.startswith("It ") else each for each in saved["notices"]]
 
 
 def note_origins(steps: list[Step], stored: ServerCards) -> None:
@@ -53,17 +56,21 @@ def is_covered(step: Step, stored: ServerCards) -> bool:
     return step.approves or step.action in ("unchanged", "repeat")
 
 
-def _create(step: Step, stored: ServerCards) -> Card:
+def _origin(step: Step) -> OriginInput | None:
+    return OriginInput(**step.origin) if step.origin else None
+
+
+def _create(step: Step, stored: ServerCards) -> SavedNote:
     draft = step.draft
     card = draft.fields | {"project": draft.project} | ({"key": file_key(draft)} if draft.is_card_file else {})
     marks = [name for name in ("source", "key", "summary") if card.get(name)]
-    seen = [known["id"] for known in stored.cards(draft.project).values() if any(known[n] == card[n] for n in marks)]
-    return stored.api.call(
-        "POST", "/cards/import", expect="id", body={"card": card, "origin": step.origin, "seen": seen}
-    )
+    seen = [
+        known["id"] for known in stored.cards(draft.project).values() if any(known.get(n) == card[n] for n in marks)
+    ]
+    return stored.api.call(routes.import_card({"card": cast("NewNote", card), "origin": _origin(step), "seen": seen}))
 
 
-def _change(step: Step, card: Card, stored: ServerCards) -> Card:
+def _change(step: Step, card: Note, stored: ServerCards) -> SavedNote:
     changes = {name: "" if value is None else value for name, value in step.changes.items() if step.approves}
-    body = {"revision": card["revision"], "changes": changes, "origin": step.origin}
-    return stored.api.call("POST", f"/cards/import/{card['id']}", expect="id", body=body)
+    body: CardChange = {"revision": card["revision"], "changes": cast("NoteChanges", changes), "origin": _origin(step)}
+    return stored.api.call(routes.import_card_again(card["id"], body))

@@ -10,7 +10,7 @@ from cully.cards.agent_files import (
     FOLDER_WIDE,
     STOCK_SECTIONS,
 )
-from cully.cards.drafts import Card, Unreadable
+from cully.cards.drafts import Fields, Unreadable
 from cully.cards.remarks import COMMENT_LEFT_OUT, SECRET_MASKED, at_lines, masked_lines
 from cully.local.markdown.sections import Instructions, Section
 from cully.shared import limits
@@ -21,7 +21,7 @@ _WRITTEN_BY_SETUP = "<!-- Written by `cully setup`"
 _DESCRIPTION_CHARS = 2_000
 
 
-def cards_in(text: str, name: PurePosixPath, notices: list[str]) -> Iterator[tuple[Section, Card]]:
+def cards_in(text: str, name: PurePosixPath, notices: list[str]) -> Iterator[tuple[Section, Fields]]:
     """`name` is the file's path from its repository's root."""
     file = Instructions(text)
     if file.front.unclosed:
@@ -29,7 +29,7 @@ def cards_in(text: str, name: PurePosixPath, notices: list[str]) -> Iterator[tup
     if is_from_setup(text):
         return
     is_skill = name.name.lower() == "skill.md"
-    common: Card = {"type": "skill" if is_skill else "rule"}
+    common: Fields = {"type": "skill" if is_skill else "rule"}
     if paths := _paths(file, name, is_skill, notices):
         common["paths"] = paths
     if name.suffix.lower() == ".mdc" or file.front.always_applies:

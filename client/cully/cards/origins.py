@@ -4,14 +4,15 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from cully.cards.drafts import Card, Draft, Unreadable, section_digest
+from cully.cards.drafts import Draft, State, Unreadable, section_digest
 from cully.cards.instruction_file import cards_in
 from cully.cards.repository import Commit, Repository
 from cully.local.markdown.sections import without_comments
 from cully.shared.cards import stored_text
+from cully.shared.wire.notes import Note, Origin
 
 
-def origin_here(repository: Repository, file: str, text: str, state: str) -> Card:
+def origin_here(repository: Repository, file: str, text: str, state: State) -> Origin:
     commit = repository.last_commit(file)
     is_there = commit is not None and _holds(repository.text(commit.id, file), file, text)
     return {
@@ -20,14 +21,14 @@ def origin_here(repository: Repository, file: str, text: str, state: str) -> Car
         "file": file,
         "text": text,
         "checkout": repository.checkout,
-        "commit": commit and commit.id,
-        "committed_at": commit and commit.at.isoformat().replace("+00:00", "Z"),
+        "commit": commit.id if commit else None,
+        "committed_at": commit.at.isoformat().replace("+00:00", "Z") if commit else None,
         "committed": commit is not None and is_there != (state == "left"),
         "trunk": repository.on_trunk,
     }
 
 
-def has_seen(repository: Repository, origin: Card) -> bool:
+def has_seen(repository: Repository, origin: Origin) -> bool:
     """Whether this checkout has had what the last import saw, so that a difference is a later change."""
     file, commit = origin["file"], _commit(origin)
     vouched = origin["committed"] or origin["checkout"] == repository.checkout
@@ -40,7 +41,7 @@ def has_seen(repository: Repository, origin: Card) -> bool:
     return any(_holds(text, file, origin["text"]) for change in changes for text in change)
 
 
-def may_reword(repository: Repository, draft: Draft, origin: Card) -> bool:
+def may_reword(repository: Repository, draft: Draft, origin: Origin) -> bool:
     """Where history is missing, the dates decide. That is enough for an edit, which keeps the earlier revision."""
     commit, here = _commit(origin), repository.last_commit(origin["file"])
     if commit is None or has_seen(repository, origin):
@@ -54,7 +55,7 @@ def may_reword(repository: Repository, draft: Draft, origin: Card) -> bool:
     return cut_off and here is not None and here.at > commit.at
 
 
-def predates(repository: Repository, draft: Draft, card: Card) -> bool:
+def predates(repository: Repository, draft: Draft, card: Note) -> bool:
     """For a card with no origin: the section was committed before the card was made, and never had its text."""
     commit = repository.last_commit(draft.file)
     if commit is None or commit.at >= datetime.fromisoformat(card["created_at"]).replace(microsecond=0):
@@ -65,7 +66,7 @@ def predates(repository: Repository, draft: Draft, card: Card) -> bool:
     return is_committed and not any(_holds(version, draft.file, text) for version in versions)
 
 
-def was_dropped(repository: Repository, draft: Draft, origin: Card) -> bool:
+def was_dropped(repository: Repository, draft: Draft, origin: Origin) -> bool:
     """Whether a section with no card is one that the trunk had lost by the time of a later import."""
     commit = _commit(origin)
     if commit is None or not (origin["trunk"] and origin["committed"]) or repository.is_ancestor(commit.id):
@@ -80,15 +81,15 @@ def was_dropped(repository: Repository, draft: Draft, origin: Card) -> bool:
     return shared is not None and _holds(repository.text(shared, draft.file), draft.file, draft.text)
 
 
-def text_of(card: Card) -> str:
+def text_of(card: Note) -> str:
     """The digest that the card's text would have as a section."""
     cleaned = {name: stored_text(without_comments(card[name] or "")) for name in ("summary", "approach")}
     return section_digest(card | cleaned)
 
 
-def _commit(origin: Card) -> Commit | None:
-    at = origin.get("committed_at")
-    return Commit(origin["commit"], datetime.fromisoformat(at)) if origin.get("commit") and at else None
+def _commit(origin: Origin) -> Commit | None:
+    commit, at = origin["commit"], origin["committed_at"]
+    return Commit(commit, datetime.fromisoformat(at)) if commit and at else None
 
 
 def _holds(version: str, file: str, text: str) -> bool:

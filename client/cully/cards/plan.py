@@ -2,18 +2,19 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cully.cards import origins
 from cully.cards.card_file import content
-from cully.cards.drafts import Card, Draft, Scope, wording
+from cully.cards.drafts import Draft, Fields, Scope, State, wording
 from cully.cards.instruction_file import fitted_source
 from cully.cards.removed_sections import Tie, departures, has_left, ties
-from cully.cards.server_cards import ServerCards, in_force
+from cully.cards.server_cards import Past, ServerCards, in_force
 from cully.cards.steps import Step
 from cully.local.git.checkout import find_root
 from cully.local.markdown.sections import without_comments
+from cully.shared.wire.notes import Note, Origin
 
 _EMPTIED = "only its heading is left"
 _OVERWRITE = "--overwrite takes the file's text"
@@ -51,12 +52,12 @@ def make_plan(
     return steps
 
 
-def _next_origin(step: Step, stored: ServerCards) -> Card | None:
+def _next_origin(step: Step, stored: ServerCards) -> Origin | None:
     draft, card = step.draft, step.card
     if draft.scope is None or step.is_borrowed or not (step.approves or step.action == "unchanged"):
         return None
     repository, old = draft.scope.repository, card.get("origin") if card else None
-    state = "follows" if card is None or step.action == "restore" else stored.state(card)
+    state: State = "follows" if card is None or step.action == "restore" else stored.state(card)
     origin = origins.origin_here(repository, draft.file, draft.text, state)
     if step.approves:
         return origin | {"trunk": origin["trunk"] or bool(old and old["trunk"])}
@@ -67,15 +68,15 @@ def _next_origin(step: Step, stored: ServerCards) -> Card | None:
     return origin if is_news and (old is None or origins.has_seen(repository, old)) else None
 
 
-def _moved_origin(step: Step, stored: ServerCards) -> Card | None:
+def _moved_origin(step: Step, stored: ServerCards) -> Origin | None:
     draft, card = step.draft, step.card
     if draft.scope is None or step.original or step.action == "retire" or (step.action == "missing" and not step.asks):
         return None
     is_ours = card is not None and in_force(card) and card["project"] == draft.project
     if not step.approves and not (card and is_ours and stored.state(card) != "moved"):
         return None
-    if card and card.get("origin") and (step.is_borrowed or not step.approves):
-        return dict(card["origin"], state="moved")
+    if card and (origin := card.get("origin")) and (step.is_borrowed or not step.approves):
+        return origin | {"state": "moved"}
     return origins.origin_here(draft.scope.repository, draft.file, draft.text, "moved")
 
 
@@ -116,13 +117,13 @@ class _Planner:
         self._global = {wording(card): card for card in stored.cards("global").values() if in_force(card)}
         self._taken: set[str] = set()
         self._files = Counter(file_key(draft) for draft in drafts if draft.is_card_file)
-        self._by: dict[object, list[Card]] = defaultdict(list)
+        self._by: dict[object, list[Note]] = defaultdict(list)
         for card in sorted(self._cards.values(), key=lambda card: not in_force(card)):
             for mark in (card["id"], ("key", card["key"]), ("source", card["source"]), wording(card), _body(card)):
                 self._by[mark].append(card)
 
     def steps(self) -> list[Step]:
-        found: dict[int, Card] = {}
+        found: dict[int, Note] = {}
         for draft in self._drafts:
             if draft.is_card_file:
                 _uncomment(draft, next(map(self._stored.latest, self._own(draft)), None))
@@ -154,33 +155,33 @@ class _Planner:
         below = f"{draft.fields['source']} › "
         return any((card["source"] or "").startswith(below) for card in self._cards.values())
 
-    def _intact(self, draft: Draft) -> list[Card]:
+    def _intact(self, draft: Draft) -> list[Note]:
         if draft.is_card_file:
             # Of a file and its copy, neither may change the card.
             alone = self._files[file_key(draft)] == 1
             return [card for card in self._own(draft) if alone or content(card) == draft.fields]
         return [card for card in self._named(draft) if wording(card) == wording(draft.fields)]
 
-    def _own(self, draft: Draft) -> list[Card]:
+    def _own(self, draft: Draft) -> list[Note]:
         return self._by[draft.id] or self._by["key", file_key(draft)]
 
-    def _moved(self, draft: Draft) -> list[Card]:
+    def _moved(self, draft: Draft) -> list[Note]:
         return [card for card in self._by[wording(draft.fields)] if _same_file(card, draft)]
 
-    def _named(self, draft: Draft) -> list[Card]:
+    def _named(self, draft: Draft) -> list[Note]:
         return [] if draft.is_card_file else self._by["source", draft.fields["source"]]
 
-    def _retitled(self, draft: Draft) -> list[Card]:
+    def _retitled(self, draft: Draft) -> list[Note]:
         alike = self._by[_body(draft.fields)] if draft.fields["approach"] else []
         return [card for card in alike if _same_file(card, draft)]
 
-    def _in_another_file(self, draft: Draft) -> list[Card]:
+    def _in_another_file(self, draft: Draft) -> list[Note]:
         """A file was renamed, or a section that two files had is left in one."""
         return [
             card
             for tie in self._tied.values()
             if tie.scope is draft.scope and self._stored.state(card := tie.card) != "moved"
-            if (card.get("origin") or {}).get("text") == draft.text or wording(card) == wording(draft.fields)
+            if _came_from(card, draft) or wording(card) == wording(draft.fields)
         ]
 
     def _unmatched(self, draft: Draft, original: Step | None) -> Step:
@@ -212,14 +213,15 @@ class _Planner:
         )
         return any(draft.scope and origins.was_dropped(draft.scope.repository, draft, each) for each in own if each)
 
-    def _returned(self, draft: Draft, card: Card, changes: Card) -> Step:
+    def _returned(self, draft: Draft, card: Note, changes: Fields) -> Step:
         if twin := next((each for each in self._by[wording(draft.fields)] if in_force(each)), None):
             return Step(draft, "repeat", twin, why=f"{twin['project']} has it", is_borrowed=True)
-        if self._overwrite or (draft.scope and origins.has_seen(draft.scope.repository, card["origin"])):
+        origin = card.get("origin")
+        if self._overwrite or (draft.scope and origin and origins.has_seen(draft.scope.repository, origin)):
             return Step(draft, "restore", card, changes, "its section is back")
         return Step(draft, "kept", card, why=f"its section left a newer or another checkout; {_OVERWRITE}")
 
-    def _by_origin(self, draft: Draft, scope: Scope, card: Card, changes: Card) -> Step | None:
+    def _by_origin(self, draft: Draft, scope: Scope, card: Note, changes: Fields) -> Step | None:
         """Where the card's origin shows which of the two is newer."""
         repository, origin = scope.repository, self._stored.origin(card)
         if origin is None:
@@ -232,7 +234,7 @@ class _Planner:
             return _update(draft, card, changes) if origins.has_seen(repository, origin) else None
         return _update(draft, card, {"source": changes["source"]}) if "source" in changes else None
 
-    def _compared(self, draft: Draft, card: Card) -> Step:
+    def _compared(self, draft: Draft, card: Note) -> Step:
         # A person may have given an imported section a better type.
         stated = {name: value for name, value in draft.fields.items() if draft.is_card_file or name != "type"}
         changes = _differences(stated, card)
@@ -260,33 +262,33 @@ class _Planner:
                     return Step(draft, "kept", card, why=f"the card is newer than this text; {_OVERWRITE}")
         return _update(draft, card, changes)
 
-    def _changers(self, draft: Draft, history: list[Card]) -> str:
+    def _changers(self, draft: Draft, history: list[Past]) -> str:
         exported = [at for at, past in enumerate(history) if _is_export_of(draft, past)]
         since = history[exported[0] + 1 :] if exported else []
         return ", ".join(sorted({past["changed_by"] for past in since} - {self._stored.caller["name"]}))
 
 
-def _update(draft: Draft, card: Card, changes: Card) -> Step:
+def _update(draft: Draft, card: Note, changes: Fields) -> Step:
     return Step(draft, "update", card, changes, ", ".join("body" if name == "approach" else name for name in changes))
 
 
-def _is_export_of(draft: Draft, past: Card) -> bool:
+def _is_export_of(draft: Draft, past: Past) -> bool:
     return (past["id"], past["revision"]) == (draft.id, draft.revision)
 
 
-def _may_be(draft: Draft, card: Card) -> bool:
+def _may_be(draft: Draft, card: Note) -> bool:
     """An import approves the card that it finds, so an agent's lookalike must bring nothing that the file lacks."""
     if card["approved_by"] or card["status"] not in ("active", "candidate"):
         return True
     return draft.is_card_file and card["proposes"] != "replace"
 
 
-def _differences(stated: Card, card: Card) -> Card:
+def _differences(stated: Fields, card: Mapping[str, Any]) -> Fields:
     held = content(card)
     return {name: value for name, value in stated.items() if held[name] != value}
 
 
-def _uncomment(draft: Draft, card: Card | None) -> None:
+def _uncomment(draft: Draft, card: Note | None) -> None:
     """An export gives a card back whole, so only comments that were written into the file are left out."""
     body = draft.fields["approach"]
     is_the_cards = without_comments(card["approach"] or "") != (card["approach"] or "") if card else draft.id
@@ -294,10 +296,15 @@ def _uncomment(draft: Draft, card: Card | None) -> None:
         draft.fields["approach"], draft.had_comments = rest or None, True
 
 
-def _body(card: Card) -> tuple[str, str]:
+def _came_from(card: Note, draft: Draft) -> bool:
+    origin = card.get("origin")
+    return origin is not None and origin["text"] == draft.text
+
+
+def _body(card: Mapping[str, Any]) -> tuple[str, str]:
     return "body", wording(card)[1]
 
 
-def _same_file(card: Card, draft: Draft) -> bool:
+def _same_file(card: Note, draft: Draft) -> bool:
     file = (card["source"] or "").partition("#")[0]
     return not draft.is_card_file and file == draft.fields["source"].partition("#")[0]

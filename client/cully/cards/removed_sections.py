@@ -7,11 +7,12 @@ from functools import cache
 from pathlib import Path
 
 from cully.cards import origins
-from cully.cards.drafts import Card, Draft, Scope, wording
+from cully.cards.drafts import Draft, Scope, wording
 from cully.cards.reading import read_cards
 from cully.cards.server_cards import ServerCards, in_force
 from cully.cards.steps import Step
 from cully.shared.cards import left_reason
+from cully.shared.wire.notes import Note, Origin
 
 _MOST = "most of the sections went at once"
 _NOT_FOLLOWING = "its section is gone, and only your word retires it"
@@ -21,12 +22,12 @@ _NOT_FOLLOWING = "its section is gone, and only your word retires it"
 class Tie:
     """A card, and the file under the imported path that it came from."""
 
-    card: Card
+    card: Note
     scope: Scope
     file: str
 
 
-def has_left(card: Card) -> bool:
+def has_left(card: Note) -> bool:
     """Whether an import retired it, and no person."""
     origin = card.get("origin")
     return origin is not None and card["status"] == "retired" and card["reason"] == left_reason(origin["file"])
@@ -62,7 +63,7 @@ def departures(tied: list[Tie], steps: list[Step], stored: ServerCards) -> list[
     for tie in gone:
         card, repository = tie.card, tie.scope.repository
         origin = card.get("origin")
-        draft = Draft(repository.root / tie.file, card["project"], card, scope=tie.scope, file=tie.file)
+        draft = Draft(repository.root / tie.file, card["project"], dict(card), scope=tie.scope, file=tie.file)
         draft.text = origin["text"] if origin else origins.text_of(card)
         step = Step(draft, "missing", card)
         if not tie.scope.is_whole and (other := elsewhere(tie.scope).get(wording(card))):
@@ -75,7 +76,7 @@ def departures(tied: list[Tie], steps: list[Step], stored: ServerCards) -> list[
             step.why, step.asks = "only its heading is left", True
         elif any(lost[place] > max(1, had[place] / 2) for place in _places(tie.scope, tie.file)):
             # Remembered, so that the file's growing again does not make it a small loss.
-            step.why, step.asks, step.origin = _MOST, True, (origin or {}) | {"state": "asks"}
+            step.why, step.asks, step.origin = _MOST, True, origin | {"state": "asks"} if origin else None
         else:
             retire(step)
         found.append(step)
@@ -90,7 +91,7 @@ def retire(step: Step) -> None:
         step.origin = origins.origin_here(draft.scope.repository, draft.file, draft.text, "left")
 
 
-def _doubt(tie: Tie, origin: Card | None) -> str | None:
+def _doubt(tie: Tie, origin: Origin | None) -> str | None:
     """Why this checkout is no proof that the section is gone."""
     repository = tie.scope.repository
     if origin and not origins.has_seen(repository, origin):
@@ -114,7 +115,7 @@ def _sections_of(scope: Scope) -> dict[object, str]:
     return {wording(draft.fields): draft.file for draft in drafts if not draft.is_card_file}
 
 
-def _file(first: Card, card: Card, scope: Scope, stored: ServerCards) -> str | None:
+def _file(first: Note, card: Note, scope: Scope, stored: ServerCards) -> str | None:
     """`first` is the card, or one that it replaced."""
     repository, project = scope.repository, card["project"]
     if origin := stored.origin(card):
@@ -129,8 +130,8 @@ def _file(first: Card, card: Card, scope: Scope, stored: ServerCards) -> str | N
         return None
     file: str = source.removeprefix(prefix)
     # Another repository's name stands before its files.
-    is_ours = "/" not in file or (repository.root / file.partition("/")[0]).exists() or repository.last_commit(file)
-    return file if is_ours else None
+    is_there = "/" not in file or (repository.root / file.partition("/")[0]).exists() or repository.last_commit(file)
+    return file if is_there else None
 
 
 def _covers(scope: Scope, file: str) -> bool:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cully.cards.drafts import Card, Draft
+from cully.cards.drafts import Draft, Fields
+from cully.shared.wire.notes import Note, Origin
 
 Action = Literal["new", "update", "restore", "retire", "unchanged", "repeat", "kept", "missing", "conflict", "failed"]
 
@@ -12,14 +13,14 @@ Action = Literal["new", "update", "restore", "retire", "unchanged", "repeat", "k
 class Step:
     draft: Draft
     action: Action
-    card: Card | None = None
-    changes: Card = field(default_factory=dict)
+    card: Note | None = None
+    changes: Fields = field(default_factory=dict)
     why: str = ""
     original: "Step | None" = None
     """The step whose text this one repeats."""
     is_borrowed: bool = False
     """Whether the card is another file's, which says the same."""
-    origin: Card | None = None
+    origin: Origin | None = None
     """What the card is to remember of its file."""
     was_sent: bool = False
     asks: bool = False

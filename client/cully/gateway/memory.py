@@ -5,7 +5,7 @@ import contextlib
 import json
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar, cast
 
 import httpx2
 
@@ -19,6 +19,11 @@ from cully.remote.queued_turns import TurnQueue
 from cully.remote.transport import Refused
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
+from cully.shared.wire import routes
+from cully.shared.wire.call import Call
+from cully.shared.wire.notes import Turn
+
+Reply = TypeVar("Reply")
 
 RECALL_CHARS = 2_000
 RECALL_SECONDS = 1.0
@@ -83,23 +88,26 @@ class Memory:
             self._note("Recall", f"The server keeps failing, and is asked again after {REST_SECONDS} seconds.")
             return ""
         try:
-            found = await self._call("/context", {"query": query, "max_chars": RECALL_CHARS}, "text", RECALL_SECONDS)
+            found = await self._call(
+                routes.find_context({"project": self._project, "query": query, "max_chars": RECALL_CHARS}),
+                RECALL_SECONDS,
+            )
         except CullyError as error:
             self._backoff.failed()
             self._note("Recall", str(error))
             return ""
         self._backoff.answered()
         self._note("Recall", "")
-        return str(found["text"])[:RECALL_CHARS] if found.get("notes") and not found.get("weak") else ""
+        return found["text"][:RECALL_CHARS] if found["notes"] and not found["weak"] else ""
 
     async def _keep(self, read_turn: Callable[[], dict[str, str] | None]) -> None:
-        if not (turn := await asyncio.to_thread(read_turn)):
+        if not (said := await asyncio.to_thread(read_turn)):
             return
-        turn |= {"project": self._project, "source": "gateway"}
+        turn = cast("Turn", said | {"project": self._project, "source": "gateway"})
         try:
             if len(self._capturing) > _MOST_CAPTURES_AT_ONCE:
                 raise CullyError("Too many turns wait for the server.")
-            await self._call("/turns", turn, "kept", _CAPTURE_SECONDS)
+            await self._call(routes.capture_turn(turn), _CAPTURE_SECONDS)
         except asyncio.CancelledError:
             self._queue_turn(turn, "The gateway is stopping.")
             raise
@@ -112,7 +120,7 @@ class Memory:
             if self._sending is None or self._sending.done():
                 self._sending = asyncio.create_task(self._send_queued())
 
-    def _queue_turn(self, turn: dict[str, str], cause: str) -> None:
+    def _queue_turn(self, turn: Turn, cause: str) -> None:
         try:
             self._queue.add(turn, "cully-gateway", origins=[])
         except (CullyError, OSError) as error:
@@ -125,11 +133,11 @@ class Memory:
             for path in self._queue.waiting():
                 await asyncio.to_thread(self._queue.send, path, self._as_gateway)
 
-    async def _call(self, path: str, fields: dict[str, Any], expect: str, seconds: float) -> dict[str, Any]:
-        body = json.dumps({"project": self._project, **fields})
+    async def _call(self, call: Call[Reply], seconds: float) -> Reply:
+        body = json.dumps(call.asked)
         try:
             async with asyncio.timeout(seconds):
-                response = await self._client.post(f"{self._url}/api/v1{path}", content=body)
+                response = await self._client.post(f"{self._url}/api/v1{call.path}", content=body)
         except TimeoutError:
             raise CullyError(f"{self._url} gave no answer in {seconds:g} s.", "Run `cully status`.") from None
         except httpx2.HTTPError as error:
@@ -140,8 +148,8 @@ class Memory:
             reply = dict(response.json())
         except (ValueError, TypeError):
             reply = {}
-        if response.is_success and expect in reply:
-            return reply
+        if response.is_success and call.expect in reply:
+            return cast("Reply", reply)
         detail = shorten(str(reply.get("detail") or "Run `cully status`."), 300)
         is_final = response.status_code in (400, 403, 404, 409, 413) and "hint" in reply
         raise (Refused if is_final else CullyError)(f"{self._url} answered {response.status_code}.", detail)

@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from cully.cards.drafts import Card
+from cully.cards.drafts import Fields
 from cully.gen.facts import Facts, cleaned, masked
 from cully.learning import questions
 from cully.shared import globs, limits
+from cully.shared.wire.notes import Note
 
 MAX_TOKENS = 3_000
 SOURCE = "cully gen, from "
@@ -39,20 +40,22 @@ class Proposal(BaseModel):
     cards: list[ProposedCard]
 
 
-def request_text(facts: Facts, shown: list[Card]) -> str:
+def request_text(facts: Facts, shown: list[Note]) -> str:
     return f"{facts.text}\n\n{masked(questions.question([], shown, style=False))}"
 
 
-def grounded(proposal: Proposal, facts: Facts, shown: list[Card], files: list[str]) -> list[Card]:
+def grounded(proposal: Proposal, facts: Facts, shown: list[Note], files: list[str]) -> list[Fields]:
     """The cards that cite something that the model was shown, each once."""
-    cards: dict[str, Card] = {}
+    cards: dict[str, Fields] = {}
     for card in proposal.cards:
         evidence = facts.cited(card.evidence)
         if not evidence or len(cards) == _MOST_CARDS:
             continue
         if 1 <= card.repeats <= len(shown):
             # In its own words, so that the server takes it for a sighting.
-            content = {name: shown[card.repeats - 1][name] for name in ("type", "summary", "approach", "paths")}
+            known = shown[card.repeats - 1]
+            content: Fields = {"type": known["type"], "summary": known["summary"]}
+            content |= {"approach": known["approach"], "paths": known["paths"]}
         else:
             content = {"type": card.type, "summary": cleaned(card.summary, 400), "paths": _paths(card, files)}
             content |= {"approach": cleaned(card.why, 800) or None, "task": questions.as_task(card.when)}

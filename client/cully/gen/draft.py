@@ -12,7 +12,7 @@ from cully.cards.agent_files import (
     OVERRIDE_FILES,
     PERSONAL_FILES,
 )
-from cully.cards.drafts import Card
+from cully.cards.drafts import Fields
 from cully.shared.errors import CullyError
 from cully.shared.text import one_line
 
@@ -29,7 +29,7 @@ _HEADINGS = {"rule": "Rules", "style": "Style", "pattern": "Patterns", "skill": 
 _OTHER_NAME = "Give --out another name, such as AGENTS.draft.md."
 
 
-def render(overview: str, cards: list[Card], model: str, commit: str) -> str:
+def render(overview: str, cards: list[Fields], model: str, commit: str) -> str:
     lines = [
         "# Draft instructions",
         "",

@@ -1,6 +1,6 @@
 """One question about one commit of a repository."""
 
-from cully.cards.drafts import Card
+from cully.cards.drafts import Fields
 from cully.cards.server_cards import ServerCards
 from cully.gen import asking, draft
 from cully.gen.facts import cleaned
@@ -11,13 +11,14 @@ from cully.learning.questions import nearest_cards
 from cully.llm.model import Model, question_for
 from cully.remote.api import Api
 from cully.shared.errors import CullyError
+from cully.shared.wire.notes import Note
 
 
-def known_cards(stored: ServerCards, project: str) -> list[Card]:
+def known_cards(stored: ServerCards, project: str) -> list[Note]:
     return list((stored.cards(project) | stored.cards("global")).values())
 
 
-def cards_to_add_to(api: Api, project: str) -> list[Card]:
+def cards_to_add_to(api: Api, project: str) -> list[Note]:
     """Fails before a call is paid for, if its cards could not be saved."""
     stored = ServerCards(api)
     if stored.caller["role"] == "viewer":
@@ -26,7 +27,7 @@ def cards_to_add_to(api: Api, project: str) -> list[Card]:
 
 
 class Request:
-    def __init__(self, repository: Repository, known: list[Card]) -> None:
+    def __init__(self, repository: Repository, known: list[Note]) -> None:
         self._repository, self._known = repository, known
         self._facts = survey(repository)
         self._shown = nearest_cards(known, [self._facts.text])
@@ -49,9 +50,9 @@ class Request:
             unsaved=cards,
         )
 
-    def _for_draft(self, cards: list[Card]) -> list[Card]:
+    def _for_draft(self, cards: list[Fields]) -> list[Fields]:
         """With those of earlier runs, and without what a person turned down."""
-        earlier = [card for card in self._known if (card["source"] or "").startswith(asking.SOURCE)]
-        by_summary = {card["summary"].casefold(): card for card in [*cards, *earlier]}
+        earlier: list[Fields] = [dict(card) for card in self._known if (card["source"] or "").startswith(asking.SOURCE)]
+        by_summary: dict[str, Fields] = {card["summary"].casefold(): card for card in [*cards, *earlier]}
         gone = {card["summary"].casefold() for card in self._known if card["status"] not in ("active", "candidate")}
         return [card for summary, card in by_summary.items() if summary not in gone]

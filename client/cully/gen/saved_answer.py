@@ -3,13 +3,16 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import cast
 
 from pydantic import BaseModel, ValidationError
 
-from cully.cards.drafts import Card
+from cully.cards.drafts import Fields
 from cully.local.home import home_path, write_private
 from cully.remote.api import Api
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
+from cully.shared.wire.notes import NewNote
 
 
 class Result(BaseModel):
@@ -18,8 +21,8 @@ class Result(BaseModel):
     model: str
     draft: str
     dropped: int
-    unsaved: list[Card]
-    saved: list[Card] = []
+    unsaved: list[Fields]
+    saved: list[Fields] = []
 
 
 class SavedAnswer:
@@ -45,12 +48,12 @@ class SavedAnswer:
         while result.unsaved:
             body = result.unsaved[0] | {"project": self._project, "status": "candidate", "written_by": result.model}
             try:
-                note = api.call("POST", "/notes", expect="saved", body=body)
+                note = api.call(routes.save_note(cast("NewNote", body)))
             except CullyError as error:
                 raise CullyError(
                     f"{error.message} The unsaved cards are kept in {self._path}.",
                     f"{error.hint} Then run `cully gen` again: it saves them without a call.",
                 ) from error
-            outcome = {name: note[name] for name in ("id", "status")} | {"new": note["saved"] == "created"}
+            outcome = {"id": note["id"], "status": note["status"], "new": note["saved"] == "created"}
             result.saved.append(result.unsaved.pop(0) | outcome)
             self.write(result)

@@ -43,6 +43,7 @@ def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signatur
     from cully.local.git.checkout import check_project_keys
     from cully.session.client import SessionClient
     from cully.session.repos import repo_of
+    from cully.shared.wire import routes
 
     client = SessionClient(agent, ref, journal, event.ran_in, current_sign_in())
     enablement, visited = client.enablement(), _visited_folders(event)
@@ -53,9 +54,9 @@ def _look_up(agent: str, ref: str, journal: Journal, event: CommandRan, signatur
     check_project_keys(repo.root)
     if client.backoff.is_resting() or not _claim(journal, _key(signature)):
         return ""
-    query = {"project": repo.project, "query": signature, "limit": 1, "session_ref": ref}
-    reply = client.call("/context", query, time_limits.KNOWN_ERROR_SECONDS)
-    return bounded(str(reply["text"])) if reply.get("notes") and reply.get("weak") is False else ""
+    search = routes.find_context({"project": repo.project, "query": signature, "limit": 1, "session_ref": ref})
+    reply = client.call(search, time_limits.KNOWN_ERROR_SECONDS)
+    return bounded(reply["text"]) if reply.get("notes") and reply.get("weak") is False else ""
 
 
 def _visited_folders(event: CommandRan) -> list[str] | None:

@@ -20,6 +20,11 @@ from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.limits import BRIEF_TOKENS
 from cully.shared.parts import render
 from cully.shared.text import estimated_tokens, shorten
+from cully.shared.wire import routes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cully.shared.wire.activity import BriefQuery
 
 _CAUSE_CHARS = 300
 _MOST_READ_OFFLINE = 50
@@ -43,13 +48,15 @@ def _brief(client: SessionClient) -> Answer | None:
     cache = BriefCache(client.sign_in, repo.project)
     client.deliver_queue()
     unfinished = Unfinished(client.sign_in, repo, client.ref)
-    session = {} if client.is_probe else {"session": client.report(repo), "earlier": unfinished.reports()}
+    asked: BriefQuery = {"project": repo.project}
+    if not client.is_probe:
+        asked |= {"session": client.report(repo), "earlier": unfinished.reports()}
     # An agent reads its instruction files anew at each start, and a compaction ends what its files had brought.
     watch = WatchedPaths(client.ref)
     watch.begin(repo.root)
     watch.loaded = loaded_digests(client.agent, repo.root, client.folder)
     try:
-        reply = client.fetch("/brief", {"project": repo.project, "loaded": watch.loaded} | session)
+        reply = client.fetch(routes.get_brief, asked | {"loaded": watch.loaded})
     except CullyError as error:
         hook_log.fault(client.agent, "brief", error)
         with contextlib.suppress(OSError):
@@ -63,16 +70,16 @@ def _brief(client: SessionClient) -> Answer | None:
     bounded(render(brief))
     try:
         cache.keep(brief, notes)
-        unfinished.remember(reply.get("covered", []))
+        unfinished.remember(reply["covered"])
         if not client.is_probe:
-            watch.wait_for(reply.get("watch"))
+            watch.wait_for(reply["watch"])
             watch.save()
-        if reply.get("project", repo.project) != repo.project and not client.is_probe:
+        if reply["project"] != repo.project and not client.is_probe:
             # The brief tells the model to use the server's name.
             client.journal.add("alias", project=repo.project, of=reply["project"])
     except OSError as error:
         hook_log.fault(client.agent, "brief", error)
-    text = _reminder(reply.get("sign_in_by")) + client.with_freshness(brief, notes, repo)
+    text = _reminder(reply["sign_in_by"]) + client.with_freshness(brief, notes, repo)
     return Answer(context=text + queue_notice(client.queue, repo.project, BRIEF_TOKENS - estimated_tokens(text)))
 
 

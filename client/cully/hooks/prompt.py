@@ -17,11 +17,12 @@ from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
 from cully.shared.parts import render
 from cully.shared.text import estimated_tokens
+from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
+    from cully.shared.wire.activity import PromptQuery
+    from cully.shared.wire.notes import Note
     from cully.shared.wire.parts import Part
 
 
@@ -33,7 +34,7 @@ def on_prompt(client: SessionClient, prompt: str) -> Answer | None:
     watch = WatchedPaths(client.ref)
     if watch.root != repo.root:
         watch.begin(repo.root)
-    search = {}
+    asked: PromptQuery = {"session": client.report(repo)}
     if _may_push(client.agent, repo.root):
         from cully.hooks.prompt_query import query_of
 
@@ -41,9 +42,9 @@ def on_prompt(client: SessionClient, prompt: str) -> Answer | None:
         if query or named:
             # No tool call brought the cards for a subagent's edits, or for those made while the server was away.
             watch.touch(watch.waited_for(repo.own_paths(client.journal.edited_paths(after="compact"))))
-            search = {"query": query, **_files(client, repo, watch, named)}
+            asked = _with_files(asked | {"query": query}, client, repo, watch, named)
     try:
-        text = _ask(client, repo, watch, search)
+        text = _ask(client, repo, watch, asked)
     except CullyError as error:
         hook_log.fault(client.agent, "prompt", error)
         if isinstance(error, TooSlow):
@@ -72,7 +73,7 @@ def on_files(agent: str, ref: str, journal: Journal, folder: str, paths: list[st
         if client.backoff.is_resting():
             return None
         watch.loaded = None  # the file may have brought its folder's instructions
-        text = _ask(client, repo, watch, _files(client, repo, watch, []))
+        text = _ask(client, repo, watch, _with_files({"session": client.report(repo)}, client, repo, watch, []))
     return Answer(context=text) if text else None
 
 
@@ -89,35 +90,33 @@ def _own(repo: Repo, paths: list[str]) -> list[str]:
     return repo.own_paths([os.path.join(repo.root, path) for path in dict.fromkeys(paths)])
 
 
-def _files(client: SessionClient, repo: Repo, watch: WatchedPaths, named: list[str]) -> "dict[str, Any]":
+def _with_files(
+    asked: "PromptQuery", client: SessionClient, repo: Repo, watch: WatchedPaths, named: list[str]
+) -> "PromptQuery":
     if watch.loaded is None:
         from cully.hooks.loaded_instructions import loaded_digests
 
         watch.loaded = loaded_digests(client.agent, repo.root, client.folder, watch.touched)
-    return {"paths": _own(repo, [*watch.touched, *named]), "loaded": watch.loaded}
+    return asked | {"paths": _own(repo, [*watch.touched, *named]), "loaded": watch.loaded}
 
 
-def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, search: "dict[str, Any]") -> str:
-    report = client.report(repo)
+def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, asked: "PromptQuery") -> str:
     read_offline = last(client.journal.entries(), "cached").get("notes", [])
     reply = client.fetch(
-        "/prompt",
-        {"session": report, "cached": read_offline, **search},
-        time_limits.PROMPT_SECONDS,
-        until_passed_on=True,
+        routes.at_prompt, asked | {"cached": read_offline}, time_limits.PROMPT_SECONDS, until_passed_on=True
     )
-    client.told(report)
-    withdrawn = reply.get("withdrawn", [])
-    news = _within(BRIEF_TOKENS, client, repo, reply["parts"], reply.get("notes", []))
+    client.told(asked["session"])
+    withdrawn = reply["withdrawn"]
+    news = _within(BRIEF_TOKENS, client, repo, reply["parts"], reply["notes"])
     named, told = reply["named"] if news else [], []
     for note in (note for note in read_offline if note in withdrawn):
         longer = news if note in named else f"{news}\n{_notice(note)}".lstrip()
         if estimated_tokens(longer) <= BRIEF_TOKENS:  # else at the next prompt
             news = longer
             told.append(note)
-    pack = _within(PUSH_TOKENS, client, repo, reply["pack_parts"], reply.get("notes", []))
+    pack = _within(PUSH_TOKENS, client, repo, reply["pack_parts"], reply["notes"])
     with contextlib.suppress(OSError):
-        watch.wait_for(reply.get("watch"))
+        watch.wait_for(reply["watch"])
         watch.save()
         if told:
             client.journal.add("cached", notes=[note for note in read_offline if note not in told])
@@ -125,7 +124,7 @@ def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, search: "dict[s
     return "\n".join(filter(None, [news, pack]))
 
 
-def _within(tokens: int, client: SessionClient, repo: Repo, parts: "list[Part]", notes: "list[dict[str, Any]]") -> str:
+def _within(tokens: int, client: SessionClient, repo: Repo, parts: "list[Part]", notes: "list[Note]") -> str:
     """Whole or not at all: a cut could leave stored text unquoted, or turn a rule's meaning."""
     text = render(parts)
     if estimated_tokens(text) > tokens:

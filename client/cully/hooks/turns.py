@@ -12,6 +12,7 @@ from cully.shared.errors import CullyError, TokenRefused, Unreachable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.local.jsonl import Entry
+    from cully.shared.wire.notes import Turn
 
 _LEAST_SECONDS = 0.05
 # Bounds the time that masking takes. This first cut lies far from the parts that are sent.
@@ -36,6 +37,7 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
     from cully.session.repos import repo_of
     from cully.shared.masking import mask_secrets
     from cully.shared.text import estimated_tokens, plain_text, without_middle
+    from cully.shared.wire import routes
 
     entries = journal.entries()
     if estimated_tokens(event.reply[:1_000]) < limits.TURN_LEAST_TOKENS or _is_said_again(entries, event):
@@ -50,7 +52,7 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
     check_project_keys(repo.root)
     safe = mask_secrets(plain_text(without_middle(event.reply, _MASKED_CHARS)))[0]
     models = [event.model, *(entry.get("model") for entry in reversed(entries)), agent]
-    turn = {
+    turn: Turn = {
         "project": repo.project,
         "reply": without_middle(safe, limits.TURN_REPLY_CHARS),
         "model": next(model for model in models if model and isinstance(model, str))[: limits.KEY_CHARS],
@@ -59,7 +61,7 @@ def _send(agent: str, ref: str, journal: Journal, event: Stopped | Replied, ends
     seconds = ends - time.monotonic()
     if seconds >= _LEAST_SECONDS and not client.backoff.is_resting():
         try:
-            client.call("/turns", turn, seconds)
+            client.call(routes.capture_turn(turn), seconds)
         except (Unreachable, TokenRefused):
             client.backoff.failed()
         else:

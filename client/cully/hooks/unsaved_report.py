@@ -24,6 +24,7 @@ def report_unsaved_work(hook: Hook, folder: str) -> None:
 def _report(client: "SessionClient") -> None:
     """So that it follows the member to another machine. On this one the journal is enough."""
     from cully.session.repos import working_repo
+    from cully.shared.wire import routes
 
     repo = working_repo(client.enablement(), client.folder, client.journal.edited_paths())
     client.arrive(repo)
@@ -33,7 +34,7 @@ def _report(client: "SessionClient") -> None:
     if not report["unsaved"] or client.has_told(report):
         return
     try:
-        client.call("/sessions", report, time_limits.UNSAVED_REPORT_SECONDS)
+        client.call(routes.report_session(report), time_limits.UNSAVED_REPORT_SECONDS)
     except CullyError:
         client.backoff.failed()  # the next prompt or start sends it, and records a fault if it cannot
     else:

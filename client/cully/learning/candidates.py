@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from cully.cards.drafts import Card
 from cully.learning.excerpts import Excerpt
 from cully.learning.questions import Finding, as_task
 from cully.session.transcripts import Record
 from cully.shared import limits
 from cully.shared.cards import stored_text
 from cully.shared.text import shorten
+from cully.shared.wire.notes import Note
 
 _SENTENCE_CHARS = 300
 # About twelve words, or twenty CJK characters. Shorter runs are mostly the names of commands and files.
@@ -16,12 +16,13 @@ _QUOTATION_BYTES = 60
 
 
 def notes_for(
-    finding: Finding, batch: Sequence[Excerpt], cards: Sequence[Card], model: str, *, style: bool
+    finding: Finding, batch: Sequence[Excerpt], cards: Sequence[Note], model: str, *, style: bool
 ) -> list[Record]:
     """One for each session that shows it: the server folds them into one card and its sightings."""
     cited = [excerpt for number, excerpt in enumerate(batch, 1) if number in finding.excerpts]
     if 1 <= finding.repeats <= len(cards):
-        content = {name: cards[finding.repeats - 1][name] for name in ("type", "summary")}
+        known = cards[finding.repeats - 1]
+        content: Record = {"type": known["type"], "summary": known["summary"]}
     else:
         content = _own_content(finding, batch) | {"type": "style" if style else finding.type}
     if len(cited) < (2 if style else 1) or not any(map(str.isalnum, content["summary"])):

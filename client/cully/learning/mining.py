@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import cast
 
 from cully.cards.server_cards import ServerCards
 from cully.learning import questions
@@ -19,6 +20,8 @@ from cully.remote.api import Api
 from cully.remote.enablement import Enablement
 from cully.session.transcripts import Record
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
+from cully.shared.wire import routes
+from cully.shared.wire.notes import NewNote
 
 # More of them in a row speak of the model, not of the excerpts, and would use up the day's calls.
 _MOST_BAD_ANSWERS = 3
@@ -136,7 +139,7 @@ class Mine:
             if not scope.still_allows(note["project"], folder):
                 continue
             try:
-                saved = api.call("POST", "/notes", expect="id", body=note)
+                saved = api.call(routes.save_note(cast("NewNote", note)))
             except _ENDS_THE_RUN:
                 raise
             except CullyError as error:
@@ -145,4 +148,4 @@ class Mine:
             self.jobs.delivered(number)
             new = saved["saved"] == "created" or outcome.cards.get(saved["id"], {}).get("new", False)
             shown = ("id", "project", "type", "status", "visibility", "summary", "sightings")
-            outcome.cards[saved["id"]] = {name: saved[name] for name in shown} | {"new": new}
+            outcome.cards[saved["id"]] = {name: saved.get(name) for name in shown} | {"new": new}

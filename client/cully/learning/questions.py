@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from cully.cards.drafts import Card
 from cully.learning.excerpts import USER, Excerpt
 from cully.shared.cards import MOST_OCCASIONS, stored_text
 from cully.shared.text import shorten
+from cully.shared.wire.notes import Note
 
 MOST_FINDINGS = 6
 ANSWER_TOKENS = 1_500
@@ -68,11 +68,11 @@ def as_task(when: Sequence[str]) -> str | None:
     return "\n".join(filter(None, lines)) or None
 
 
-def nearest_cards(cards: Iterable[Card], texts: Sequence[str]) -> list[Card]:
+def nearest_cards(cards: Iterable[Note], texts: Sequence[str]) -> list[Note]:
     """Those that share the most words with one text. Rejected ones count too, or they would come back reworded."""
     said = [_words(text) for text in texts]
 
-    def nearness(card: Card) -> tuple[float, int]:
+    def nearness(card: Note) -> tuple[float, int]:
         words = _words(card["summary"])
         return max(len(words & each) for each in said) / (len(words) + 1), card["sightings"]
 
@@ -80,7 +80,7 @@ def nearest_cards(cards: Iterable[Card], texts: Sequence[str]) -> list[Card]:
     return sorted(known, key=nearness, reverse=True)[:_MOST_CARDS]
 
 
-def question(batch: Sequence[Excerpt], cards: Sequence[Card], *, style: bool) -> str:
+def question(batch: Sequence[Excerpt], cards: Sequence[Note], *, style: bool) -> str:
     known = [f"Card {number}: {shorten(card['summary'], _CARD_CHARS)}" for number, card in enumerate(cards, 1)]
     excerpts = [
         f"Excerpt {number} ({excerpt.signal}):\n{shown(excerpt, style=style)}"

@@ -16,9 +16,19 @@ from cully.shared.text import age, estimated_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Sequence
+    from typing import TypedDict
 
+    from cully.shared.wire.notes import Note
     from cully.shared.wire.parts import Part
+
+    class Kept(TypedDict):
+        id: str
+        revision: int
+        project: str
+        commit: str | None
+        files: list[str]
+
 
 _KEPT_SECONDS = 30 * 86_400
 _MOST_BRIEFS = 200
@@ -30,13 +40,13 @@ class BriefCache:
         self._project = project
         self._path = sign_in.project_path("briefs", project)
 
-    def keep(self, parts: "list[Part]", notes: "list[dict[str, Any]]") -> None:
-        kept = [{name: note.get(name) for name in ("id", "revision", "project", "commit", "files")} for note in notes]
+    def keep(self, parts: "list[Part]", notes: "Sequence[Note]") -> None:
+        kept = [{name: note[name] for name in ("id", "revision", "project", "commit", "files")} for note in notes]
         lasting = [part for part in parts if part["kind"] != "unfinished"]
         write_private(self._path, json.dumps({"parts": lasting, "notes": kept}), durable=False)
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
 
-    def instead_of_the_server(self, room: int) -> "tuple[list[Part], list[dict[str, Any]]]":
+    def instead_of_the_server(self, room: int) -> "tuple[list[Part], list[Kept]]":
         """The brief and its notes. The last notes give way until it fits in `room` estimated tokens."""
         parts, notes, kept_at = _read(self._path)
         if not parts:
@@ -104,7 +114,7 @@ def _remove(path: str) -> None:
         os.unlink(path)
 
 
-def _read(path: str) -> "tuple[list[Part], list[dict[str, Any]], float]":
+def _read(path: str) -> "tuple[list[Part], list[Kept], float]":
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as file:
         kept = json.load(file)
         return kept["parts"], kept["notes"], os.fstat(file.fileno()).st_mtime

@@ -7,21 +7,23 @@ import re
 import sys
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from urllib.parse import quote, urlsplit
 
 from cully.local import brief_cache
 from cully.local.credentials import SignIn, current_sign_in
 from cully.local.tls import certificate_fix, plain_http_warning
+from cully.shared import error_codes
 from cully.shared.addresses import is_loopback
 from cully.shared.cached import OUTDATED_HEADER
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
 from cully.shared.text import one_line
+from cully.shared.wire.call import Call
 
 if TYPE_CHECKING:
     import httpx2
 
-Reply = dict[str, Any]
+Reply = TypeVar("Reply")
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 120
@@ -55,17 +57,17 @@ def warn_of_plain_http(url: str) -> None:
         print(f"Warning: {one_line(warning)}", file=sys.stderr)
 
 
-def note_path(note_id: str) -> str:
+def id_in_path(note_id: str) -> str:
     # Anything else, such as a slash or two dots, would name another route.
     if not re.fullmatch(r"[\w-]+", note_id.strip()):
         raise CullyError(f"'{note_id}' is not a note's id.", "`cully list` shows the ids.")
-    return f"/notes/{note_id.strip()}"
+    return note_id.strip()
 
 
-def member_path(collection: str, name: str) -> str:
+def member_in_path(name: str) -> str:
     if not re.fullmatch(r"\w[^/]*", name.strip()):
         raise CullyError(f"'{name}' is not a member's name.", "`cully admin member list` shows the names.")
-    return f"/{collection}/{quote(name.strip(), safe='')}"
+    return quote(name.strip(), safe="")
 
 
 def given(**fields: object) -> dict[str, Any]:
@@ -114,38 +116,24 @@ class Api:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def call(
-        self,
-        method: str,
-        path: str,
-        *,
-        expect: str,
-        body: object = None,
-        query: Reply | None = None,
-        headers: Mapping[str, str] | None = None,
-    ) -> Reply:
-        """The JSON reply. `expect` is a field of it, which tells Cully from another program on that port."""
-        reply = _json_object(self.send(method, path, body=body, query=query, headers=headers))
-        if expect not in reply:
-            raise self.not_cully()
-        return reply
+    def call(self, call: Call[Reply], *, headers: Mapping[str, str] | None = None) -> Reply:
+        return self._reply(call, self.send(call, headers=headers))
 
-    def send(
-        self,
-        method: str,
-        path: str,
-        *,
-        body: object = None,
-        query: Mapping[str, Any] | None = None,
-        headers: Mapping[str, str] | None = None,
-    ) -> "httpx2.Response":
+    def call_or_nothing(self, call: Call[Reply]) -> Reply | None:
+        """For a route that answers 204 when it has nothing to say."""
+        response = self.send(call)
+        return self._reply(call, response) if response.content else None
+
+    def send(self, call: Call[Reply], *, headers: Mapping[str, str] | None = None) -> "httpx2.Response":
         import httpx2
 
+        asked = None if call.asked is None else given(**call.asked)
+        query, body = (asked, None) if call.method == "GET" else (None, asked)
         headers = {**(headers or {}), **({} if self._anonymous else brief_cache.cached_header(self._sign_in))}
         try:
             response = self._client.request(
-                method,
-                f"{self.url}/api/v1{path}",
+                call.method,
+                f"{self.url}/api/v1{call.path}",
                 params=query,
                 content=None if body is None else encoded(body),
                 headers={**({} if body is None else {"Content-Type": "application/json"}), **headers},
@@ -170,6 +158,11 @@ class Api:
             raise self._refusal(response)
         return response
 
+    def _reply(self, call: Call[Reply], response: "httpx2.Response") -> Reply:
+        if call.expect not in (reply := _json_object(response)):
+            raise self.not_cully()
+        return cast("Reply", reply)
+
     def not_cully(self) -> CullyError:
         return CullyError(
             f"{self.url} does not answer as a Cully server.",
@@ -185,12 +178,12 @@ class Api:
             return f"Start it with `cully serve`. Its data is in {self._sign_in.data_dir}."
         return "Check the address and your network, and that the server is running."
 
-    def _token_refused(self, detail: str) -> TokenRefused:
-        kind, why = (TokenUnknown, "") if "does not accept" in detail else (TokenRefused, f" {detail}")
+    def _token_refused(self, detail: str, code: str | None) -> TokenRefused:
+        kind, why = (TokenUnknown, "") if code == error_codes.TOKEN_UNKNOWN else (TokenRefused, f" {detail}")
         fix = f"Run `cully login {self.url}` to sign in again"
         if os.environ.get("CULLY_TOKEN", "").strip() == self._sign_in.token:
             fix = f"Correct CULLY_TOKEN, or unset it and run `cully login {self.url}`"
-        return kind(f"The server at {self.url} does not accept this token.{why}", f"{fix}.")
+        return kind(f"The server at {self.url} does not accept this token.{why}", f"{fix}.", code)
 
     def _refusal(self, response: "httpx2.Response") -> CullyError:
         status = response.status_code
@@ -202,9 +195,9 @@ class Api:
         problem = _json_object(response)
         if "detail" in problem and "problem+json" in response.headers.get("content-type", ""):
             if status == 401 and not self._anonymous:
-                return self._token_refused(str(problem["detail"]))
+                return self._token_refused(str(problem["detail"]), problem.get("code"))
             kind = Unreachable if status == 503 else CullyError
-            return kind(str(problem["detail"]), str(problem.get("hint") or ""))
+            return kind(str(problem["detail"]), str(problem.get("hint") or ""), problem.get("code"))
         if status >= 500 or status in (413, 429):
             return (Unreachable if status > 500 else CullyError)(
                 f"{self.url} answered {status} {response.reason_phrase}.",
@@ -213,7 +206,7 @@ class Api:
         return self.not_cully()
 
 
-def _json_object(response: "httpx2.Response") -> Reply:
+def _json_object(response: "httpx2.Response") -> dict[str, Any]:
     with contextlib.suppress(ValueError):
         if isinstance(reply := response.json(), dict):
             return reply

@@ -9,10 +9,12 @@ from cully.local.credentials import SignIn, current_sign_in
 from cully.local.git.checkout import Checkout, declared_project, find_checkout, local_name
 from cully.local.rule_files import Names, read_rules, write_rules
 from cully.remote import transport
+from cully.shared import error_codes
 from cully.shared.errors import CullyError
 from cully.shared.projects import is_remote, normalise_project
 from cully.shared.rules import EVERYWHERE as EVERYWHERE
 from cully.shared.rules import is_enabled, matches, rule_for
+from cully.shared.wire import routes
 
 _PERSONS_SECONDS = 5
 _ANSWER_HOLDS_SECONDS = 60
@@ -82,7 +84,7 @@ class Enablement:
         names = self._asked(names_in(folder), 0)
         return names.restricted or names.disabled(self.rules) or names.all[0]
 
-    def refusal(self, project: object, folder: str) -> str | None:
+    def refusal(self, project: object, folder: str) -> CullyError | None:
         """Why a call from `folder` that names `project` must not reach the server, if it must not."""
         try:
             name = normalise_project(str(project))
@@ -97,11 +99,15 @@ class Enablement:
             return _not_enabled(names.disabled(self.rules) or names.own[0])
         if here and means_here:
             if names.restricted and name != here and [each for each in names.all if each.endswith(name)] != [here]:
-                return f"This repository's project is {here}, which is restricted, so nothing was sent. Use that name."
+                return CullyError(
+                    f"This repository's project is {here}, which is restricted, so nothing was sent.", "Use that name."
+                )
             if name != here and is_remote(name) and not self.allows(name):
-                return f"This repository's project is {here}, not {name}, so nothing was sent. Use that name."
+                return CullyError(
+                    f"This repository's project is {here}, not {name}, so nothing was sent.", "Use that name."
+                )
             if len(names.all) > 1 and not names.answered:
-                return UNSETTLED
+                return CullyError(UNSETTLED, code=error_codes.PROJECT_UNSETTLED)
         return _not_enabled(name) if name != here and is_remote(name) and not self.allows(name) else None
 
     def _where_on(self, names: Names, holds_seconds: float) -> Names:
@@ -125,7 +131,7 @@ class Enablement:
     def ask(self, names: Names) -> Names:
         """With the server's word on which of them is restricted."""
         reply = transport.call(
-            self._sign_in, "/projects/choose", {"names": names.all}, agent="cully", seconds=self._seconds
+            self._sign_in, routes.choose_project({"names": names.all}), agent="cully", seconds=self._seconds
         )
         if reply.get("restricted", "") not in (None, *names.all):
             raise transport.Unreachable(
@@ -158,8 +164,8 @@ def before_connecting() -> None:
         transport.send_rules(sign_in, ends - time.monotonic())
 
 
-def _not_enabled(name: str) -> str:
-    return (
-        f"Cully is not enabled for {name}, so nothing was sent. "
-        f"Do not retry under another name; the user can switch it on with `cully enable {name}`."
+def _not_enabled(name: str) -> CullyError:
+    return CullyError(
+        f"Cully is not enabled for {name}, so nothing was sent.",
+        f"Do not retry under another name; the user can switch it on with `cully enable {name}`.",
     )

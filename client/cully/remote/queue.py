@@ -11,13 +11,17 @@ from cully.local.home import write_private
 from cully.remote import queued_project, transport
 from cully.remote.enablement import Enablement
 from cully.remote.queued_turns import TurnQueue
-from cully.shared import limits
+from cully.shared import error_codes, limits
 from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from cully.shared.wire.activity import SessionReport
+    from cully.shared.wire.call import Call
 
 QUEUED = (
     "Cully's server cannot be reached, so the note is queued, not saved. It will be sent once the server is back: "
@@ -62,7 +66,7 @@ class Queue:
         note: "dict[str, Any]",
         *,
         agent: str,
-        session: "dict[str, Any] | None" = None,
+        session: "SessionReport | None" = None,
         call_id: str | None = None,
         folder: str = ".",
         is_capture: bool = False,
@@ -151,11 +155,11 @@ class Queue:
         agent = str(entry.get("agent"))
         call_id = usable_call_id(entry.get("call_id") or os.path.basename(path).removesuffix(".json"))
 
-        def save(note: "dict[str, Any]") -> None:
+        def save(note: "Any") -> None:
+            route: Call[Any] = routes.capture(note) if entry.get("capture") else routes.save_note(note)
             transport.call(
                 self._sign_in,
-                "/conversations" if entry.get("capture") else "/notes",
-                note,
+                route,
                 agent=agent,
                 seconds=ends - time.monotonic(),
                 call_id=call_id,
@@ -168,12 +172,15 @@ class Queue:
             if entry.get("session"):
                 with contextlib.suppress(transport.Refused):
                     transport.call(
-                        self._sign_in, "/sessions", entry["session"], agent=agent, seconds=ends - time.monotonic()
+                        self._sign_in,
+                        routes.report_session(entry["session"]),
+                        agent=agent,
+                        seconds=ends - time.monotonic(),
                     )
             try:
                 save(entry["note"])
             except transport.Refused as refusal:
-                if not (refusal.message.startswith("`date`") and "in the future" in refusal.message):
+                if refusal.code != error_codes.FUTURE_DATE:
                     raise
                 # This machine's clock was days ahead, so the server dates the note.
                 save(entry["note"] | {"date": None})

@@ -9,11 +9,13 @@ from cully.local.credentials import SignIn
 from cully.local.home import write_private
 from cully.remote import transport
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+
+    from cully.shared.wire.notes import Turn
 
 MOST_TURNS = 1_000
 _SECONDS = 10
@@ -25,7 +27,7 @@ class TurnQueue:
     def __init__(self, sign_in: SignIn, owner: str = "hooks") -> None:
         self._folder = sign_in.member_path("turns", owner)
 
-    def add(self, turn: "dict[str, Any]", agent: str, origins: list[str]) -> None:
+    def add(self, turn: "Turn", agent: str, origins: list[str]) -> None:
         """`turn` is masked already. `origins` are the names of the repositories that it may speak of."""
         if len(self.waiting()) >= MOST_TURNS:
             raise CullyError(f"{MOST_TURNS:,} turns are queued already, so this one is lost.", "Run `cully status`.")
@@ -46,7 +48,7 @@ class TurnQueue:
                     entry = json.load(file)
                 if any(map(is_off, entry["origins"])):
                     raise transport.Refused("Cully was switched off after this turn was queued.")
-                transport.call(sign_in, "/turns", entry["turn"], agent=entry["agent"], seconds=_SECONDS)
+                transport.call(sign_in, routes.capture_turn(entry["turn"]), agent=entry["agent"], seconds=_SECONDS)
             except (transport.Refused, ValueError, LookupError, TypeError):
                 os.replace(path, path.removesuffix(".json") + ".refused")
             else:

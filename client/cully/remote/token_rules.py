@@ -10,7 +10,10 @@ from cully.local.home import write_private
 from cully.local.rule_files import rules_for_the_server
 from cully.shared.digest import sha256_hex
 
-PATH = "/tokens/enablement"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cully.shared.wire.identity import EnablementRule, TokenEnablement
+
 # A server that was restored from a backup has older rules, and does not say so.
 _TRUSTED_SECONDS = 3_600
 _AFTER_A_REFUSAL_SECONDS = 60
@@ -23,8 +26,10 @@ def has_own_agent_token(sign_in: SignIn) -> bool:
 
 class TokenRules:
     def __init__(self, sign_in: SignIn) -> None:
-        rules = [{"pattern": pattern, "enabled": on} for pattern, on in rules_for_the_server(sign_in)]
-        self.body = {"token_sha256": _digest(sign_in.agent_token), "rules": rules}
+        rules: list[EnablementRule] = [
+            {"pattern": pattern, "enabled": on} for pattern, on in rules_for_the_server(sign_in)
+        ]
+        self.body: TokenEnablement = {"token_sha256": _digest(sign_in.agent_token), "rules": rules}
         self._mark = _digest(json.dumps([self.body, sign_in.token]))
         self._path = sign_in.member_path("rules-sent")
 

@@ -8,15 +8,18 @@ import time
 from cully.local import brief_cache
 from cully.local.credentials import SignIn
 from cully.remote import token_rules
+from cully.shared import error_codes
 from cully.shared.addresses import is_loopback
 from cully.shared.cached import OUTDATED_HEADER
 from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.errors import Unreachable as Unreachable
+from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from http.client import HTTPConnection
-    from typing import Any
+
+    from cully.shared.wire.call import Call, Reply
 
 CALL_ID_HEADER = "Idempotency-Key"
 _MOST_REPLY_BYTES = 4 * 1024 * 1024
@@ -33,7 +36,7 @@ class Paused(Unreachable):
 def away(url: str, status: int, content: bytes) -> Unreachable:
     try:
         problem = json.loads(content) if status == 503 else {}
-        return Paused(str(problem["detail"]), str(problem["hint"]))
+        return Paused(str(problem["detail"]), str(problem["hint"]), problem.get("code"))
     except (ValueError, LookupError, TypeError):
         return Unreachable(f"The server at {url} answered {status}.", "Run `cully status`.")
 
@@ -45,8 +48,9 @@ def send_rules(sign_in: SignIn, seconds: float) -> None:
     rules = token_rules.TokenRules(sign_in)
     if rules.are_due():
         rules.forget()
-        path, body = f"/api/v1{token_rules.PATH}", json.dumps(rules.body).encode()
-        status, content = _exchange(sign_in, sign_in.token, "POST", path, body, agent="cully", seconds=seconds)
+        route = routes.set_token_enablement(rules.body)
+        path, body = f"/api/v1{route.path}", json.dumps(route.asked).encode()
+        status, content = _exchange(sign_in, sign_in.token, route.method, path, body, agent="cully", seconds=seconds)
         if status in (502, 503, 504):
             raise away(sign_in.url, status, content)
         rules.answered(accepted=status == 204)
@@ -121,20 +125,19 @@ class Refused(CullyError):
 
 def call(
     sign_in: SignIn,
-    path: str,
-    body: object,
+    route: "Call[Reply]",
     *,
     agent: str,
     seconds: float,
     call_id: str | None = None,
     as_person: bool = False,
-) -> "dict[str, Any]":
-    """A call under `/api/v1`: a POST, or a GET when there is no body. One with a `call_id` takes effect once."""
-    method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+) -> "Reply":
+    """A call under `/api/v1` that has no query. One with a `call_id` takes effect once."""
+    data = None if route.asked is None else json.dumps(route.asked).encode()
     token = sign_in.token if as_person else sign_in.agent_token or sign_in.token
     once = {CALL_ID_HEADER: call_id} if call_id else None
     status, content = request(
-        sign_in, token, method, f"/api/v1{path}", data, agent=agent, seconds=seconds, headers=once
+        sign_in, token, route.method, f"/api/v1{route.path}", data, agent=agent, seconds=seconds, headers=once
     )
     try:
         reply = {} if status == 204 else json.loads(content)
@@ -142,17 +145,21 @@ def call(
         reply = None
     if status == 401:
         raise TokenRefused(
-            f"The sign-in to {sign_in.url} has expired or was ended.", f"Run `cully login {sign_in.url}`."
+            f"The sign-in to {sign_in.url} has expired or was ended.",
+            f"Run `cully login {sign_in.url}`.",
+            reply.get("code") if isinstance(reply, dict) else None,
         )
     if isinstance(reply, dict) and status < 300:
-        return reply
+        return reply  # type: ignore[return-value]
     if isinstance(reply, dict) and status in (400, 403, 404, 409, 413) and "hint" in reply:
-        raise Refused(str(reply.get("detail")), str(reply["hint"]))
+        raise Refused(str(reply.get("detail")), str(reply["hint"]), reply.get("code"))
     if status == 500 and isinstance(reply, dict) and "hint" in reply:
-        raise Failed(f"The server at {sign_in.url} failed on this call.", "Its log has the cause.")
+        raise Failed(f"The server at {sign_in.url} failed on this call.", "Its log has the cause.", error_codes.FAILED)
     if status == 413:
         raise Refused(
-            f"A proxy in front of {sign_in.url} takes no request of this size.", "Ask its admin to allow 1 MB."
+            f"A proxy in front of {sign_in.url} takes no request of this size.",
+            "Ask its admin to allow 1 MB.",
+            error_codes.TOO_LARGE,
         )
     raise away(sign_in.url, status, content)
 

@@ -18,9 +18,16 @@ from cully.shared.parts import note_ids, render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable, Sequence
+    from typing import Any, TypeVar
 
+    from cully.local.git.freshness import Placed
+    from cully.shared.wire.activity import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved
+    from cully.shared.wire.call import Call, Reply
     from cully.shared.wire.parts import Part
+
+    Asked = TypeVar("Asked", BriefQuery, PromptQuery)
+    Told = TypeVar("Told", Brief, PromptReply)
 
 _ALL_THAT_IS_LEFT = float("inf")
 _MOST_MISSED = 20
@@ -43,38 +50,45 @@ class SessionClient:
                 note_where_off(self.journal, self.enablement(), self.folder, repo)
                 record_location(self.journal, member_key(self.sign_in), self.agent, repo)
 
-    def report(self, repo: Repo) -> "dict[str, Any]":
+    def report(self, repo: Repo) -> "SessionReport":
         entries = owned(self.journal.entries())
         edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
         return repo.report(self.agent, self.ref, list(edited)) | {"unsaved": unsaved_work(entries, repo)}
 
-    def told(self, report: "dict[str, Any]") -> None:
+    def told(self, report: "SessionReport") -> None:
         """The server has heard of this unsaved work."""
         if report["unsaved"] and not self.has_told(report):
             with contextlib.suppress(OSError):
-                self.journal.add("told", **_mark(report))
+                self.journal.add("told", **_mark(report["unsaved"]))
 
-    def has_told(self, report: "dict[str, Any]") -> bool:
-        return _mark(report).items() <= last(self.journal.entries(), "told").items()
+    def has_told(self, report: "SessionReport") -> bool:
+        work = report["unsaved"]
+        return work is not None and _mark(work).items() <= last(self.journal.entries(), "told").items()
 
-    def call(self, path: str, body: object, seconds: float = _ALL_THAT_IS_LEFT) -> "dict[str, Any]":
+    def call(self, route: "Call[Reply]", seconds: float = _ALL_THAT_IS_LEFT) -> "Reply":
         seconds = min(seconds, self._ends - time.monotonic())
-        return transport.call(self.sign_in, path, body, agent=self.agent, seconds=seconds)
+        return transport.call(self.sign_in, route, agent=self.agent, seconds=seconds)
 
     def fetch(
-        self, path: str, body: "dict[str, Any]", seconds: float = _ALL_THAT_IS_LEFT, *, until_passed_on: bool = False
-    ) -> "dict[str, Any]":
+        self,
+        route: "Callable[[Asked], Call[Told]]",
+        body: "Asked",
+        seconds: float = _ALL_THAT_IS_LEFT,
+        *,
+        until_passed_on: bool = False,
+    ) -> "Told":
         """A call whose text the server counts as delivered. It hears of each whose answer never arrived.
 
         With `until_passed_on` the call counts as missed until `passed_on()`, whatever ends the hook before that.
         """
         entries = self.journal.entries()
-        number, missed = int.from_bytes(os.urandom(4)) >> 1, last(entries, "missed").get("calls", [])
+        number = int.from_bytes(os.urandom(4)) >> 1
+        missed: list[int] = last(entries, "missed").get("calls", [])
         if until_passed_on:
             self._note_missed(add=number)
         try:
             reply = self.call(
-                path, body | {"call": number, "missed": missed, "compactions": compactions(entries)}, seconds
+                route(body | {"call": number, "missed": missed, "compactions": compactions(entries)}), seconds
             )
             if not isinstance(reply.get("parts"), list):
                 raise Unreachable(
@@ -109,7 +123,7 @@ class SessionClient:
         except OSError as error:
             hook_log.fault(self.agent, "queue", error)
 
-    def with_freshness(self, parts: "list[Part]", notes: "list[dict[str, Any]]", repo: Repo) -> str:
+    def with_freshness(self, parts: "list[Part]", notes: "Sequence[Placed]", repo: Repo) -> str:
         shown = note_ids(parts)
         if not (notes := [note for note in notes if note["id"] in shown]):
             return render(parts)
@@ -127,5 +141,5 @@ class SessionClient:
                 self.journal.add("missed", calls=calls if add is None else [*calls[: _MOST_MISSED - 1], add])
 
 
-def _mark(report: "dict[str, Any]") -> "dict[str, Any]":
-    return {name: report["unsaved"][name] for name in ("worked_at", "ended")}
+def _mark(work: "Unsaved") -> "dict[str, Any]":
+    return {"worked_at": work["worked_at"], "ended": work["ended"]}

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from cully.local.jsonl import Entry
+    from cully.shared.wire.activity import SessionReport
 
 _KEPT_SECONDS = UNFINISHED_DAYS * 86_400
 _MOST_SESSIONS = 5
@@ -38,7 +39,7 @@ class Unfinished:
         self._before = self._remembered()
         self._known = self._survey()
 
-    def reports(self) -> "list[dict[str, Any]]":
+    def reports(self) -> "list[SessionReport]":
         """The latest first."""
         oldest = time.time() - _KEPT_SECONDS
         left = [
@@ -55,7 +56,9 @@ class Unfinished:
         """The brief's section, for when the server cannot write it."""
         from cully.shared.unfinished import render
 
-        work = [{"agent": each["agent"], "branch": each["branch"], **each["unsaved"]} for each in self.reports()]
+        work = [
+            {"agent": each["agent"], "branch": each["branch"], **(each["unsaved"] or {})} for each in self.reports()
+        ]
         return render(work, time.time())
 
     def remember(self, covered: list[str]) -> None:

@@ -13,12 +13,16 @@ from cully.shared.errors import CullyError
 
 _MOST_FOLDERS_LOOKED_AT = 20
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cully.shared.wire.activity import SessionReport
+
 
 class Repo:
     def __init__(self, project: str, root: str, checkout: Checkout | None) -> None:
         self.project, self.root, self.checkout = project, root, checkout
 
-    def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> dict[str, object]:
+    def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> "SessionReport":
         branch = self.checkout.branch if self.checkout else branch
         return {
             "session_ref": ref,

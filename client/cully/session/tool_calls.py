@@ -4,17 +4,20 @@ import json
 
 from cully.local import hook_log
 from cully.local.journal import last
-from cully.remote.enablement import UNSETTLED
 from cully.session.client import SessionClient
 from cully.session.events import Answer
 from cully.session.handoffs import named_repo, record_handoff
 from cully.session.repos import Repo, repo_of
+from cully.shared import error_codes
 from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError, Unreachable
+from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from cully.shared.wire.activity import SessionReport
 
 CANNOT_TELL = "Cully cannot tell whether it is enabled here, so nothing was sent."
 QUEUED_UNSETTLED = (
@@ -31,10 +34,10 @@ def can_be_queued(tool: str, arguments: "dict[str, Any]") -> bool:
 
 def before_call(client: SessionClient, tool: str, arguments: "dict[str, Any]") -> Answer | None:
     reason = _refusal(client, arguments)
-    if reason == UNSETTLED and can_be_queued(tool, arguments):
+    if reason and reason.code == error_codes.PROJECT_UNSETTLED and can_be_queued(tool, arguments):
         return Answer(refusal=_queue_unsettled(client, tool, arguments))
     if reason:
-        return Answer(refusal=reason)
+        return Answer(refusal=str(reason))
     repo = _repo(client, arguments)
     if repo is None:
         return None
@@ -59,7 +62,7 @@ def after_failed_save(client: SessionClient, arguments: "dict[str, Any]", call_i
         return None
     report = _queued_report(client, arguments)  # first, while the hook still has time
     try:
-        client.call("/status", None)
+        client.call(routes.get_status())
     except Unreachable as error:
         try:
             must_be_whole(arguments, argument_names("cully_log"))
@@ -92,25 +95,25 @@ def _queue_unsettled(client: SessionClient, tool: str, arguments: "dict[str, Any
     return QUEUED_UNSETTLED
 
 
-def _queued_report(client: SessionClient, arguments: "dict[str, Any]") -> "dict[str, Any] | None":
+def _queued_report(client: SessionClient, arguments: "dict[str, Any]") -> "SessionReport | None":
     repo = _repo(client, arguments)
     return _for_note(client, repo, arguments) | {"unsaved": None} if repo else None
 
 
 def _queue(
-    client: SessionClient, arguments: "dict[str, Any]", report: "dict[str, Any] | None", call_id: str | None
+    client: SessionClient, arguments: "dict[str, Any]", report: "SessionReport | None", call_id: str | None
 ) -> None:
     note = arguments | ({"session_ref": client.ref} if report else {})
     client.queue.add(note, agent=client.agent, session=report, call_id=call_id, folder=client.folder)
     record_handoff(client.journal, "queued", client.folder, arguments)
 
 
-def _refusal(client: SessionClient, arguments: "dict[str, Any]") -> str | None:
+def _refusal(client: SessionClient, arguments: "dict[str, Any]") -> CullyError | None:
     try:
         return client.enablement().refusal(arguments.get("project") or "", client.folder)
     except CullyError as error:
         hook_log.fault(client.agent, "call", error)
-        return f"{CANNOT_TELL} {error}"
+        return CullyError(f"{CANNOT_TELL} {error}")
 
 
 def _repo(client: SessionClient, arguments: "dict[str, Any]") -> Repo | None:
@@ -120,16 +123,16 @@ def _repo(client: SessionClient, arguments: "dict[str, Any]") -> Repo | None:
     return named or repo_of(enablement, client.folder)
 
 
-def _for_note(client: SessionClient, repo: Repo, arguments: "dict[str, Any]") -> "dict[str, Any]":
+def _for_note(client: SessionClient, repo: Repo, arguments: "dict[str, Any]") -> "SessionReport":
     from cully.session.evidence.labels import for_note
 
     return client.report(repo) | {"evidence": for_note(client.journal, repo, arguments)}
 
 
-def _send(client: SessionClient, report: "dict[str, Any]") -> None:
+def _send(client: SessionClient, report: "SessionReport") -> None:
     """A note's report is always sent: a prompt may have replaced what the server knew."""
     digest = sha256_hex(json.dumps([client.queue.folder, report]).encode())[:16]
     if "evidence" in report or last(client.journal.entries(), "reported").get("digest") != digest:
-        client.call("/sessions", report)
+        client.call(routes.report_session(report))
         client.journal.add("reported", digest=digest)
         client.told(report)

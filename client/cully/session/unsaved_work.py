@@ -6,10 +6,9 @@ from cully.local.journal import Journal, last, last_switch, not_handed_off, sinc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from cully.local.jsonl import Entry
     from cully.session.repos import Repo
+    from cully.shared.wire.activity import SeenCheck, Unsaved
 
 
 def record_location(journal: Journal, owner: str, agent: str, repo: "Repo | None") -> None:
@@ -35,7 +34,7 @@ def _while_on(entries: "list[Entry]", root: str) -> "list[Entry]":
     return entries
 
 
-def unsaved_work(entries: "list[Entry]", repo: "Repo") -> "dict[str, Any] | None":
+def unsaved_work(entries: "list[Entry]", repo: "Repo") -> "Unsaved | None":
     """Edits in `repo`, or a failing check, since its last handoff."""
     recent = not_handed_off(_while_on(owned(entries), repo.root))
     edits = [entry for entry in recent if entry["kind"] == "edit"]
@@ -61,7 +60,7 @@ def may_have_news(entries: "list[Entry]") -> bool:
     )
 
 
-def _checks(runs: "list[Entry]") -> list[dict[str, str]]:
+def _checks(runs: "list[Entry]") -> "list[SeenCheck]":
     if not runs:
         return []
     from cully.session.evidence.labels import last_checks

@@ -8,7 +8,6 @@ from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
 from cully.shared.parts import block, own, render
 from cully.shared.quoting import frame, quote
 from cully.shared.text import estimated_tokens, shorten
-from cully.shared.wire.parts import Part
 from cully_server.activity import delivery_store
 from cully_server.activity.models import HookCall, Why
 from cully_server.base.pool import Writable
@@ -17,6 +16,7 @@ from cully_server.notes import store
 from cully_server.notes.card_models import Pack
 from cully_server.notes.header import header
 from cully_server.notes.models import Note
+from cully_server.notes.parts import Part
 from cully_server.search.models import Found
 from cully_server.search.previews import preview
 

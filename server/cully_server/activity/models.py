@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
-from cully.shared.wire.parts import Part
 from cully_server.base.inputs import Input, Project
 from cully_server.notes.card_models import Digests, PushQuery
 from cully_server.notes.inputs import PROJECT, Branch, Commit, Files, NoteId, SessionRef
 from cully_server.notes.models import Check, Note
+from cully_server.notes.parts import Part
 
 Why = Literal["brief", "search", "get", "list", "successor", "prompt", "path"]
 CallId = Annotated[int, Field(ge=0, lt=2**31)]

@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from cully.shared import error_codes
 from cully_server.base.errors import Unavailable
 
 # PostgreSQL stops, and cannot start again, when it has no room for the next file of its write-ahead log.
@@ -12,6 +13,7 @@ LEAST_FREE_BYTES = 16 * 1024 * 1024
 
 
 class DiskFull(Unavailable):
+    code = error_codes.DISK_FULL
     retry_after = 30
 
     def __init__(self) -> None:

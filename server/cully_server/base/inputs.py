@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from pydantic.functional_validators import ModelWrapValidatorHandler
 from pydantic_core import ErrorDetails
 
+from cully.shared import error_codes
 from cully.shared.errors import CullyError
 from cully.shared.masking import mask_secrets
 from cully.shared.projects import normalise_project
@@ -66,7 +67,7 @@ class Input(BaseModel):
             faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
             named = [_describe(fault, cls) for fault in faults[:_MOST_FAULTS_NAMED]]
             causes, fixes = (dict.fromkeys(sentences) for sentences in zip(*named, strict=True))
-            raise InvalidInput(" ".join(causes), " ".join(fixes)) from None
+            raise InvalidInput(" ".join(causes), " ".join(fixes), _code(faults[0])) from None
 
     @classmethod
     def _left_out(cls, name: str, value: object) -> bool:
@@ -89,6 +90,12 @@ def checked(parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
             raise ValueError(error) from None
 
     return validate
+
+
+def _code(fault: ErrorDetails) -> str | None:
+    """The code that a validator gave its refusal, if it gave one."""
+    cause = fault["ctx"]["error"].args[0] if fault["type"] == "value_error" else None
+    return cause.code if isinstance(cause, CullyError) and cause.code in error_codes.MEANINGS else None
 
 
 def _describe(fault: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:

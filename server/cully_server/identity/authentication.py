@@ -3,6 +3,7 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+from cully.shared import error_codes
 from cully_server.base.background import keep_working
 from cully_server.base.errors import NotSignedIn
 from cully_server.base.pool import Connection, Database
@@ -79,7 +80,7 @@ class Identity:
 
 def _accepted(holder: token_store.Holder | None, *, lapsed: bool = False) -> Caller:
     if holder is None:
-        raise NotSignedIn("This server does not accept that token.", _AGAIN)
+        raise NotSignedIn("This server does not accept that token.", _AGAIN, error_codes.TOKEN_UNKNOWN)
     caller, now = holder.caller, datetime.now(UTC)
     if (holder.expired and not lapsed) or (caller.limits.expires_at or now) < now:
         raise NotSignedIn("That token has expired.", _AGAIN)

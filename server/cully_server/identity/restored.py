@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from cully.shared import error_codes
 from cully_server.base.errors import Unavailable
 from cully_server.base.pool import Connection, Writable
 from cully_server.identity import audit
@@ -10,6 +11,7 @@ from cully_server.identity import audit
 class Held(Unavailable):
     """Not a 401: on that, clients would drop their tokens, and would not queue their notes."""
 
+    code = error_codes.SIGN_INS_HELD
     retry_after = 60
 
     def __init__(self) -> None:

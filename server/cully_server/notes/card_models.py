@@ -3,7 +3,6 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
-from cully.shared.wire.parts import Part
 from cully_server.base.inputs import AnyCase, Input, Project
 from cully_server.notes.inputs import (
     PROJECT,
@@ -19,6 +18,7 @@ from cully_server.notes.inputs import (
     Task,
 )
 from cully_server.notes.models import Note, Origin
+from cully_server.notes.parts import Part
 
 Verdict = Literal["approve", "replace", "fold", "keep", "reject", "undo"]
 Digests = Annotated[list[Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]], Field(max_length=limits.LOADED_SECTIONS)]

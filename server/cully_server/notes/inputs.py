@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, create_model
 
-from cully.shared import limits
+from cully.shared import error_codes, limits
+from cully.shared.errors import CullyError
 from cully.shared.masking import mask_secrets
 from cully.shared.note_fields import FIELDS, TEXTS
 from cully.shared.text import one_line
@@ -60,7 +61,9 @@ def _past_date(value: str | int | float) -> datetime:
     date = parse_date(value)
     # A future date would keep a note on top of every list. A day allows for time zones and wrong clocks.
     if date > datetime.now(UTC) + timedelta(days=1):
-        raise ValueError(f"{date:%Y-%m-%d} is in the future")
+        raise ValueError(
+            CullyError(f"{date:%Y-%m-%d} is in the future.", "Correct it and send it again.", error_codes.FUTURE_DATE)
+        )
     return date
 
 

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
-from cully.shared.wire.parts import Part
 from cully_server.base.inputs import AnyCase, Project
 from cully_server.notes.inputs import PROJECT, SESSION_REF, AnyCaseType, SessionRef
 from cully_server.notes.models import Note
+from cully_server.notes.parts import Part
 from cully_server.notes.queries import SINCE, AllTags, Kinds, Narrowing, Since, Types, Until, Who
 
 Mode = Literal["auto", "text", "semantic", "recent"]

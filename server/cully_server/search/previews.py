@@ -6,9 +6,9 @@ from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
 from cully.shared.parts import block, own
 from cully.shared.quoting import frame, quote
 from cully.shared.text import one_line, shorten
-from cully.shared.wire.parts import Part
 from cully_server.notes.header import header
 from cully_server.notes.models import TEXT_FIELDS, Note
+from cully_server.notes.parts import Part
 from cully_server.search.models import Found
 from cully_server.search.terms import term_spans, terms
 

@@ -72,6 +72,7 @@ def takes(*, body: type[Input] | None = None, query: type[Input] | None = None) 
     @dataclass
     class Described(Operation):
         reads_query = query is not None
+        asked = body or query
 
         def __post_init__(self) -> None:
             if body:

@@ -8,16 +8,19 @@ from litestar.exceptions import HTTPException
 from litestar.openapi import ResponseSpec
 from pydantic import BaseModel, Field
 
+from cully.shared import error_codes
 from cully_server.base.errors import InvalidInput, ServiceError
 from cully_server.base.logs import as_service_error, request_id
 
 PROBLEM_TYPE = "application/problem+json"
+_FRAMEWORKS_CODES = {404: error_codes.NO_SUCH_ROUTE, 405: error_codes.NO_SUCH_ROUTE, 413: error_codes.TOO_LARGE}
 
 
 class Problem(BaseModel):
     type: str = "about:blank"
     title: str
     status: int
+    code: str = Field(description="A stable name for the kind of error.")
     detail: str = Field(description="The cause.")
     hint: str = Field(description="The fix.")
     request_id: str
@@ -42,6 +45,7 @@ def problem(error: ServiceError) -> tuple[bytes, dict[str, str]]:
     document = Problem(
         title=HTTPStatus(error.status).phrase,
         status=error.status,
+        code=error.code,
         detail=error.message,
         hint=error.hint,
         request_id=request_id(),
@@ -64,4 +68,5 @@ def _from_framework(raised: Exception) -> ServiceError | None:
         return None
     error = InvalidInput(f"{HTTPStatus(raised.status_code).phrase}.", "/schema/openapi.json lists the routes.")
     error.status = raised.status_code
+    error.code = _FRAMEWORKS_CODES.get(error.status, error.code)
     return error

@@ -7,7 +7,7 @@ import pytest
 
 from cully.install.launcher import headers_command
 from cully.local.credentials import current_sign_in
-from cully.remote.enablement import UNSETTLED, Enablement
+from cully.remote.enablement import Enablement
 from cully.remote.queue import Queue
 from cully.remote.queued_turns import TurnQueue
 from harness.machines import log_through_the_bridge
@@ -122,7 +122,7 @@ def test_a_disabled_remote_decides_and_enable_there_lifts_it(desk):
     desk.machine.cully("disable", origin)
     assert desk.session(folder=folder).start() is None
     for name in (desk.project, origin, "shop"):
-        assert f"not enabled for {origin}" in Enablement(current_sign_in()).refusal(name, str(folder))
+        assert f"not enabled for {origin}" in str(Enablement(current_sign_in()).refusal(name, str(folder)))
     assert f"{origin}, not enabled" in desk.machine.cully("status", cwd=folder, check=False).stdout
     desk.machine.cully("log", "By a person", cwd=folder)
     assert (len(desk.notes(origin)), desk.notes()) == (1, [])
@@ -136,7 +136,7 @@ def test_a_fork_that_no_rule_names_has_no_say(desk):
     desk.machine.cully("enable", desk.project)
     enablement = Enablement(current_sign_in(), 60)
     assert (enablement.project(folder), enablement.refusal(desk.project, folder)) == (desk.project, None)
-    assert f"project is {desk.project}, not" in enablement.refusal("git@github.com:ann/shop.git", folder)
+    assert f"project is {desk.project}, not" in str(enablement.refusal("git@github.com:ann/shop.git", folder))
 
 
 @pytest.mark.parametrize("declares_the_template", [False, True])
@@ -149,13 +149,13 @@ def test_a_restricted_remote_decides_from_the_moment_that_it_is_restricted(desk,
     assert enablement.refusal(desk.project, str(folder)) is None
     restrict(desk, origin, desk.member)
     for name in (desk.project, desk.project.rpartition("/")[2]):
-        assert f"project is {origin}" in enablement.refusal(name, str(folder))
+        assert f"project is {origin}" in str(enablement.refusal(name, str(folder)))
     assert enablement.refusal(origin, str(folder)) is None
     desk.machine.cully("log", "The merger closes on Friday", cwd=folder)
     assert "The merger closes" in desk.session(folder=folder).start()
     assert saves(agents(desk), origin) and desk.notes() == []
     desk.relay.down()
-    assert f"project is {origin}" in enablement.refusal(desk.project, str(folder))
+    assert f"project is {origin}" in str(enablement.refusal(desk.project, str(folder)))
 
 
 def test_one_who_is_shut_out_of_a_remote_does_not_save_to_another(desk, ben):
@@ -170,7 +170,7 @@ def test_one_who_is_shut_out_of_a_remote_does_not_save_to_another(desk, ben):
 def test_until_the_server_has_answered_no_remote_is_taken_for_open(desk):
     folder = derived(desk, f"{desk.project}-secret", desk.project)
     desk.relay.down()
-    assert Enablement(current_sign_in()).refusal(desk.project, str(folder)) == UNSETTLED
+    assert Enablement(current_sign_in()).refusal(desk.project, str(folder)).code == "project_unsettled"
 
 
 @pytest.mark.parametrize(("door", "is_restricted"), [("bridge", True), ("bridge", False), ("hook", True)])

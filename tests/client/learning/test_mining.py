@@ -109,9 +109,9 @@ def test_an_answer_outlasts_a_lost_reply_and_is_counted_once(desk, cully, model,
     model.script(found())
     send = Api.send
 
-    def lose_the_reply(api, method, *arguments, **options):
-        reply = send(api, method, *arguments, **options)
-        if method == "POST":
+    def lose_the_reply(api, call, **options):
+        reply = send(api, call, **options)
+        if call.method == "POST":
             raise Unreachable("The connection broke off.")
         return reply
 

@@ -47,6 +47,18 @@ def test_a_bad_body_gets_a_problem_document(ana, body, said):
     assert problem["hint"] and problem["request_id"] == reply.headers["x-request-id"]
 
 
+def test_a_problem_has_a_stable_code(ana, project):
+    replies = {
+        "invalid_input": ana.http.post("/notes", json={"project": project}),
+        "future_date": ana.http.post("/notes", json={"project": project, "summary": "a", "date": "2099-01-01"}),
+        "token_unknown": ana.http.get("/status", headers={"Authorization": "Bearer cully_unknown"}),
+        "forbidden": ana.http.get("/members"),
+        "not_found": ana.http.get("/notes/n_000000000000"),
+        "no_such_route": ana.http.get("/nothing"),
+    }
+    assert [reply.json()["code"] for reply in replies.values()] == list(replies)
+
+
 def test_half_an_emoji_is_replaced_and_a_byte_order_mark_is_ignored(ana, project):
     body = f'\ufeff{{"project": "{project}", "summary": "cut \\ud83d here"}}'
     assert ana.call("POST", "/notes", content=body.encode())["summary"] == "cut \ufffd here"

@@ -7,9 +7,12 @@ from cully.cli import output
 from cully.cli.account.new_token import machine_label
 from cully.local.credentials import SignIn, current_sign_in, save_sign_in, saved_sign_in
 from cully.remote import token_rules
-from cully.remote.api import Api, Reply, TokenUnknown
+from cully.remote.api import Api, TokenUnknown
 from cully.remote.enablement import Enablement
 from cully.shared.errors import CullyError, TokenRefused
+from cully.shared.wire import routes
+from cully.shared.wire.health import CallerStatus
+from cully.shared.wire.identity import NewToken
 
 REVOKE_SECONDS = 5
 
@@ -49,14 +52,14 @@ def send_rules(sign_in: SignIn) -> None:
         rules = token_rules.TokenRules(sign_in)
         rules.forget()
         with Api(sign_in, seconds=REVOKE_SECONDS) as api:
-            api.send("POST", token_rules.PATH, body=rules.body)
+            api.send(routes.set_token_enablement(rules.body))
     except CullyError as error:
         output.remark(f"The server has not heard where Cully is on, and is told at the next contact. {error}")
     else:
         rules.answered(accepted=True)
 
 
-def ensure_gateway_token(sign_in: SignIn, caller: Reply) -> None:
+def ensure_gateway_token(sign_in: SignIn, caller: CallerStatus) -> None:
     """Enablement does not govern the gateway, so it cannot share the agents' token."""
     saved = readable_sign_in()
     if saved and saved.token == sign_in.token and caller["token_kind"] == "person":
@@ -81,7 +84,7 @@ def revoke(sign_in: SignIn, tokens: list[str]) -> bool:
     try:
         for token in tokens:
             with contextlib.suppress(TokenUnknown), Api(_holding(sign_in, token), seconds=REVOKE_SECONDS) as api:
-                api.send("DELETE", "/tokens/current")
+                api.send(routes.revoke_token("current"))
     except CullyError as error:
         output.remark(
             f"Warning: a token is gone from this machine, but was not revoked. {error.message}",
@@ -91,22 +94,22 @@ def revoke(sign_in: SignIn, tokens: list[str]) -> bool:
     return True
 
 
-def identify(sign_in: SignIn) -> Reply:
+def identify(sign_in: SignIn) -> CallerStatus:
     with Api(sign_in) as api:
-        status = api.call("GET", "/status", expect="caller")
-    caller: Reply = status["caller"]
+        status = api.call(routes.get_status())
+    caller: CallerStatus = status["caller"]
     sign_in.server_id, sign_in.member = status["server_id"], caller["name"]
     return caller
 
 
-def ensure_agent_token(sign_in: SignIn, caller: Reply) -> None:
+def ensure_agent_token(sign_in: SignIn, caller: CallerStatus) -> None:
     if caller["token_kind"] == "agent":
         sign_in.agent_token = sign_in.token
     else:
         sign_in.agent_token = _working_token(sign_in, caller, sign_in.agent_token, "cully setup")
 
 
-def _working_token(sign_in: SignIn, caller: Reply, held: str | None, maker: str) -> str:
+def _working_token(sign_in: SignIn, caller: CallerStatus, held: str | None, maker: str) -> str:
     if held:
         with contextlib.suppress(TokenRefused):
             agent = identify(_holding(sign_in, held))
@@ -114,8 +117,8 @@ def _working_token(sign_in: SignIn, caller: Reply, held: str | None, maker: str)
             if all(agent.get(limit) == caller.get(limit) for limit in ("read_only", "expires_at")):
                 return held
     with Api(sign_in) as api:
-        wanted = {"kind": "agent", "label": machine_label(maker)}
-        return str(api.call("POST", "/tokens", expect="token", body=wanted)["token"])
+        wanted: NewToken = {"kind": "agent", "label": machine_label(maker)}
+        return str(api.call(routes.make_token(wanted))["token"])
 
 
 def readable_sign_in() -> SignIn | None:

@@ -14,6 +14,8 @@ from cully.cli.inputs import stdin_text
 from cully.remote.api import Api, server_url
 from cully.shared.errors import CullyError, Unreachable
 from cully.shared.limits import NAME_CHARS
+from cully.shared.wire import routes
+from cully.shared.wire.identity import DevicePoll, Joining
 
 
 def address_and_invitation(typed: str) -> tuple[str, str | None]:
@@ -40,12 +42,12 @@ def from_the_user() -> str:
 
 
 def from_invitation(api: Api, code: str) -> str:
-    joining = {"code": code, "label": machine_label("cully login")}
-    return str(api.call("POST", "/sign-in/join", expect="token", body=joining)["token"])
+    joining: Joining = {"code": code, "label": machine_label("cully login")}
+    return str(api.call(routes.join(joining))["token"])
 
 
 def from_browser(api: Api, *, open_it: bool) -> str:
-    request = api.call("POST", "/sign-in/device", expect="device_code", body={"label": machine_label("cully login")})
+    request = api.call(routes.begin_device_sign_in({"label": machine_label("cully login")}))
     output.remark(
         f"Your code is {request['user_code']}. Approve it in a browser, on this machine or any other:",
         request["verification_uri_complete"],
@@ -54,14 +56,14 @@ def from_browser(api: Api, *, open_it: bool) -> str:
     if open_it:
         # A browser named in BROWSER is waited for until it is closed.
         threading.Thread(target=open_page, args=(request["verification_uri_complete"],), daemon=True).start()
-    asking = {"device_code": request["device_code"]}
-    ends, answer = time.monotonic() + request["expires_in"], {"state": "pending"}
-    while answer["state"] == "pending" and time.monotonic() < ends:
+    asking: DevicePoll = {"device_code": request["device_code"]}
+    ends, state = time.monotonic() + request["expires_in"], "pending"
+    while state == "pending" and time.monotonic() < ends:
         time.sleep(request["interval"])
         # The code outlives a restart of the server, or a lost connection.
         with contextlib.suppress(Unreachable):
-            answer = api.call("POST", "/sign-in/device/token", expect="state", body=asking)
-    if answer["state"] == "approved":
-        return answer["token"]
-    cause = "The sign-in was denied in the browser." if answer["state"] == "denied" else "The code has expired."
+            answer = api.call(routes.poll_device_sign_in(asking))
+            if (state := answer["state"]) == "approved" and answer["token"]:
+                return answer["token"]
+    cause = "The sign-in was denied in the browser." if state == "denied" else "The code has expired."
     raise CullyError(cause, f"Run `cully login {api.url}` for a new code.")

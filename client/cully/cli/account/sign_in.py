@@ -24,11 +24,14 @@ from cully.local.brief_cache import forget_briefs
 from cully.local.credentials import SignIn, forget_sign_in, named_authority, save_sign_in
 from cully.local.git.config import read_text
 from cully.local.home import write_private
-from cully.remote.api import Api, Reply, warn_of_plain_http
+from cully.remote.api import Api, warn_of_plain_http
 from cully.remote.queue import Queue
 from cully.shared.addresses import is_exposed, plain_http_allowed
 from cully.shared.errors import CullyError
 from cully.shared.text import age
+from cully.shared.wire import routes
+from cully.shared.wire.health import CallerStatus
+from cully.shared.wire.identity import Token
 
 
 def register(app: typer.Typer) -> None:
@@ -131,7 +134,7 @@ def console(
 ) -> None:
     """Open the server's console in a browser, signed in by a one-time link."""
     with Api() as api:
-        link = api.call("POST", "/browser-links", expect="url")
+        link = api.call(routes.make_browser_link())
     if as_json:
         output.as_json(link)
     elif not print_only and open_page(link["url"]):
@@ -162,7 +165,7 @@ def _keep_the_only_token(sign_in: SignIn) -> None:
         ) from error
 
 
-def _settle(sign_in: SignIn, previous: SignIn | None) -> Reply:
+def _settle(sign_in: SignIn, previous: SignIn | None) -> CallerStatus:
     """Saves the sign-in, with what carries over from the one before. Answers who is signed in."""
     caller = identify(sign_in)
     sign_in.data_dir = read_text(sign_in.server_path("data_dir")) or None
@@ -181,7 +184,7 @@ def _settle(sign_in: SignIn, previous: SignIn | None) -> Reply:
 def _bound_to(sign_in: SignIn) -> list[str] | None:
     """The projects of its token, and so of the agents' token that it made."""
     with contextlib.suppress(CullyError), Api(sign_in) as api:
-        tokens = api.call("GET", "/tokens", expect="tokens")["tokens"]
+        tokens = api.call(routes.list_tokens({}))["tokens"]
         return next((each["projects"] for each in tokens if each["current"]), None)
     return None
 
@@ -189,9 +192,9 @@ def _bound_to(sign_in: SignIn) -> list[str] | None:
 def _confirm_if_last_way_in(sign_in: SignIn) -> None:
     is_last = False
     with contextlib.suppress(CullyError), Api(sign_in, seconds=REVOKE_SECONDS) as api:
-        tokens = api.call("GET", "/tokens", expect="tokens")["tokens"]
+        tokens = api.call(routes.list_tokens({}))["tokens"]
         if [each["current"] for each in tokens if _is_a_lasting_way_in(each)] == [True]:
-            is_last = not api.call("GET", "/status", expect="caller")["caller"]["sign_in_by"]
+            is_last = not api.call(routes.get_status())["caller"]["sign_in_by"]
     if is_last and not sign_in.data_dir:
         output.remark(
             "This is your only token without limits. To come back you would need `cully admin recover` on the server."
@@ -200,7 +203,7 @@ def _confirm_if_last_way_in(sign_in: SignIn) -> None:
             raise CullyError("You are still signed in.", "Keep a copy from `cully token`, then add --keep-token.")
 
 
-def _is_a_lasting_way_in(token: Reply) -> bool:
+def _is_a_lasting_way_in(token: Token) -> bool:
     has_limits = token["read_only"] or token["expires_at"] or token["projects"] is not None
     return token["kind"] == "person" and token["origin"] in ("made", "login") and not has_limits
 

@@ -9,7 +9,9 @@ import typer
 from cully.cli import output
 from cully.cli.inputs import Json
 from cully.local.credentials import current_sign_in
-from cully.remote.api import Api, Reply, given
+from cully.remote.api import Api
+from cully.shared.wire import routes
+from cully.shared.wire.identity import NewToken, Token, TokenQuery
 
 _ORIGINS = {"browser": "browser", "oauth": "MCP client"}
 
@@ -39,14 +41,14 @@ def token(
     if label is not None and not agent:
         raise typer.BadParameter("It names a new token, so it needs --agent.", param_hint="--label")
     sign_in = current_sign_in()
-    reply = {"token": sign_in.token}
+    made = None
     if agent:
         with Api() as api:
-            reply = api.call("POST", "/tokens", expect="token", body={"kind": "agent", "label": label or "cli"})
+            made = api.call(routes.make_token({"kind": "agent", "label": label or "cli"}))
     if as_json:
-        output.as_json({"url": sign_in.url, **reply})
+        output.as_json({"url": sign_in.url, "token": sign_in.token} | dict(made or {}))
     else:
-        output.say(reply["token"])
+        output.say(made["token"] if made else sign_in.token)
 
 
 def create(
@@ -67,10 +69,10 @@ def create(
     """
     if days is not None and not math.isfinite(days):
         raise typer.BadParameter("Give a number of days, or leave it out.", param_hint="--days")
-    limits = given(read_only=read_only or None, projects=projects or None, days=days)
+    limits = NewToken(read_only=read_only or None, projects=projects or None, days=days)
     with Api() as api:
-        wanted = {"label": label, "kind": "agent" if agent else "person", **limits}
-        made = api.call("POST", "/tokens", expect="token", body=wanted)
+        wanted: NewToken = {"label": label, "kind": "agent" if agent else "person", **limits}
+        made = api.call(routes.make_token(wanted))
     if as_json:
         output.as_json({"url": api.url, **made})
     else:
@@ -85,7 +87,7 @@ def list_tokens(
 ) -> None:
     """List your tokens and sessions, with their last use."""
     with Api() as api:
-        reply = api.call("GET", "/tokens", expect="tokens", query=given(member=member, everyone=everyone or None))
+        reply = api.call(routes.list_tokens(TokenQuery(member=member, everyone=everyone or None)))
     if as_json:
         output.as_json(reply)
     elif not reply["tokens"]:
@@ -100,14 +102,14 @@ def revoke(
 ) -> None:
     """End a token at once: one of yours or, as an admin, anyone's."""
     with Api() as api:
-        api.send("DELETE", f"/tokens/{token_id}")
+        api.send(routes.revoke_token(str(token_id)))
     if as_json:
         output.as_json({"revoked": token_id})
     else:
         output.say(f" token {token_id}.", label="Revoked", color="green")
 
 
-def _row(listed: Reply) -> tuple[str, ...]:
+def _row(listed: Token) -> tuple[str, ...]:
     return (
         *(str(listed["id"]), listed["member"], _ORIGINS.get(listed["origin"]) or listed["kind"]),
         output.local_time(listed["last_used_at"]),
@@ -115,7 +117,7 @@ def _row(listed: Reply) -> tuple[str, ...]:
     )
 
 
-def _limits(listed: Reply) -> str:
+def _limits(listed: Token) -> str:
     limits = ["read-only"] if listed["read_only"] else []
     if listed["projects"] is not None:
         limits.append(f"only {', '.join(listed['projects']) or 'projects that are gone'}")

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 import sys
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
@@ -11,11 +11,13 @@ from cully.cli import output
 from cully.cli.inputs import Json
 from cully.local.credentials import current_sign_in
 from cully.local.sharing import narrow_everywhere
-from cully.remote.api import Api, Reply, given, member_path
+from cully.remote.api import Api, member_in_path
 from cully.remote.enablement import EVERYWHERE, Enablement
 from cully.shared.addresses import is_loopback
 from cully.shared.errors import CullyError
 from cully.shared.projects import GLOBAL
+from cully.shared.wire import routes
+from cully.shared.wire.identity import AddedMember, IssuedInvitation, Member, MemberChanges, NewInvitation, NewMember
 
 _ROLES = "admin, member or viewer."
 _MOST_PROJECTS_SHOWN = 20
@@ -57,8 +59,8 @@ def invite(
 ) -> None:
     """Make a single-use link with which a new member joins."""
     with Api() as api:
-        body = given(name=name, role=role, days=days, share=share or _ask_what_to_share(api, as_json))
-        invited = api.call("POST", "/invitations", expect="url", body=body)
+        body = NewInvitation(name=name, role=role, days=days, share=share or _ask_what_to_share(api, as_json))
+        invited = api.call(routes.invite(body))
     if as_json:
         output.as_json(invited)
     else:
@@ -73,7 +75,7 @@ def invite(
 def list_invitations(as_json: Json = False) -> None:
     """List the invitations that can still be used."""
     with Api() as api:
-        reply = api.call("GET", "/invitations", expect="invitations")
+        reply = api.call(routes.list_invitations())
     if as_json:
         output.as_json(reply)
     elif not reply["invitations"]:
@@ -89,7 +91,7 @@ def list_invitations(as_json: Json = False) -> None:
 def revoke_invitation(name: Name, as_json: Json = False) -> None:
     """End an invitation before it is used."""
     with Api() as api:
-        api.send("DELETE", member_path("invitations", name))
+        api.send(routes.withdraw_invitation(member_in_path(name)))
     if as_json:
         output.as_json({"revoked": name})
     else:
@@ -99,8 +101,8 @@ def revoke_invitation(name: Name, as_json: Json = False) -> None:
 def add_member(name: NewName, role: Role = "member", share: Share = None, as_json: Json = False) -> None:
     """Add a member, such as a bot, and show their token once."""
     with Api() as api:
-        body = given(name=name, role=role, share=share or _ask_what_to_share(api, as_json))
-        member = api.call("POST", "/members", expect="token", body=body)
+        body = NewMember(name=name, role=role, share=share or _ask_what_to_share(api, as_json))
+        member = api.call(routes.add_member(body))
     if as_json:
         output.as_json(member)
     else:
@@ -115,7 +117,7 @@ def add_member(name: NewName, role: Role = "member", share: Share = None, as_jso
 def list_members(as_json: Json = False) -> None:
     """List the members and their roles."""
     with Api() as api:
-        reply = api.call("GET", "/members", expect="members")
+        reply = api.call(routes.list_members())
     if as_json:
         output.as_json(reply)
     else:
@@ -168,12 +170,12 @@ def unlink(name: Name, as_json: Json = False) -> None:
     output.say("The old account can join as a new member, if the provider's rules let it in.")
 
 
-def _change(name: str, **changes: object) -> Reply:
+def _change(name: str, **changes: Unpack[MemberChanges]) -> Member:
     with Api() as api:
-        return api.call("PATCH", member_path("members", name), expect="role", body=changes)
+        return api.call(routes.change_member(member_in_path(name), changes))
 
 
-def _row(member: Reply) -> tuple[str, ...]:
+def _row(member: Member) -> tuple[str, ...]:
     way_in = (member["email"] or member["provider"]) if member["provider"] else "token"
     return (
         *(member["name"], member["role"], output.local_time(member["created_at"])[:10]),
@@ -182,11 +184,11 @@ def _row(member: Reply) -> tuple[str, ...]:
 
 
 def _ask_what_to_share(api: Api, as_json: bool) -> list[str] | None:
-    if as_json or not sys.stdin.isatty() or api.call("GET", "/status", expect="caller")["members"] > 1:
+    if as_json or not sys.stdin.isatty() or api.call(routes.get_status())["members"] > 1:
         return None
-    if api.call("GET", "/invitations", expect="invitations")["invitations"]:
+    if api.call(routes.list_invitations())["invitations"]:
         return None
-    listed = api.call("GET", "/projects", expect="projects")["projects"]
+    listed = api.call(routes.list_projects())["projects"]
     names = [project["name"] for project in listed if project["notes"] and project["members"] is None]
     if not names:
         return None
@@ -198,7 +200,7 @@ def _ask_what_to_share(api: Api, as_json: bool) -> list[str] | None:
     return [numbered.get(word, word) for word in answer.replace(",", " ").split()]
 
 
-def _say_what_stays_yours(reply: Reply) -> None:
+def _say_what_stays_yours(reply: AddedMember | IssuedInvitation) -> None:
     if (kept := reply.get("kept")) is None:
         return
     if restricted := [name for name in kept if name != GLOBAL]:

@@ -1,12 +1,15 @@
 """`cully admin project`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from cully.cli import output
 from cully.cli.inputs import Json
 from cully.remote.api import Api
+from cully.shared.wire import routes
+from cully.shared.wire.call import Call
+from cully.shared.wire.projects import Merge, ProjectView
 
 # A merge rewrites every index row of the project.
 _MERGE_SECONDS = 3_600
@@ -28,7 +31,7 @@ def register(admin: typer.Typer) -> None:
 def list_projects(as_json: Json = False) -> None:
     """List the projects, with their aliases and who can see them."""
     with Api() as api:
-        reply = api.call("GET", "/projects", expect="projects")
+        reply = api.call(routes.list_projects())
     if as_json:
         output.as_json(reply)
         return
@@ -45,7 +48,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add a project before its first note, to restrict it or to bind a token to it."""
-    _change("", "Added", as_json, project=project, **({"members": member} if member else {}))
+    _change(routes.add_project({"project": project, "members": member or None}), "Added", as_json)
 
 
 def restrict(
@@ -54,17 +57,17 @@ def restrict(
     as_json: Json = False,
 ) -> None:
     """Close a project to all but the named members, admins included."""
-    _change("/restrict", "Restricted", as_json, project=project, members=members)
+    _change(routes.restrict_project({"project": project, "members": members}), "Restricted", as_json)
 
 
 def open_project(project: Project, as_json: Json = False) -> None:
     """Open a restricted project, with all of its team notes, to every member."""
-    _change("/open", "Opened", as_json, project=project)
+    _change(routes.open_project({"project": project}), "Opened", as_json)
 
 
 def rename(project: Project, name: Annotated[str, typer.Argument(metavar="NEW_NAME")], as_json: Json = False) -> None:
     """Rename a project. The old name stays as an alias."""
-    _change("/rename", "Renamed to", as_json, project=project, name=name)
+    _change(routes.rename_project({"project": project, "name": name}), "Renamed to", as_json)
 
 
 def alias(
@@ -74,7 +77,8 @@ def alias(
     as_json: Json = False,
 ) -> None:
     """Give a project another name, such as a mirror's or a fork's remote."""
-    _change("/unalias" if remove else "/alias", "Updated", as_json, project=project, name=name)
+    route = routes.unalias_project if remove else routes.alias_project
+    _change(route({"project": project, "name": name}), "Updated", as_json)
 
 
 def merge(
@@ -85,9 +89,9 @@ def merge(
     as_json: Json = False,
 ) -> None:
     """Move all of a project's notes into another. It cannot be undone."""
-    asked = {"project": project, "into": into, "confirm": confirm, "dry_run": dry_run}
+    asked: Merge = {"project": project, "into": into, "confirm": confirm, "dry_run": dry_run}
     with Api(seconds=_MERGE_SECONDS) as api:
-        reply = api.call("POST", "/projects/merge", expect="merged", body=asked)
+        reply = api.call(routes.merge_projects(asked))
     if as_json:
         output.as_json(reply)
         return
@@ -104,9 +108,9 @@ def merge(
         output.say(f"Kept without its key, which a newer note has too: {', '.join(reply['keys_dropped'])}")
 
 
-def _change(path: str, label: str, as_json: bool, **asked: object) -> None:
+def _change(call: Call[ProjectView], label: str, as_json: bool) -> None:
     with Api() as api:
-        project = api.call("POST", f"/projects{path}", expect="aliases", body=asked)
+        project = api.call(call)
     if as_json:
         output.as_json(project)
         return
@@ -117,5 +121,5 @@ def _change(path: str, label: str, as_json: bool, **asked: object) -> None:
         output.remark("It does not name you, so you cannot read its notes. You can still change its members.")
 
 
-def _readers(project: dict[str, Any]) -> str:
+def _readers(project: ProjectView) -> str:
     return ", ".join(project["members"] or ["every member"])

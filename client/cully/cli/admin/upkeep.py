@@ -6,7 +6,9 @@ import typer
 
 from cully.cli import output
 from cully.cli.inputs import Json
-from cully.remote.api import Api, given
+from cully.remote.api import Api
+from cully.shared.wire import routes
+from cully.shared.wire.identity import AuditQuery
 
 
 def register(admin: typer.Typer) -> None:
@@ -25,18 +27,28 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Show sign-ins, changes of rights, erasures and exports, newest first."""
-    query = given(member=member, action=action, since=since, limit=limit, cursor=cursor)
+    query = AuditQuery(member=member, action=action, since=since, limit=limit, cursor=cursor)
     with Api() as api:
-        page = api.call("GET", "/audit", expect="entries", query=query)
+        page = api.call(routes.read_audit(query))
     if as_json:
         output.as_json(page)
     elif not page["entries"]:
         output.remark("No entries match.")
     else:
-        columns = {"Who": "actor", "Action": "action", "Target": "target", "From": "address", "Detail": "detail"}
+        columns = ["Who", "Action", "Target", "From", "Detail"]
         rows = (
-            (output.local_time(entry["at"]), *(entry[field] or "-" for field in columns.values()))
-            for entry in page["entries"]
+            [
+                cell or "-"
+                for cell in (
+                    output.local_time(e["at"]),
+                    e["actor"],
+                    e["action"],
+                    e["target"],
+                    e["address"],
+                    e["detail"],
+                )
+            ]
+            for e in page["entries"]
         )
         output.table(("When", *columns), rows)
         if page["next_cursor"]:
@@ -46,7 +58,7 @@ def audit(
 def reindex(as_json: Json = False) -> None:
     """Rebuild the text and vector indexes from the notes, in the background."""
     with Api() as api:
-        started = api.call("POST", "/reindex", expect="total")
+        started = api.call(routes.reindex())
     if as_json:
         output.as_json(started)
     else:

@@ -16,6 +16,7 @@ from cully.shared.addresses import is_exposed, plain_http_allowed
 from cully.shared.errors import CullyError, Unreachable
 from cully.shared.limits import PUSH_QUERY_CHARS
 from cully.shared.projects import normalise_project
+from cully.shared.wire import routes
 
 _CHECK_SECONDS = 3
 
@@ -80,7 +81,7 @@ def _checked_sign_in() -> SignIn:
     sign_in = current_sign_in()
     try:
         with Api(seconds=_CHECK_SECONDS) as api:
-            caller = api.call("GET", "/status", expect="caller")["caller"]
+            caller = api.call(routes.get_status())["caller"]
         ensure_gateway_token(sign_in, caller)
     except Unreachable as error:
         output.remark(f"Warning: {error}", "Chats go on without memory until it answers.")

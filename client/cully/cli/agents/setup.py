@@ -19,6 +19,7 @@ from cully.remote.enablement import EVERYWHERE, Enablement, owner_pattern
 from cully.session.agents import installed_agents
 from cully.shared.errors import CullyError
 from cully.shared.limits import PUSH_QUERY_CHARS
+from cully.shared.wire import routes
 
 # The installer loads tomlkit and every agent's installer, which the other commands should not wait for.
 if TYPE_CHECKING:
@@ -154,7 +155,7 @@ def _runs_alone(sign_in: SignIn, *, must_answer: bool) -> bool:
     """Whether the server is this user's own, with nobody else on it."""
     try:
         with Api(sign_in) as api:
-            status = api.call("GET", "/status", expect="caller")
+            status = api.call(routes.get_status())
     except CullyError as error:
         if must_answer:
             raise

@@ -8,9 +8,10 @@ import typer
 
 from cully.cli import output
 from cully.cli.inputs import Json, chosen_project
-from cully.remote.api import Api, Reply
+from cully.remote.api import Api
 from cully.shared.errors import CullyError
 from cully.shared.text import age, one_line
+from cully.shared.wire.notes import Note
 
 if TYPE_CHECKING:
     from cully.advisor.deep import DeepAdvice
@@ -72,7 +73,7 @@ def _ask_model(state: "SessionState") -> "DeepAdvice | CullyError":
         return error
 
 
-def _lessons() -> tuple[list[Reply], list[str]]:
+def _lessons() -> tuple[list[Note], list[str]]:
     from cully.advisor.deep import project_lessons
 
     try:

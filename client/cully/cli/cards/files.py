@@ -12,8 +12,10 @@ from cully.cards.agent_files import INSTRUCTION_FILES, MAIN_FILES
 from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project, chosen_project
 from cully.cli.output import counted
-from cully.remote.api import Api, note_path
+from cully.remote.api import Api, id_in_path
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
+from cully.shared.wire.notes import Vote
 
 if TYPE_CHECKING:
     from cully.cards.steps import Step
@@ -156,9 +158,9 @@ def vote(
     as_json: Json = False,
 ) -> None:
     """Mark a card helpful or not. That moves its rank a little, and fades."""
-    body = {} if verdict is Verdict.NONE else {"helpful": verdict is Verdict.HELPFUL}
+    body: Vote = {} if verdict is Verdict.NONE else {"helpful": verdict is Verdict.HELPFUL}
     with Api() as api:
-        votes = api.call("POST", f"{note_path(note_id)}/vote", expect="unhelpful", body=body)
+        votes = api.call(routes.vote_on_card(id_in_path(note_id), body))
     if as_json:
         output.as_json(votes)
         return

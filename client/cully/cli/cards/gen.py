@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cully.cards.drafts import Fields
 from cully.cli import output
 from cully.cli.inputs import Json, Project, chosen_project
 from cully.cli.output import counted
-from cully.remote.api import Api, Reply
+from cully.remote.api import Api
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
 from cully.shared.text import one_line
+from cully.shared.wire.notes import Note
 
 if TYPE_CHECKING:
     from cully.gen.request import Request
@@ -77,7 +79,7 @@ def gen(
         _show(result, cards)
 
 
-def _cards_if_available(project: str) -> list[Reply]:
+def _cards_if_available(project: str) -> list[Note]:
     from cully.cards.server_cards import ServerCards
     from cully.gen.request import known_cards
 
@@ -106,7 +108,7 @@ def _preview(request: "Request", as_json: bool) -> None:
         output.say(f"{instructions}\n\n{text}")
 
 
-def _show(result: "Result", cards: list[Reply]) -> None:
+def _show(result: "Result", cards: list[Fields]) -> None:
     for card in cards:
         label, color = ("new", "green") if card["new"] else ("known", "cyan")
         output.say(f"{card['id']} {card['type']}: {card['summary']}", label=f"{label:<7}", color=color)

@@ -10,7 +10,8 @@ from cully.cli.cards import review_view
 from cully.cli.cards.review_keys import Sitting
 from cully.cli.cards.review_queue import Queue, decide
 from cully.cli.inputs import Json, Project, chosen_project
-from cully.remote.api import Api, given
+from cully.remote.api import Api
+from cully.shared.wire.notes import Decision
 
 
 def register(app: typer.Typer) -> None:
@@ -44,12 +45,24 @@ def review(
     flags = {"approve": approve, "replace": replace, "fold": fold, "keep": keep, "reject": reject, "undo": undo}
     verdicts = [name for name, chosen in flags.items() if chosen]
     globs = [glob for glob in paths if glob] if paths else None
-    details = given(target=target, revision=revision, summary=summary, approach=approach, type=note_type, paths=globs)
-    if note_id is not None or verdicts or details:
+    decision = Decision(
+        verdict="".join(verdicts),
+        target=target,
+        revision=revision,
+        summary=summary,
+        approach=approach,
+        type=note_type,
+        paths=globs,
+    )
+    if (
+        note_id is not None
+        or verdicts
+        or any(each is not None for each in (target, revision, summary, approach, note_type, globs))
+    ):
         if note_id is None or len(verdicts) != 1 or only_list:
             raise typer.BadParameter(f"Give a note's id and one of {', '.join(f'--{name}' for name in flags)}.")
         with Api() as api:
-            decided = decide(api, note_id, verdicts[0], **details)
+            decided = decide(api, note_id, decision)
         if as_json:
             output.as_json(decided)
         else:

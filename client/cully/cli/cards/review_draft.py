@@ -6,10 +6,11 @@ import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import TypedDict, cast
 
 from cully.cli.inputs import decoded
-from cully.remote.api import Reply
 from cully.shared.errors import CullyError
+from cully.shared.wire.notes import Note
 
 _SUMMARY, _DETAILS = "--- summary ---", "--- details ---"
 _GUIDE = """\
@@ -20,14 +21,22 @@ _GUIDE = """\
 _AGAIN = "Press e to mend it: your text is kept."
 
 
+class Edits(TypedDict, total=False):
+    type: str
+    summary: str
+    approach: str
+    task: str
+    paths: list[str]
+
+
 class Draft:
-    def __init__(self, note: Reply) -> None:
+    def __init__(self, note: Note) -> None:
         self._first = self._taken = as_text(note).encode()
         descriptor, name = tempfile.mkstemp(prefix=f"cully-{note['id']}-", suffix=".txt")
         with open(descriptor, "wb") as file:
             file.write(self._first)
         self.file = Path(name)
-        self.edits: Reply = {}
+        self.edits: Edits = {}
         """The fields that differ, as of the last time that the file could be read."""
 
     def holds_unsaved_text(self, *, decided: bool) -> bool:
@@ -47,21 +56,21 @@ class Draft:
         saved = self.file.read_bytes()
         before, after = parse(self._first.decode()), parse(decoded(saved, str(self.file)))
         self._taken = saved
-        self.edits = {name: value for name, value in after.items() if value != before[name]}
+        self.edits = cast("Edits", {name: value for name, value in after.items() if value != before.get(name)})
 
 
-def as_text(note: Reply) -> str:
+def as_text(note: Note) -> str:
     head = [f"type: {note['type']}", *(f"path: {glob}" for glob in note["paths"] or [""])]
     head += [f"when: {line}" for line in (note["task"] or "").splitlines() or [""]]
     return _GUIDE + "\n".join([*head, "", _SUMMARY, note["summary"], "", _DETAILS, note["approach"] or "", ""])
 
 
-def parse(text: str) -> Reply:
+def parse(text: str) -> Edits:
     head, rest = _split("\n".join(text.splitlines()), _SUMMARY)
     summary, details = _split(rest, _DETAILS)
     if not summary.strip():
         raise CullyError("The summary is empty.", _AGAIN)
-    fields: Reply = {"summary": summary.strip(), "approach": details.strip(), "paths": [], "task": ""}
+    fields: Edits = {"summary": summary.strip(), "approach": details.strip(), "paths": [], "task": ""}
     for number, line in enumerate(head.splitlines(), start=1):
         name, _, value = (part.strip() for part in line.partition(":"))
         if name.lower() in ("path", "paths"):

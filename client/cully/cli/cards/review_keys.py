@@ -6,10 +6,11 @@ import typer
 
 from cully.cli import output
 from cully.cli.cards import review_view
-from cully.cli.cards.review_draft import Draft
+from cully.cli.cards.review_draft import Draft, Edits
 from cully.cli.cards.review_queue import Queue, decide
-from cully.remote.api import Api, Reply
+from cully.remote.api import Api
 from cully.shared.errors import CullyError
+from cully.shared.wire.notes import Decision, InReview, Note
 
 _VERDICTS = {"a": "approve", "r": "replace", "f": "fold", "k": "keep", "x": "reject"}
 _APPROVALS = {"edit": "apply the change", "retire": "retire the card", "retract": "retract the card"}
@@ -50,7 +51,7 @@ class Sitting:
         keys = (_keys_for(entry) if entry else {}) | ({"u": "undo"} if self._steps else {}) | {"q": "quit"}
         while (key := _pressed(keys)) != "q":
             try:
-                self._act(key, entry or {})
+                self._act(key, entry)
             except CullyError as error:
                 output.failure(error)
                 # Someone else may have changed or decided it. If not, the note is still on the screen.
@@ -59,11 +60,11 @@ class Sitting:
             return True
         return False
 
-    def _act(self, key: str, entry: Reply) -> None:
-        if key == "u":
+    def _act(self, key: str, entry: InReview | None) -> None:
+        if key == "u" or entry is None:
             note_id = self._steps[-1]
             try:
-                output.say(decide(self._api, note_id, "undo")["text"] if note_id else "Back.")
+                output.say(decide(self._api, note_id, {"verdict": "undo"})["text"] if note_id else "Back.")
             finally:
                 # One that cannot be undone must not bar the way to those before it.
                 self._steps.pop()
@@ -77,21 +78,23 @@ class Sitting:
                 self._drafts[note["id"]] = Draft(note)
             self._drafts[note["id"]].edit()
         else:
-            details = self._edits(note) if key in "ar" else {}
-            details |= {"target": entry["beside"]["id"]} if key in "rf" else {}
-            decided = decide(self._api, note["id"], _VERDICTS[key], revision=note["revision"], **details)
+            edits = self._edits(note) if key in "ar" else {}
+            decision = Decision(verdict=_VERDICTS[key], revision=note["revision"], target=None, **edits)
+            if key in "rf" and entry["beside"]:
+                decision["target"] = entry["beside"]["id"]
+            decided = decide(self._api, note["id"], decision)
             self._steps.append(note["id"])
             output.say(label=decided["text"], color="yellow" if key == "x" else "green")
 
-    def _edits(self, note: Reply) -> Reply:
-        return dict(self._drafts[note["id"]].edits) if note["id"] in self._drafts else {}
+    def _edits(self, note: Note) -> Edits:
+        return self._drafts[note["id"]].edits.copy() if note["id"] in self._drafts else {}
 
 
-def _keys_for(entry: Reply) -> dict[str, str]:
+def _keys_for(entry: InReview) -> dict[str, str]:
     """Only the verdicts that make sense for this note."""
     note, beside = entry["note"], entry["beside"]
     proposes = note["proposes"]
-    keys = {"a": _APPROVALS.get(proposes, "approve")}
+    keys = {"a": _APPROVALS.get(proposes or "", "approve")}
     if proposes not in _APPROVALS and beside and beside["status"] == "active":
         keys = {} if proposes == "replace" else {"a": "approve both" if proposes else "approve"}
         keys |= {"r": "replace", "f": "fold"}

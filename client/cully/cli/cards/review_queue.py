@@ -1,6 +1,8 @@
 """The review's calls to the server."""
 
-from cully.remote.api import Api, Reply, given, note_path
+from cully.remote.api import Api, id_in_path
+from cully.shared.wire import routes
+from cully.shared.wire.notes import Decided, Decision, InReview, ReviewQuery, ReviewQueue
 
 _PAGE = 50
 
@@ -11,12 +13,12 @@ class Queue:
     def __init__(self, api: Api, project: str | None) -> None:
         self._api, self._project = api, project
 
-    def page(self, offset: int, limit: int) -> Reply:
-        query = given(project=self._project, offset=offset, limit=limit)
-        return self._api.call("GET", "/review", expect="entries", query=query)
+    def page(self, offset: int, limit: int) -> ReviewQueue:
+        query = ReviewQuery(project=self._project, offset=offset, limit=limit)
+        return self._api.call(routes.list_review(query))
 
-    def everything(self) -> list[Reply]:
-        entries: list[Reply] = []
+    def everything(self) -> list[InReview]:
+        entries: list[InReview] = []
         while True:
             page = self.page(len(entries), _PAGE)["entries"]
             entries += page
@@ -31,6 +33,5 @@ class Queue:
         return text + (f" {elsewhere:,} in other projects: `cully review --all-projects`." if elsewhere > 0 else "")
 
 
-def decide(api: Api, note_id: str, verdict: str, **details: object) -> Reply:
-    path = note_path(note_id).replace("/notes/", "/review/", 1)
-    return api.call("POST", path, expect="text", body={"verdict": verdict, **details})
+def decide(api: Api, note_id: str, decision: Decision) -> Decided:
+    return api.call(routes.decide_review(id_in_path(note_id), decision))

@@ -3,12 +3,13 @@
 import difflib
 import re
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cully.cli import output
-from cully.remote.api import Reply
+from cully.cli.cards.review_draft import Edits
 from cully.shared.note_fields import names_of
 from cully.shared.text import age, one_line, without_controls
+from cully.shared.wire.notes import InReview, Note
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -40,18 +41,18 @@ _HELP = {
 }
 
 
-def show_list(entries: list[Reply]) -> None:
+def show_list(entries: list[InReview]) -> None:
     notes = [entry["note"] for entry in entries]
     rows = ([n["id"], _type(n), str(n["sightings"]), n["author"], _asks(n), n["summary"]] for n in notes)
     output.table(["Id", "Type", "Seen", "Author", "Proposal", "Summary"], rows)
 
 
-def show_entry(entry: Reply, edits: Reply, place: str) -> None:
+def show_entry(entry: InReview, edits: Edits, place: str) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    console, note, beside = Console(), entry["note"] | edits, entry["beside"]
+    console, note, beside = Console(), cast("Note", {**entry["note"], **edits}), entry["beside"]
     console.print()
     console.rule(Text(one_line(f"{place} · {_type(note)} · {_asks(note)}"), "bold"), align="left", style="dim")
     for line in _facts(note):
@@ -92,16 +93,16 @@ def show_help(keys: dict[str, str]) -> None:
         output.say(f"  {_HELP[key]}", label=f"  {key}", color="cyan")
 
 
-def _type(note: Reply) -> str:
+def _type(note: Note) -> str:
     return f"{note['type']}, model-written" if note["written_by"] else str(note["type"])
 
 
-def _asks(note: Reply) -> str:
+def _asks(note: Note) -> str:
     return _ASKS[note["proposes"]].format(note["target"] or "a card") if note["proposes"] else "new"
 
 
-def _facts(note: Reply) -> list[str]:
-    waited = age((datetime.now(UTC) - datetime.fromisoformat(note["in_review_since"])).total_seconds())
+def _facts(note: Note) -> list[str]:
+    waited = age((datetime.now(UTC) - datetime.fromisoformat(note["in_review_since"] or note["date"])).total_seconds())
     author = note["author"] + (f", with {note['agent']}" if note["agent"] else "")
     origins = {
         "Written by": note["written_by"],
@@ -116,8 +117,8 @@ def _facts(note: Reply) -> list[str]:
     ]
 
 
-def _body(note: Reply) -> str:
-    others = "\n".join(f"{name.replace('_', ' ')}: {_text(note[name])}" for name in _OTHER_FIELDS if note[name])
+def _body(note: Note) -> str:
+    others = "\n".join(f"{name.replace('_', ' ')}: {_text(note.get(name))}" for name in _OTHER_FIELDS if note.get(name))
     return without_controls("\n\n".join(filter(None, [note["summary"], note["approach"], others])))
 
 
@@ -139,7 +140,7 @@ def _mark_differences(old: "Text", new: "Text") -> None:
                 text.stylize(f"underline {color}", found[start].start(), found[end - 1].end())
 
 
-def _panel(body: "Text", note: Reply, title: str, style: str) -> "RenderableType":
+def _panel(body: "Text", note: Note, title: str, style: str) -> "RenderableType":
     from rich.panel import Panel
     from rich.text import Text
 

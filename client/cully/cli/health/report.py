@@ -22,6 +22,7 @@ from cully.remote.enablement import Enablement, names_in
 from cully.remote.queue import Queue
 from cully.remote.queued_turns import TurnQueue
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
 
 _FAULT_HOURS = 24
 _MOST_SHOWN = 3
@@ -76,7 +77,7 @@ def _project(finding: Finding, connection: Connection) -> Finding:
 
 def _is_closed(sign_in: SignIn, project: str) -> bool:
     with Api(sign_in, seconds=ANSWER_SECONDS) as api:
-        return bool(api.call("POST", "/projects/choose", body={"names": [project]}, expect="closed")["closed"])
+        return bool(api.call(routes.choose_project({"names": [project]}))["closed"])
 
 
 def _settings(finding: Finding, _connection: Connection) -> Finding:

@@ -9,8 +9,13 @@ from cully.cli.health.finding import Finding
 from cully.cli.output import counted
 from cully.local.credentials import SignIn, current_sign_in
 from cully.local.expiry import time_left_if_short
-from cully.remote.api import Api, Reply
+from cully.remote.api import Api
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
+from cully.shared.wire import routes
+from cully.shared.wire.consolidation import ConsolidationState
+from cully.shared.wire.health import CallerStatus, ServerStatus
+from cully.shared.wire.identity import OAuthState
+from cully.shared.wire.search import Rebuild, SemanticState
 
 ANSWER_SECONDS = 5
 
@@ -57,15 +62,15 @@ def connect() -> Connection:
     return Connection(sign_in, findings)
 
 
-def ask_status(sign_in: SignIn) -> tuple[Reply, int]:
+def ask_status(sign_in: SignIn) -> tuple[ServerStatus, int]:
     """The reply, and its delay in milliseconds. Other commands wait for minutes, which a check must not."""
-    outcome: queue.SimpleQueue[tuple[Reply, int] | Exception] = queue.SimpleQueue()
+    outcome: queue.SimpleQueue[tuple[ServerStatus, int] | Exception] = queue.SimpleQueue()
 
     def ask(api: Api) -> None:
         try:
             with api:
                 started = time.perf_counter()
-                reply = api.call("GET", "/status", expect="caller")
+                reply = api.call(routes.get_status())
                 outcome.put((reply, round((time.perf_counter() - started) * 1000)))
         except Exception as error:
             outcome.put(error)
@@ -84,7 +89,7 @@ def ask_status(sign_in: SignIn) -> tuple[Reply, int]:
     return result
 
 
-def _signed_in(caller: Reply) -> Finding:
+def _signed_in(caller: CallerStatus) -> Finding:
     finding, who = _SIGN_IN.knowing(**caller), f"{caller['name']} ({caller['role']})"
     who += ", read-only" if caller.get("read_only") else ""
     if left := time_left_if_short(caller.get("expires_at")):
@@ -99,14 +104,14 @@ def _held(held: bool | None) -> list[Finding]:
     return [Finding("held", "Other sign-ins", "warning", cause, fix)] if held else []
 
 
-def _mcp_oauth(state: Reply | None) -> list[Finding]:
+def _mcp_oauth(state: OAuthState | None) -> list[Finding]:
     """A line only when it is off. The agents that `cully setup` connects do not need it."""
     if state is None or state["on"]:
         return []
-    return [Finding("mcp_oauth", "MCP OAuth", "off", state["reason"], state["fix"] or "")]
+    return [Finding("mcp_oauth", "MCP OAuth", "off", state["reason"] or "", state["fix"] or "")]
 
 
-def _consolidation(state: Reply | None) -> list[Finding]:
+def _consolidation(state: ConsolidationState | None) -> list[Finding]:
     """A line only when it is on."""
     if state is None:
         return []
@@ -118,7 +123,7 @@ def _consolidation(state: Reply | None) -> list[Finding]:
     return [finding.saying("ok", f"by {state['destination']}; today {calls} and {dollars}")]
 
 
-def _search(semantic: Reply, pending: int, rebuild: Reply | None) -> Finding:
+def _search(semantic: SemanticState, pending: int, rebuild: Rebuild | None) -> Finding:
     search = _SEARCH.knowing(semantic=semantic, pending_index=pending, rebuild=rebuild)
     backlog = f"{counted(pending, 'note')} to index" if pending else "nothing to index"
     if rebuild:

@@ -10,10 +10,12 @@ from cully.cli.inputs import Json, NoteId, Project
 from cully.cli.notes import filters
 from cully.cli.notes.queued import deliver_queue
 from cully.cli.notes.view import show_actions
-from cully.remote.api import Api, Reply, given, note_path
+from cully.remote.api import Api, given, id_in_path
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
+from cully.shared.wire import routes
+from cully.shared.wire.notes import ActionsQuery, Note, NoteChanges
 
 Reason = Annotated[str | None, typer.Option("--reason", "-r", help="Why. It is kept in the item's history.")]
 
@@ -39,7 +41,7 @@ def actions(
 
     In a pipe, each is one tab-separated line: id, type, due day, state, people, project and the whole summary.
     """
-    query = given(
+    query = ActionsQuery(
         project=filters.project_or_all(project, all_projects),
         status="resolved" if resolved else "open",
         person=person,
@@ -52,9 +54,9 @@ def actions(
     )
     deliver_queue()
     with Api() as api:
-        page = api.call("GET", "/actions", expect="notes", query=query)
+        page = api.call(routes.list_actions(query))
         while page["next_cursor"]:
-            following = api.call("GET", "/actions", expect="notes", query=query | {"cursor": page["next_cursor"]})
+            following = api.call(routes.list_actions(query | {"cursor": page["next_cursor"]}))
             page = following | {"notes": page["notes"] + following["notes"]}
     if as_json:
         output.as_json(page)
@@ -63,7 +65,7 @@ def actions(
     if notes:
         show_actions(notes, with_projects=all_projects)
     elif not page["notices"]:
-        narrowed = " that match" if query.keys() - {"project", "status", "limit"} else ""
+        narrowed = " that match" if given(**query).keys() - {"project", "status", "limit"} else ""
         output.remark(f"No {query['status']} actions or blockers{narrowed} in {page['project'] or 'any project'}.")
     output.remark(*page["notices"])
     if notes and not resolved and sys.stdout.isatty():
@@ -83,10 +85,10 @@ def reopen(note_id: NoteId, reason: Reason = None, as_json: Json = False) -> Non
 
 def _set_status(note_id: str, status: str, reason: str | None, as_json: bool) -> None:
     with Api() as api:
-        note = api.call("GET", note_path(note_id), expect="summary")
+        note = api.call(routes.get_note(id_in_path(note_id)))
         _must_be_open_or_resolved(note)
-        changes = given(status=status, reason=reason, revision=note["revision"])
-        saved = api.call("PATCH", note_path(note_id), expect="saved", body=changes)
+        changes = NoteChanges(status=status, reason=reason, revision=note["revision"])
+        saved = api.call(routes.update_note(id_in_path(note_id), changes))
     if as_json:
         output.as_json(saved)
         return
@@ -96,7 +98,7 @@ def _set_status(note_id: str, status: str, reason: str | None, as_json: bool) ->
     output.remark(*saved["notices"])
 
 
-def _must_be_open_or_resolved(note: Reply) -> None:
+def _must_be_open_or_resolved(note: Note) -> None:
     """The same change of status would restore a retracted note, or approve a candidate."""
     if note["status"] not in ("active", "resolved"):
         fix = (

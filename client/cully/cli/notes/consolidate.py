@@ -8,9 +8,11 @@ from cully.cli import output
 from cully.cli.inputs import Json, Project
 from cully.cli.notes import filters
 from cully.cli.output import counted
-from cully.remote.api import Api, Reply, given
+from cully.remote.api import Api
 from cully.shared.errors import CullyError
 from cully.shared.text import shorten
+from cully.shared.wire import routes
+from cully.shared.wire.consolidation import Consolidated, ConsolidateRequest, Group
 
 _LISTED_GROUPS = 100
 # The server ends a model's call by its own `llm_timeout`, which is an hour at most, and tries twice.
@@ -39,7 +41,7 @@ def consolidate(
     The team's notes and your private ones go to the server's model provider, apart. What comes of the team's waits
     for `cully review`, and what comes of yours is private. The sources stay.
     """
-    asked = given(project=filters.project_or_all(project, all_projects), visibility=visibility)
+    asked = ConsolidateRequest(project=filters.project_or_all(project, all_projects), visibility=visibility)
     with Api(seconds=_GROUP_SECONDS) as api:
         plan = _call(api, asked | {"dry_run": True, "limit": min(limit or _LISTED_GROUPS, _LISTED_GROUPS)})
         if plan["stopped"] and not dry_run:
@@ -55,13 +57,13 @@ def consolidate(
         _must_have_worked(run)
 
 
-def _call(api: Api, body: Reply) -> Reply:
-    return api.call("POST", "/consolidate", expect="groups", body=body)
+def _call(api: Api, body: ConsolidateRequest) -> Consolidated:
+    return api.call(routes.consolidate(body))
 
 
-def _run(api: Api, asked: Reply, plan: Reply, limit: int | None, *, quietly: bool) -> Reply:
+def _run(api: Api, asked: ConsolidateRequest, plan: Consolidated, limit: int | None, *, quietly: bool) -> Consolidated:
     """A group to a call: the user sees progress, and an interruption ends the spending."""
-    run: Reply = plan | {"dry_run": False, "groups": [], "remaining": len(plan["groups"]) + plan["remaining"]}
+    run: Consolidated = plan | {"dry_run": False, "groups": [], "remaining": len(plan["groups"]) + plan["remaining"]}
     if run["remaining"]:
         taken = min(run["remaining"], limit or run["remaining"])
         output.remark(f"Sending {counted(taken, 'group')} of notes to {plan['destination']}.")
@@ -74,7 +76,7 @@ def _run(api: Api, asked: Reply, plan: Reply, limit: int | None, *, quietly: boo
     return run
 
 
-def _show(group: Reply) -> None:
+def _show(group: Group) -> None:
     sources = counted(len(group["sources"]), f"{group['visibility']} note")
     output.say(label=f"{sources} of {group['project']}", color="cyan")
     for source in group["sources"]:
@@ -91,7 +93,7 @@ def _show(group: Reply) -> None:
     output.say()
 
 
-def _show_plan(plan: Reply) -> None:
+def _show_plan(plan: Consolidated) -> None:
     for group in plan["groups"]:
         _show(group)
     total = len(plan["groups"]) + plan["remaining"]
@@ -101,7 +103,7 @@ def _show_plan(plan: Reply) -> None:
         output.remark(f"{plan['stopped']['message']} {plan['stopped']['hint']}")
 
 
-def _sum_up(run: Reply) -> None:
+def _sum_up(run: Consolidated) -> None:
     statuses = [note["status"] for group in run["groups"] for note in group["notes"]]
     candidates = statuses.count("candidate")
     output.remark(*run["notices"])
@@ -115,7 +117,7 @@ def _sum_up(run: Reply) -> None:
         output.remark("No related notes wait for consolidation.")
 
 
-def _must_have_worked(run: Reply) -> None:
+def _must_have_worked(run: Consolidated) -> None:
     problems = [group["problem"] for group in run["groups"] if group["problem"]]
     if run["stopped"]:
         raise CullyError(f"The server stopped: {run['stopped']['message']}", run["stopped"]["hint"])

@@ -2,8 +2,10 @@
 
 from cully.cli import output
 from cully.hooks.prompt_query import query_of
-from cully.remote.api import Api, Reply, given
+from cully.remote.api import Api
 from cully.shared.text import one_line, shorten
+from cully.shared.wire import routes
+from cully.shared.wire.notes import ExplainQuery, Weighed
 
 _SUMMARY_CHARS = 90
 _VERDICTS = {"full": "Sent in full", "summary": "Sent as a summary", None: "Left out"}
@@ -12,8 +14,8 @@ _VERDICTS = {"full": "Sent in full", "summary": "Sent as a summary", None: "Left
 def explain(project: str, prompt: str, paths: list[str], session: str | None, as_json: bool) -> None:
     cue = query_of(prompt)
     with Api() as api:
-        request = given(project=project, query=cue, paths=paths, session_ref=session)
-        pack = api.call("POST", "/explain", expect="weighed", body=request)
+        request = ExplainQuery(project=project, query=cue, paths=paths, session_ref=session)
+        pack = api.call(routes.explain_push(request))
     if as_json:
         output.as_json({"query": cue} | pack)
         return
@@ -34,14 +36,14 @@ def explain(project: str, prompt: str, paths: list[str], session: str | None, as
     output.remark(*pack["notices"])
 
 
-def _show(entry: Reply) -> None:
+def _show(entry: Weighed) -> None:
     note = entry["note"]
     output.say(f": {entry['why']}", label=_VERDICTS[entry["sent"]], color="green" if entry["sent"] else "yellow")
     output.say(f"  {note['id']} {note['type']}: {shorten(note['summary'], _SUMMARY_CHARS)}")
     output.say(f"  {_scores(entry)}\n")
 
 
-def _scores(entry: Reply) -> str:
+def _scores(entry: Weighed) -> str:
     paths = entry["note"]["paths"]
     parts = [f"paths {shorten(', '.join(paths), _SUMMARY_CHARS)}"] if paths else []
     if entry["threshold"]:

@@ -4,16 +4,18 @@ import contextlib
 
 from cully.cli import output
 from cully.local.credentials import current_sign_in
-from cully.remote.api import Api, Reply
+from cully.remote.api import Api, given
 from cully.remote.queue import COMMAND_LINE, Queue, usable_call_id
 from cully.remote.transport import CALL_ID_HEADER, Failed
 from cully.shared.errors import CullyError, TokenRefused, Unreachable
+from cully.shared.wire import routes
+from cully.shared.wire.notes import NewNote, SavedNote
 
 SENT_LATER = "The next agent session, or `cully status`, sends it."
 _SECONDS = 10
 
 
-def save_or_queue(note: Reply, as_json: bool) -> Reply:
+def save_or_queue(note: NewNote, as_json: bool) -> SavedNote:
     """The notes that wait go first, so that the server hears all of them in the order in which they were said."""
     queue, call_id = Queue(current_sign_in()), usable_call_id()
     try:
@@ -21,9 +23,9 @@ def save_or_queue(note: Reply, as_json: bool) -> Reply:
             # Neither the agents' token nor a fault on another note speaks against this one.
             with contextlib.suppress(TokenRefused, Failed):
                 _deliver(queue)
-            return api.call("POST", "/notes", expect="saved", body=note, headers={CALL_ID_HEADER: call_id})
+            return api.call(routes.save_note(note), headers={CALL_ID_HEADER: call_id})
     except Unreachable as error:
-        queue.add(note, agent=COMMAND_LINE, call_id=call_id)
+        queue.add(given(**note), agent=COMMAND_LINE, call_id=call_id)
         if as_json:
             output.as_json({"queued": True, "saved": False})
         raise CullyError(f"{error.message} The note is queued, not saved.", f"{error.hint} {SENT_LATER}") from error

@@ -14,10 +14,14 @@ from cully.cli.notes.queued import deliver_queue
 from cully.cli.notes.view import show_history, show_items, show_list, show_note
 from cully.local.git.checkout import find_checkout, project_of
 from cully.local.git.freshness import Freshness, freshness, labels
-from cully.remote.api import Api, Reply, given, note_path
+from cully.remote.api import Api, given, id_in_path
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.parts import render
+from cully.shared.wire import routes
+from cully.shared.wire.activity import Reach
+from cully.shared.wire.notes import ListQuery, Note
+from cully.shared.wire.search import ContextRequest
 
 _GIT_SECONDS = 2
 
@@ -67,23 +71,23 @@ def context(
     Filters apply before ranking. With --explain, --session leaves out what that session already has.
     """
     query, name = " ".join(words) if words else None, filters.project_or_all(project, all_projects)
-    options = given(mode=mode, limit=limit, type=_joined(types), kind=_joined(kinds), tag=tags, max_chars=max_chars)
-    options |= given(person=person, author=author, since=since, until=until, all_projects=all_projects or None)
+    options = ContextRequest(
+        mode=mode, limit=limit, type=_joined(types), kind=_joined(kinds), tag=tags, max_chars=max_chars
+    )
+    options |= ContextRequest(person=person, author=author, since=since, until=until, all_projects=all_projects or None)
     if explaining:
-        if options or name is None:
-            raise typer.BadParameter(
-                f"A push has no --{next(iter(options)).replace('_', '-')}.", param_hint="--explain"
-            )
+        if (named := given(**options)) or name is None:
+            raise typer.BadParameter(f"A push has no --{next(iter(named)).replace('_', '-')}.", param_hint="--explain")
         if not query and not paths:
             raise typer.BadParameter('Give a prompt, as in: cully context --explain "add a refund route"')
         explain(name, query or "", paths or [], session, as_json)
         return
     if paths:
         raise typer.BadParameter("It needs --explain.", param_hint="--path")
-    request = options | given(project=name, query=query, session=session)
+    request = options | ContextRequest(project=name, query=query, session=session)
     deliver_queue()
     with Api() as api:
-        reply = api.call("POST", "/context", expect="text", body=request)
+        reply = api.call(routes.find_context(request))
     if as_json:
         output.as_json(reply)
         return
@@ -101,20 +105,19 @@ def get(
 ) -> None:
     """Show one note in full."""
     with Api() as api:
-        note = api.call("GET", note_path(note_id), expect="summary")
-        path = f"{note_path(note_id)}/revisions"
-        past = api.call("GET", path, expect="revisions", query=given(cursor=cursor)) if history or cursor else {}
+        note = api.call(routes.get_note(id_in_path(note_id)))
+        past = api.call(routes.list_revisions(note["id"], {"cursor": cursor})) if history or cursor else None
         reach = _reach(api, note)
         items = _items(api, note) if note["type"] == "conversation" else None
     if as_json:
-        output.as_json(note | past | given(reach=reach, items=items))
+        output.as_json(dict(note) | dict(past or {}) | given(reach=reach, items=items))
         return
     show_note(note, _freshness([note]).get(note["id"]), reach)
     if items:
         show_items(items)
-    if past.get("revisions"):
+    if past and past["revisions"]:
         show_history(past["revisions"])
-    if past.get("next_cursor"):
+    if past and past["next_cursor"]:
         # This page's first revision comes again, since only the next page can say what it changed.
         output.remark(f"There are earlier revisions. For those, add: --cursor {past['revisions'][0]['revision']}")
 
@@ -146,7 +149,7 @@ def list_notes(
     In a pipe, each note is one tab-separated line: id, date, type, author, where its commit stands
     in this checkout, the project if --all-projects is given, and the whole summary.
     """
-    query = given(
+    query = ListQuery(
         project=filters.project_or_all(project, all_projects),
         type=note_type,
         kind=kind,
@@ -163,7 +166,7 @@ def list_notes(
     )
     deliver_queue()
     with Api() as api:
-        page = api.call("GET", "/notes", expect="notes", query=query)
+        page = api.call(routes.list_notes(query))
     if as_json:
         output.as_json(page)
         return
@@ -182,12 +185,12 @@ def _joined(names: list[str] | None) -> str | None:
     return ",".join(names) if names else None
 
 
-def _items(api: Api, conversation: Reply) -> list[Reply]:
-    query = {"conversation": conversation["id"], "status": "all", "limit": limits.MAX_PAGE}
-    return list(reversed(api.call("GET", "/notes", expect="notes", query=query)["notes"]))
+def _items(api: Api, conversation: Note) -> list[Note]:
+    query: ListQuery = {"conversation": conversation["id"], "status": "all", "limit": limits.MAX_PAGE}
+    return list(reversed(api.call(routes.list_notes(query))["notes"]))
 
 
-def _freshness(notes: list[Reply], *, here: bool = False) -> dict[str, Freshness]:
+def _freshness(notes: list[Note], *, here: bool = False) -> dict[str, Freshness]:
     """`here`: they were asked for by this checkout's name, which may be an alias of their project's."""
     with contextlib.suppress(CullyError, OSError):
         if checkout := find_checkout(os.getcwd()):
@@ -198,9 +201,9 @@ def _freshness(notes: list[Reply], *, here: bool = False) -> dict[str, Freshness
     return {}
 
 
-def _reach(api: Api, note: Reply) -> Reply | None:
+def _reach(api: Api, note: Note) -> Reach | None:
     """The server tells only the note's author and the admins."""
     if note["status"] in ("retracted", "superseded"):
         with contextlib.suppress(CullyError):
-            return api.call("GET", f"{note_path(note['id'])}/reach", expect="sessions")
+            return api.call(routes.get_reach(note["id"]))
     return None

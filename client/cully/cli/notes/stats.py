@@ -8,18 +8,15 @@ import typer
 from cully.cli import output
 from cully.cli.inputs import Json, Project, chosen_project
 from cully.cli.output import counted
-from cully.remote.api import Api, Reply, given
+from cully.remote.api import Api
 from cully.shared.text import shorten
+from cully.shared.wire import routes
+from cully.shared.wire.stats import Cards, CardUse, EstimatedTokens, Stats, StatsQuery
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 46
 _LABEL_WIDTH = 15
 _SUMMARY_CHARS = 120
-_LISTS = {
-    "most_delivered": "Most delivered",
-    "never_delivered": "Never delivered",
-    "voted_unhelpful": "Voted unhelpful",
-}
 
 
 def register(app: typer.Typer) -> None:
@@ -42,9 +39,7 @@ def stats(
         raise typer.BadParameter("--team is everyone in every project, so it takes neither --me nor --project.")
     place = project if team or me else chosen_project(project)
     with Api() as api:
-        figures = api.call(
-            "GET", "/stats", expect="handoffs", query=given(project=place, mine=me, days=days, limit=limit)
-        )
+        figures = api.call(routes.get_stats(StatsQuery(project=place, mine=me, days=days, limit=limit)))
     if as_json:
         output.as_json(figures)
         return
@@ -56,7 +51,7 @@ def stats(
     output.remark(*figures["notices"])
 
 
-def _show_work(figures: Reply) -> None:
+def _show_work(figures: Stats) -> None:
     handoffs, continued = figures["handoffs"], figures["continuations"]
     if handoffs["total"]:
         agents = ", ".join(
@@ -74,20 +69,20 @@ def _show_work(figures: Reply) -> None:
     )
 
 
-def _show_tokens(tokens: Reply) -> None:
-    lines = {
-        "injected": "injected by briefs and pushes",
-        "injected_cards": "of those were cards",
-        "every_card": "if every session had loaded every card",
-        "fetched": "fetched by agents with tools",
-    }
-    width = max(len(f"{tokens[name]:,}") for name in lines)
+def _show_tokens(tokens: EstimatedTokens) -> None:
+    lines = [
+        (tokens["injected"], "injected by briefs and pushes"),
+        (tokens["injected_cards"], "of those were cards"),
+        (tokens["every_card"], "if every session had loaded every card"),
+        (tokens["fetched"], "fetched by agents with tools"),
+    ]
+    width = max(len(f"{count:,}") for count, _ in lines)
     output.say()
-    figures = (f"{tokens[name]:>{width},} {text}" for name, text in lines.items())
+    figures = (f"{count:>{width},} {text}" for count, text in lines)
     _row("Tokens", "estimated from the text's length; not billed tokens", *figures)
 
 
-def _show_cards(cards: Reply) -> None:
+def _show_cards(cards: Cards) -> None:
     health = cards["health"]
     lines = [
         f"{health['in_force']:,} in force: {health['never_delivered']:,} never delivered, "
@@ -99,15 +94,19 @@ def _show_cards(cards: Reply) -> None:
         lines.append(f"{health['waiting']:,} waiting for `cully review`")
     output.say()
     _row("Cards", *lines)
-    for name, title in _LISTS.items():
-        if listed := cards[name]:
-            more = f" ({len(listed)} of {health[name]:,})" if health.get(name, 0) > len(listed) else ""
+    for title, listed, total in (
+        ("Most delivered", cards["most_delivered"], 0),
+        ("Never delivered", cards["never_delivered"], health["never_delivered"]),
+        ("Voted unhelpful", cards["voted_unhelpful"], health["voted_unhelpful"]),
+    ):
+        if listed:
+            more = f" ({len(listed)} of {total:,})" if total > len(listed) else ""
             output.say()
             output.say(more, label=title)
             output.table(["Id", "Sessions", "Votes", "Summary"], map(_card, listed))
 
 
-def _card(card: Reply) -> list[str]:
+def _card(card: CardUse) -> list[str]:
     votes = f"+{card['helpful']} -{card['unhelpful']}"
     return [card["id"], f"{card['sessions']:,}", votes, shorten(card["summary"], _SUMMARY_CHARS)]
 

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from dataclasses import asdict, dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,8 +14,10 @@ from cully.cli.inputs import Json, chosen_project, lines_text
 from cully.cli.notes.note_file import EXPORT_FORMAT, NoteLine, batches, parse_notes, warnings_about
 from cully.cli.output import counted
 from cully.local.home import write_private
-from cully.remote.api import Api, Reply, given
+from cully.remote.api import Api
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
+from cully.shared.wire.notes import ExportQuery, ImportBatch, Imported
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Tally:
     masked: int = 0
     notices: list[str] = field(default_factory=list)
 
-    def add(self, reply: Reply) -> None:
+    def add(self, reply: Imported) -> None:
         self.created += reply["created"]
         self.updated += reply["updated"]
         self.unchanged += reply["unchanged"]
@@ -96,7 +98,7 @@ def export_notes(
     if path != "-" and os.path.exists(path or ".") and not os.path.isfile(path):
         raise CullyError(f"'{path}' is not a regular file.", "Name a file, or leave --output out to pipe.")
     with Api() as api:
-        text = api.send("GET", "/export", query=given(project=project)).text
+        text = api.send(routes.export_notes(ExportQuery(project=project))).text
         header = _complete_export(api, text)
     if path == "-":
         output.as_utf8(text)
@@ -124,9 +126,9 @@ def _read(path: str) -> tuple[list[NoteLine], list[str]]:
     return file.lines, list(warnings_about(file))
 
 
-def _send(api: Api, project: str | None, batch: list[NoteLine], *, dry_run: bool) -> Reply:
-    body = given(project=project, dry_run=dry_run, lines=[line.as_sent() for line in batch])
-    return api.call("POST", "/import", expect="created", body=body)
+def _send(api: Api, project: str | None, batch: list[NoteLine], *, dry_run: bool) -> Imported:
+    body = ImportBatch(project=project, dry_run=dry_run, lines=[line.as_sent() for line in batch])
+    return api.call(routes.import_notes(body))
 
 
 def _check(api: Api, project: str | None, lines: list[NoteLine]) -> Tally:
@@ -157,7 +159,7 @@ def _save(api: Api, project: str | None, lines: list[NoteLine]) -> Tally:
     return tally
 
 
-def _complete_export(api: Api, text: str) -> Reply:
+def _complete_export(api: Api, text: str) -> dict[str, Any]:
     """The export's header, once every note that it counts has arrived."""
     header = None
     with contextlib.suppress(ValueError):

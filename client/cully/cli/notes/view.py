@@ -1,15 +1,18 @@
 """How notes look in a terminal."""
 
 import sys
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from itertools import pairwise
+from typing import Any
 
 from cully.cli import output
 from cully.local.git.freshness import Freshness
-from cully.remote.api import Reply
 from cully.shared import limits
 from cully.shared.note_fields import label_of, names_of, texts_led_by
 from cully.shared.text import one_line, shorten
+from cully.shared.wire.activity import Reach
+from cully.shared.wire.notes import Check, Note, Revision
 
 _CONTENT = (*texts_led_by("summary", "next_step", "blocker"), "checks", "tags")
 _LINKS = ("supersedes", "superseded_by", "conversation", "session_ref", "key")
@@ -20,7 +23,7 @@ _MOMENTS = ("date", *names_of("moment"))
 _LABEL_WIDTH = 15
 
 
-def show_note(note: Reply, fresh: Freshness | None, reach: Reply | None) -> None:
+def show_note(note: Note, fresh: Freshness | None, reach: Reach | None) -> None:
     facts = [note["type"], note["status"], *_warnings(note), note["visibility"], f"revision {note['revision']}"]
     output.say(f"  {' · '.join(facts)}", label=note["id"], color="cyan")
     _field("project", note["project"])
@@ -40,7 +43,7 @@ def show_note(note: Reply, fresh: Freshness | None, reach: Reply | None) -> None
         _field(name, _text(note, name))
 
 
-def show_history(revisions: list[Reply]) -> None:
+def show_history(revisions: list[Revision]) -> None:
     """Who made each revision, and the fields in which it differs from the one before."""
     first = revisions[0]
     output.say()
@@ -63,7 +66,7 @@ def show_history(revisions: list[Reply]) -> None:
                 _field(name, f"was: {old or '(empty)'}\nnow: {new or '(empty)'}")
 
 
-def show_list(notes: list[Reply], found: dict[str, Freshness], *, with_projects: bool = False) -> None:
+def show_list(notes: list[Note], found: dict[str, Freshness], *, with_projects: bool = False) -> None:
     hidden = {"Project": not with_projects, "Commit": sys.stdout.isatty() and not found}
     rows = [
         {
@@ -80,7 +83,7 @@ def show_list(notes: list[Reply], found: dict[str, Freshness], *, with_projects:
     _table(rows, {name for name in hidden if hidden[name]})
 
 
-def show_actions(notes: list[Reply], *, with_projects: bool) -> None:
+def show_actions(notes: list[Note], *, with_projects: bool) -> None:
     """A pipe always gets the same columns. A terminal needs the room for the summary."""
     narrow = sys.stdout.isatty()
     rows = [
@@ -98,7 +101,7 @@ def show_actions(notes: list[Reply], *, with_projects: bool) -> None:
     _table(rows, set() if not narrow else {"State"} if with_projects else {"State", "Project"})
 
 
-def show_items(items: list[Reply]) -> None:
+def show_items(items: list[Note]) -> None:
     output.say()
     _field("items", "\n".join(f"{item['id']} {_type(item)}: {one_line(_summary(item))}" for item in items))
 
@@ -108,23 +111,23 @@ def _table(rows: list[dict[str, str]], hidden: set[str]) -> None:
     output.table(headings, ([row[name] for name in headings] for row in rows))
 
 
-def _type(note: Reply) -> str:
+def _type(note: Note) -> str:
     unusual = [state for state in (note["status"], note["visibility"]) if state not in ("active", "team")]
     return ", ".join([note["type"], *unusual, *_warnings(note)])
 
 
-def _warnings(note: Reply) -> list[str]:
+def _warnings(note: Note) -> list[str]:
     early = note["valid_from"] and datetime.fromisoformat(note["valid_from"]) > datetime.now(UTC)
     states = {"overdue": note["overdue"], "expired": note["expired"], "not yet valid": early}
-    states["model-written"] = note["written_by"]
+    states["model-written"] = bool(note["written_by"])
     return [state for state, holds in states.items() if holds]
 
 
-def _summary(note: Reply) -> str:
+def _summary(note: Note) -> str:
     return shorten(note["summary"], limits.PREVIEW_SUMMARY_CHARS) if sys.stdout.isatty() else note["summary"]
 
 
-def _revision(revision: Reply, deed: str) -> None:
+def _revision(revision: Revision, deed: str) -> None:
     who = f"  {deed} by {revision['changed_by']} on {moment(revision['changed_at'])}"
     who += "; its text was erased" if revision.get("erased") else ""
     output.say(who, label=f"Revision {revision['revision']}", color="cyan")
@@ -136,20 +139,20 @@ def _deed(before: str, after: str) -> str:
     return after if after != "active" else {"resolved": "reopened", "candidate": "approved"}.get(before, "restored")
 
 
-def _reach(reach: Reply) -> str:
+def _reach(reach: Reach) -> str:
     if not reach["sessions"]:
         return "no session"
     sessions, members = output.counted(reach["sessions"], "session"), output.counted(reach["members"], "member")
     return f"{sessions} of {members}; {reach['told']:,} told so far"
 
 
-def _check(check: Reply) -> str:
+def _check(check: Check) -> str:
     # The label stands before the command, whose text could otherwise imitate one.
     added = ", added by Cully" if check.get("added") else ""
     return f"{check['result']} ({check.get('evidence', 'claimed')}{added}): {one_line(check['command'])}"
 
 
-def _author(note: Reply) -> str:
+def _author(note: Note) -> str:
     importer = f" (imported by {note['imported_by']})" if note["imported_by"] else ""
     return f"{note['author']}{importer}"
 
@@ -158,7 +161,7 @@ def moment(timestamp: str) -> str:
     return datetime.fromisoformat(timestamp).astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
-def _text(note: Reply, name: str) -> str:
+def _text(note: Mapping[str, Any], name: str) -> str:
     value = note.get(name)
     if isinstance(value, float):
         return f"{value:g}"

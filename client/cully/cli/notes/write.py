@@ -1,7 +1,7 @@
 """`cully log`, `update` and `delete`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -10,10 +10,12 @@ from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
 from cully.cli.notes.queued import save_or_queue
 from cully.cli.notes.text_options import with_text_options
 from cully.cli.notes.view import moment
-from cully.remote.api import Api, Reply, given, note_path
+from cully.remote.api import Api, given, id_in_path
 from cully.shared.errors import CullyError
 from cully.shared.note_fields import FIELDS
 from cully.shared.text import shorten
+from cully.shared.wire import routes
+from cully.shared.wire.notes import GivenCheckInput, NewNote, Note, NoteChanges, SavedNote
 
 Summary = Annotated[str | None, typer.Option(help=FIELDS["summary"].option_help)]
 Checks = Annotated[
@@ -82,10 +84,9 @@ def log(
     """
     if bool(words) == (summary is not None):
         raise typer.BadParameter('Give one summary, as in: cully log "Fixed the refund retry"')
-    note = given(
+    note = cast("NewNote", texts) | NewNote(
         project=chosen_project(project),
-        summary=_summary(" ".join(words) if words else summary),
-        **texts,
+        summary=_summary(" ".join(words) if words else summary) or "",
         checks=_checks(checks),
         tags=_filled(tags),
         type=note_type,
@@ -143,9 +144,8 @@ def update(
     Only the fields given change, and the earlier revision is kept. An empty value, such as --blocker "",
     clears a field. --tag, --check, --person and --path replace the whole list.
     """
-    changes = given(
+    changes = cast("NoteChanges", texts) | NoteChanges(
         summary=_summary(summary),
-        **texts,
         checks=_checks(checks),
         tags=_filled(tags),
         type=note_type,
@@ -167,10 +167,10 @@ def update(
         reason=reason,
         restore=restore,
     )
-    if not changes:
+    if not given(**changes):
         raise typer.BadParameter("Name something to change, such as --summary or --status.")
     with Api() as api:
-        saved = api.call("PATCH", note_path(note_id), expect="saved", body=changes)
+        saved = api.call(routes.update_note(id_in_path(note_id), changes))
     _report(saved, as_json)
 
 
@@ -190,16 +190,15 @@ def delete(
     To put a note away and keep it, use `cully update ID --status retired`.
     """
     with Api() as api:
-        note = api.call("GET", note_path(note_id), expect="summary")
+        note = api.call(routes.get_note(id_in_path(note_id)))
         if not yes:
             _confirm_erasing(note, revisions)
         if revisions:
             _erase_revisions(api, note, sorted(set(revisions)), as_json)
             return
-        reply = api.send("DELETE", note_path(note_id))
-    staying = reply.json() if reply.content else {}
+        staying = api.call_or_nothing(routes.erase_note(note["id"]))
     if as_json:
-        output.as_json({"id": note["id"], "deleted": True, **staying})
+        output.as_json({"id": note["id"], "deleted": True, **(staying or {})})
     else:
         output.say(f" {note['id']} and its revisions.", label="Erased", color="green")
     if staying:
@@ -207,9 +206,9 @@ def delete(
         output.remark(f"These were drawn from it, and may hold the same text: {named}. `cully delete` erases one.")
 
 
-def _erase_revisions(api: Api, note: Reply, revisions: list[int], as_json: bool) -> None:
+def _erase_revisions(api: Api, note: Note, revisions: list[int], as_json: bool) -> None:
     for number in revisions:
-        erased = api.call("DELETE", f"{note_path(note['id'])}/revisions/{number}", expect="notices")
+        erased = api.call(routes.erase_revision(note["id"], str(number)))
         if not as_json:
             output.say(f" revision {number} of {note['id']}.", label="Erased", color="green")
     # Only the last reply knows what is left.
@@ -219,7 +218,7 @@ def _erase_revisions(api: Api, note: Reply, revisions: list[int], as_json: bool)
         output.remark(*erased["notices"])
 
 
-def _confirm_erasing(note: Reply, revisions: list[int] | None) -> None:
+def _confirm_erasing(note: Note, revisions: list[int] | None) -> None:
     if not sys.stdin.isatty():
         raise CullyError("There is no terminal on which to confirm, so nothing was erased.", "Add --yes.")
     output.remark(f"{note['id']} by {note['author']}: {shorten(note['summary'], 100)}")
@@ -240,18 +239,18 @@ def _filled(values: list[str] | None) -> list[str] | None:
     return [value for value in values if value] if values else None
 
 
-def _checks(checks: list[str] | None) -> list[dict[str, str]] | None:
+def _checks(checks: list[str] | None) -> list[GivenCheckInput] | None:
     return [_check(check) for check in checks if check] if checks else None
 
 
-def _check(check: str) -> dict[str, str]:
+def _check(check: str) -> GivenCheckInput:
     command, separator, result = check.rpartition("=")
     if not separator:
         raise typer.BadParameter('Add the result, as in "make test=passed".', param_hint="--check")
     return {"command": command.strip(), "result": result.strip()}
 
 
-def _report(note: Reply, as_json: bool) -> None:
+def _report(note: SavedNote, as_json: bool) -> None:
     if as_json:
         output.as_json(note)
         return

@@ -4,9 +4,18 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Sequence
+    from typing import TypedDict
 
     from cully.local.git.checkout import Checkout
+
+    class Placed(TypedDict):
+        """What is needed of a note."""
+
+        id: str
+        commit: str | None
+        files: list[str]
+
 
 # Their lines must fit in a pipe's buffer.
 _MOST_COMMITS = 100
@@ -59,15 +68,15 @@ def labels(found: dict[str, Freshness]) -> dict[str, list[str]]:
     return {note_id: [fresh.line()] for note_id, fresh in found.items()}
 
 
-def freshness(notes: "list[dict[str, Any]]", checkout: "Checkout | None", seconds: float) -> dict[str, Freshness]:
+def freshness(notes: "Sequence[Placed]", checkout: "Checkout | None", seconds: float) -> dict[str, Freshness]:
     """By note id."""
     if checkout is None or checkout.commit is None:
         return {}
     found, elsewhere = {}, []
     for note in notes:
-        if not _is_hash(note.get("commit")):
+        if not _is_hash(commit := note["commit"] or ""):
             continue
-        if checkout.commit.startswith(note["commit"]):
+        if checkout.commit.startswith(commit):
             found[note["id"]] = Freshness("head", len(set(note.get("files") or ())), None)
         else:
             elsewhere.append(note)
@@ -76,14 +85,14 @@ def freshness(notes: "list[dict[str, Any]]", checkout: "Checkout | None", second
     return found
 
 
-def _is_hash(commit: object) -> bool:
-    return isinstance(commit, str) and 7 <= len(commit) <= 64 and not commit.strip("0123456789abcdef")
+def _is_hash(commit: str) -> bool:
+    return 7 <= len(commit) <= 64 and not commit.strip("0123456789abcdef")
 
 
-def _from_git(notes: "list[dict[str, Any]]", root: str, head: str, ends: float) -> dict[str, Freshness]:
+def _from_git(notes: "Sequence[Placed]", root: str, head: str, ends: float) -> dict[str, Freshness]:
     from cully.local.git.commands import Git
 
-    named = list(dict.fromkeys(note["commit"] for note in notes))[:_MOST_COMMITS]
+    named = list(dict.fromkeys(note["commit"] or "" for note in notes))[:_MOST_COMMITS]
     listed = Git(root, "rev-list", "--no-walk", "--ignore-missing", *(f"{name}^{{commit}}" for name in named), "--")
     if (printed := listed.output(ends)) is None:
         return {}
@@ -93,7 +102,7 @@ def _from_git(notes: "list[dict[str, Any]]", root: str, head: str, ends: float) 
     standings, changes = {"": "unknown"}, {}
     if known:
         # The notes' paths are never handed to git: it lists what differs, and they are looked up in that.
-        compared = {full[note["commit"]] for note in notes if note.get("files")} - {""}
+        compared = {full[note["commit"] or ""] for note in notes if note.get("files")} - {""}
         pairs = "".join(f"{commit} {head}\n" for commit in compared)
         options = ("--stdin", "--always", "-r", "-z", "--raw", "--no-renames")
         comparing = Git(root, "diff-tree", *options, lines=pairs) if pairs else None
@@ -101,7 +110,7 @@ def _from_git(notes: "list[dict[str, Any]]", root: str, head: str, ends: float) 
         changes = _changes(comparing.output(ends) or "") if comparing else {}
     found = {}
     for note in notes:
-        commit, files = full[note["commit"]], set(note.get("files") or ())
+        commit, files = full[note["commit"] or ""], set(note.get("files") or ())
         if commit in standings:
             changed = _count(files, changes[commit]) if files and commit in changes else None
             found[note["id"]] = Freshness(standings[commit], len(files), changed)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cully.local.journal import Journal
     from cully.local.jsonl import Entry
     from cully.session.repos import Repo
+    from cully.shared.wire.activity import Evidence, SeenCheck
 
 _MOST_LAST = 5
 _CONTRADICTIONS = {("passed", "failed"), ("failed", "passed"), ("skipped", "failed")}
@@ -27,13 +28,13 @@ _MANIFESTS = (
 )
 
 
-def for_note(journal: "Journal", repo: "Repo", arguments: "dict[str, Any]") -> "dict[str, Any] | None":
+def for_note(journal: "Journal", repo: "Repo", arguments: "dict[str, Any]") -> "Evidence | None":
     """The evidence for a `cully_log` call. None when there is nothing to label, or the server will refuse the note."""
     claims, summary = _claims(arguments.get("checks")), arguments.get("summary")
     if claims is None or not isinstance(summary, str):
         return None
     seen = _Seen(journal.entries(), repo.root, last_gap(journal.ref))
-    checks = [claim | {"evidence": seen.label(claim, claims), "added": False} for claim in claims]
+    checks: list[Any] = [claim | {"evidence": seen.label(claim, claims), "added": False} for claim in claims]
     if is_handoff(arguments):
         checks += seen.failures_left_out(claims)[: min(limits.ADDED_CHECKS, limits.CHECKS - len(claims))]
     if not checks:
@@ -43,7 +44,7 @@ def for_note(journal: "Journal", repo: "Repo", arguments: "dict[str, Any]") -> "
     return {"summary_digest": summary_digest(summary), "checks": checks}
 
 
-def last_checks(entries: "list[Entry]") -> list[dict[str, str]]:
+def last_checks(entries: "list[Entry]") -> "list[SeenCheck]":
     """The last run of each check, the latest first. Give it the entries of one repository only."""
     last = _last_of_each([entry for entry in entries if entry["kind"] == "check"])
     return [{"command": _shown(run), "result": run["result"] or "unknown"} for run in last[:_MOST_LAST]]

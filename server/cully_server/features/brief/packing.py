@@ -8,10 +8,10 @@ from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
 from cully.shared.parts import block, own, render
 from cully.shared.quoting import frame
 from cully.shared.text import estimated_tokens
-from cully.shared.wire.parts import Part
 from cully_server.notes.card_text import GUIDANCE_NOTICE, in_full, in_short
 from cully_server.notes.header import counted
 from cully_server.notes.models import OPEN_TYPES, Note
+from cully_server.notes.parts import Part
 from cully_server.search.models import Found
 from cully_server.search.previews import preview
 

@@ -9,7 +9,6 @@ from cully.shared import unfinished
 from cully.shared.cards import text_digest
 from cully.shared.parts import render
 from cully.shared.text import estimated_tokens
-from cully.shared.wire.parts import Part
 from cully_server.activity import delivery_store, session_store
 from cully_server.activity.deliveries import Deliveries
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved, Why
@@ -25,6 +24,7 @@ from cully_server.notes import card_store as cards
 from cully_server.notes.cleaning import clean
 from cully_server.notes.filters import Filters
 from cully_server.notes.models import Note
+from cully_server.notes.parts import Part
 from cully_server.search import recent
 from cully_server.search.scope import Scope
 

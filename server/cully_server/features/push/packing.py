@@ -7,9 +7,9 @@ from cully.shared.limits import FRESHNESS_TOKENS
 from cully.shared.parts import block, own, render
 from cully.shared.quoting import frame
 from cully.shared.text import estimated_tokens
-from cully.shared.wire.parts import Part
 from cully_server.notes.card_text import GUIDANCE_NOTICE, cut_to, in_full, in_short
 from cully_server.notes.models import Note
+from cully_server.notes.parts import Part
 from cully_server.search.models import Found
 from cully_server.search.previews import preview
 

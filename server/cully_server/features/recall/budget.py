@@ -3,8 +3,8 @@
 from cully.shared.parts import block, own, render
 from cully.shared.quoting import CLOSING, quote
 from cully.shared.text import one_line, shorten
-from cully.shared.wire.parts import Part
 from cully_server.notes.header import header
+from cully_server.notes.parts import Part
 from cully_server.search.models import Found
 from cully_server.search.previews import context_parts
 

@@ -1,0 +1,83 @@
+"""Requests and replies: activity. Written by `make docs` from the server's code."""
+
+from typing import NotRequired, TypedDict
+
+from cully.shared.wire.notes import CheckInput, Note
+from cully.shared.wire.parts import Part
+
+
+class SeenCheck(TypedDict):
+    command: str
+    result: str
+
+
+class Unsaved(TypedDict):
+    files: NotRequired[list[str] | None]
+    checks: NotRequired[list[SeenCheck] | None]
+    worked_at: float | str
+    ended: NotRequired[bool | None]
+
+
+class Evidence(TypedDict):
+    summary_digest: str
+    checks: list[CheckInput]
+
+
+class SessionReport(TypedDict):
+    session_ref: str
+    project: str
+    agent: NotRequired[str | None]
+    branch: NotRequired[str | None]
+    commit: NotRequired[str | None]
+    files: NotRequired[list[str] | None]
+    unsaved: NotRequired[Unsaved | None]
+    evidence: NotRequired[Evidence | None]
+
+
+class BriefQuery(TypedDict):
+    call: NotRequired[int | None]
+    missed: NotRequired[list[int] | None]
+    compactions: NotRequired[int | None]
+    project: str
+    session: NotRequired[SessionReport | None]
+    earlier: NotRequired[list[SessionReport] | None]
+    loaded: NotRequired[list[str] | None]
+
+
+class Brief(TypedDict):
+    project: str
+    notes: list[Note]
+    parts: list[Part]
+    text: str
+    lasting_text: str
+    watch: list[str]
+    covered: list[str]
+    sign_in_by: str | None
+
+
+class Reach(TypedDict):
+    sessions: int
+    members: int
+    told: int
+
+
+class PromptQuery(TypedDict):
+    query: NotRequired[str | None]
+    paths: NotRequired[list[str] | None]
+    loaded: NotRequired[list[str] | None]
+    call: NotRequired[int | None]
+    missed: NotRequired[list[int] | None]
+    compactions: NotRequired[int | None]
+    session: SessionReport
+    cached: NotRequired[list[str] | None]
+
+
+class PromptReply(TypedDict):
+    text: str
+    parts: list[Part]
+    named: list[str]
+    pack: str
+    pack_parts: list[Part]
+    watch: list[str]
+    notes: list[Note]
+    withdrawn: list[str]

@@ -1,0 +1,29 @@
+"""Requests and replies: health. Written by `make docs` from the server's code."""
+
+from typing import Literal, TypedDict
+
+from cully.shared.wire.consolidation import ConsolidationState
+from cully.shared.wire.identity import OAuthState
+from cully.shared.wire.search import Rebuild, SemanticState
+
+
+class CallerStatus(TypedDict):
+    name: str
+    role: Literal["admin", "member", "viewer"]
+    token_kind: Literal["person", "agent"]
+    read_only: bool
+    expires_at: str | None
+    sign_in_by: str | None
+
+
+class ServerStatus(TypedDict):
+    version: str
+    server_id: str
+    members: int
+    sign_ins_held: bool
+    caller: CallerStatus
+    mcp_oauth: OAuthState
+    semantic: SemanticState
+    pending_index: int
+    rebuild: Rebuild | None
+    consolidation: ConsolidationState | None

@@ -1,0 +1,405 @@
+"""Requests and replies: notes. Written by `make docs` from the server's code."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from cully.shared.wire.parts import Part
+
+
+class ActionsQuery(TypedDict):
+    project: NotRequired[str | None]
+    type: NotRequired[str | None]
+    status: NotRequired[str | None]
+    tag: NotRequired[str | None]
+    person: NotRequired[str | None]
+    session: NotRequired[str | None]
+    since: NotRequired[str | None]
+    cursor: NotRequired[str | None]
+    kind: NotRequired[str | None]
+    author: NotRequired[str | None]
+    branch: NotRequired[str | None]
+    conversation: NotRequired[str | None]
+    until: NotRequired[str | None]
+    limit: NotRequired[int | None]
+
+
+class GivenCheck(TypedDict):
+    command: str
+    result: Literal["passed", "failed", "skipped"]
+
+
+class Check(GivenCheck):
+    evidence: Literal["observed", "stale", "contradicted", "claimed"]
+    added: NotRequired[bool]
+
+
+class Origin(TypedDict):
+    state: Literal["follows", "asks", "left", "moved"]
+    repository: str
+    file: str
+    text: str
+    checkout: str
+    commit: str | None
+    committed_at: str | None
+    committed: bool
+    trunk: bool
+
+
+class Note(TypedDict):
+    id: str
+    project: str
+    type: Literal[
+        "work",
+        "decision",
+        "lesson",
+        "fact",
+        "rule",
+        "style",
+        "pattern",
+        "skill",
+        "action",
+        "blocker",
+        "requirement",
+        "scope_change",
+        "finding",
+        "status_update",
+        "conversation",
+        "turn",
+    ]
+    visibility: Literal["team", "private"]
+    status: Literal["active", "resolved", "candidate", "superseded", "retired", "retracted"]
+    summary: str
+    task: str | None
+    approach: str | None
+    outcome: str | None
+    blocker: str | None
+    next_step: str | None
+    checks: list[Check]
+    tags: list[str]
+    source: str | None
+    origin: NotRequired[Origin | None]
+    kind: Literal["working", "episodic", "semantic", "procedural"]
+    people: list[str]
+    confidence: float | None
+    importance: float | None
+    valid_from: str | None
+    valid_until: str | None
+    due: str | None
+    conversation: str | None
+    written_by: str | None
+    cites: list[str]
+    paths: list[str]
+    pinned: bool
+    approved_by: str | None
+    sightings: int
+    in_review_since: str | None
+    proposes: Literal["edit", "replace", "retire", "retract", "conflict"] | None
+    target: str | None
+    supersedes: str | None
+    superseded_by: str | None
+    reason: str | None
+    session_ref: str | None
+    key: str | None
+    author: str
+    imported_by: str | None
+    agent: str | None
+    branch: str | None
+    commit: str | None
+    files: list[str]
+    date: str
+    created_at: str
+    updated_at: str
+    revision: int
+    expired: bool
+    overdue: bool
+
+
+class NotePage(TypedDict):
+    project: str | None
+    notes: list[Note]
+    next_cursor: str | None
+    notices: list[str]
+
+
+class CheckInput(TypedDict):
+    command: str
+    result: str
+    evidence: NotRequired[str | None]
+    added: NotRequired[bool | None]
+
+
+class GivenCheckInput(TypedDict):
+    command: str
+    result: str
+
+
+class NewNote(TypedDict):
+    project: str
+    summary: str
+    task: NotRequired[str | None]
+    approach: NotRequired[str | None]
+    outcome: NotRequired[str | None]
+    blocker: NotRequired[str | None]
+    next_step: NotRequired[str | None]
+    checks: NotRequired[list[GivenCheckInput] | None]
+    type: NotRequired[str | None]
+    visibility: NotRequired[str | None]
+    tags: NotRequired[list[str] | None]
+    paths: NotRequired[list[str] | None]
+    supersedes: NotRequired[str | None]
+    session_ref: NotRequired[str | None]
+    kind: NotRequired[str | None]
+    source: NotRequired[str | None]
+    people: NotRequired[list[str] | None]
+    confidence: NotRequired[float | str | None]
+    importance: NotRequired[float | str | None]
+    valid_from: NotRequired[str | None]
+    valid_until: NotRequired[str | None]
+    due: NotRequired[str | None]
+    key: NotRequired[str | None]
+    date: NotRequired[str | None]
+    written_by: NotRequired[str | None]
+    cites: NotRequired[list[str] | None]
+    pinned: NotRequired[bool | None]
+    status: NotRequired[str | None]
+
+
+class OriginInput(TypedDict):
+    state: str
+    repository: str
+    file: str
+    text: str
+    checkout: str
+    commit: NotRequired[str | None]
+    committed_at: NotRequired[str | None]
+    committed: NotRequired[bool | None]
+    trunk: NotRequired[bool | None]
+
+
+class NewCard(TypedDict):
+    card: NewNote
+    origin: NotRequired[OriginInput | None]
+    seen: NotRequired[list[str] | None]
+
+
+class SavedNote(Note):
+    saved: Literal["created", "updated", "unchanged"]
+    notices: list[str]
+
+
+class NoteChanges(TypedDict):
+    summary: NotRequired[str | None]
+    task: NotRequired[str | None]
+    approach: NotRequired[str | None]
+    outcome: NotRequired[str | None]
+    blocker: NotRequired[str | None]
+    next_step: NotRequired[str | None]
+    checks: NotRequired[list[GivenCheckInput] | str | None]
+    type: NotRequired[str | None]
+    visibility: NotRequired[str | None]
+    tags: NotRequired[list[str] | str | None]
+    paths: NotRequired[list[str] | str | None]
+    supersedes: NotRequired[str | None]
+    project: NotRequired[str | None]
+    status: NotRequired[str | None]
+    reason: NotRequired[str | None]
+    restore: NotRequired[int | str | None]
+    kind: NotRequired[str | None]
+    source: NotRequired[str | None]
+    people: NotRequired[list[str] | None]
+    confidence: NotRequired[float | str | None]
+    importance: NotRequired[float | str | None]
+    valid_from: NotRequired[str | None]
+    valid_until: NotRequired[str | None]
+    due: NotRequired[str | None]
+    date: NotRequired[str | None]
+    pinned: NotRequired[bool | None]
+    revision: NotRequired[int | None]
+
+
+class CardChange(TypedDict):
+    revision: int
+    changes: NotRequired[NoteChanges | None]
+    origin: NotRequired[OriginInput | None]
+
+
+class Item(TypedDict):
+    type: str
+    summary: str
+    detail: NotRequired[str | None]
+    people: NotRequired[list[str] | None]
+    tags: NotRequired[list[str] | None]
+    due: NotRequired[str | None]
+    supersedes: NotRequired[str | None]
+    resolves: NotRequired[str | None]
+    confidence: NotRequired[float | str | None]
+    importance: NotRequired[float | str | None]
+
+
+class Capture(TypedDict):
+    project: str
+    source: str
+    reference: NotRequired[str | None]
+    date: NotRequired[str | None]
+    summary: str
+    participants: NotRequired[list[str] | None]
+    items: list[Item]
+    visibility: NotRequired[str | None]
+    session_ref: NotRequired[str | None]
+
+
+class Captured(TypedDict):
+    conversation: Note
+    items: list[Note]
+    created: int
+    notices: list[str]
+
+
+class ExplainQuery(TypedDict):
+    query: NotRequired[str | None]
+    paths: NotRequired[list[str] | None]
+    loaded: NotRequired[list[str] | None]
+    project: str
+    session_ref: NotRequired[str | None]
+
+
+class Weighed(TypedDict):
+    note: Note
+    score: float
+    threshold: float
+    cosine: float | None
+    coverage: float
+    votes: float
+    sent: Literal["full", "summary"] | None
+    why: str
+
+
+class Pack(TypedDict):
+    text: str
+    parts: list[Part]
+    tokens: int
+    budget: int
+    weighed: list[Weighed]
+    watch: list[str]
+    notices: list[str]
+    gate: list[str]
+
+
+class ExportQuery(TypedDict):
+    project: NotRequired[str | None]
+
+
+class ImportBatch(TypedDict):
+    project: NotRequired[str | None]
+    dry_run: NotRequired[bool | None]
+    lines: list[dict[str, Any]]
+
+
+class Imported(TypedDict):
+    created: int
+    updated: int
+    unchanged: int
+    masked: int
+    notices: list[str]
+
+
+class ListQuery(TypedDict):
+    project: NotRequired[str | None]
+    type: NotRequired[str | None]
+    status: NotRequired[str | None]
+    tag: NotRequired[str | None]
+    person: NotRequired[str | None]
+    session: NotRequired[str | None]
+    since: NotRequired[str | None]
+    cursor: NotRequired[str | None]
+    kind: NotRequired[str | None]
+    author: NotRequired[str | None]
+    branch: NotRequired[str | None]
+    conversation: NotRequired[str | None]
+    until: NotRequired[str | None]
+    limit: NotRequired[int | None]
+
+
+class Erased(TypedDict):
+    drawn_from_it: list[str]
+
+
+class RevisionQuery(TypedDict):
+    cursor: NotRequired[int | None]
+    limit: NotRequired[int | None]
+
+
+class Revision(TypedDict):
+    revision: int
+    changed_at: str
+    changed_by: str
+    note: dict[str, Any]
+    erased: bool
+
+
+class Revisions(TypedDict):
+    revisions: list[Revision]
+    next_cursor: int | None
+
+
+class ErasedRevision(TypedDict):
+    id: str
+    revision: int
+    notices: list[str]
+
+
+class Vote(TypedDict):
+    helpful: NotRequired[bool | None]
+
+
+class Votes(TypedDict):
+    helpful: int
+    unhelpful: int
+
+
+class ReviewQuery(TypedDict):
+    project: NotRequired[str | None]
+    limit: NotRequired[int | None]
+    offset: NotRequired[int | None]
+
+
+class InReview(TypedDict):
+    note: Note
+    beside: Note | None
+
+
+class ReviewQueue(TypedDict):
+    entries: list[InReview]
+    total: int
+
+
+class Decision(TypedDict):
+    verdict: str
+    target: NotRequired[str | None]
+    revision: NotRequired[int | None]
+    summary: NotRequired[str | None]
+    task: NotRequired[str | None]
+    approach: NotRequired[str | None]
+    type: NotRequired[str | None]
+    paths: NotRequired[list[str] | str | None]
+
+
+class Decided(TypedDict):
+    note: Note
+    text: str
+
+
+class Turn(TypedDict):
+    project: str
+    reply: str
+    prompt: NotRequired[str | None]
+    model: NotRequired[str | None]
+    source: NotRequired[str | None]
+    session_ref: NotRequired[str | None]
+    date: NotRequired[str | None]
+
+
+class CapturedTurn(TypedDict):
+    kept: bool
+    id: str | None
+    reason: Literal["too_short", "duplicate"] | None
+    notices: list[str]
