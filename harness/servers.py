@@ -1,9 +1,10 @@
 """Real `cully serve` processes, and their members."""
 
+import asyncio
+import itertools
 import json
 import os
 import re
-import secrets
 import subprocess
 import time
 from contextlib import asynccontextmanager
@@ -11,8 +12,15 @@ from pathlib import Path
 
 import httpx2
 
-from harness.postgres import sql
+from harness.postgres import connected, sql
 from harness.warm import CULLY, WarmProcess
+
+_numbers = itertools.count(100_001)
+
+
+def unique(prefix):
+    """A name that this process has not given before, and that is no part of another."""
+    return f"{prefix}{next(_numbers)}"
 
 
 def wait_for(condition, what, seconds=120):
@@ -172,7 +180,7 @@ class Server:
         return self.log_file.read_text(errors="replace")
 
     def add_member(self, role="member", name=None):
-        name = name or f"{role}-{secrets.token_hex(6)}"
+        name = name or unique(f"{role}-")
         added = self.admin.call("POST", "/members", json={"name": name, "role": role, "share": ["*"]})
         return Member(self, name, added["token"])
 
@@ -186,10 +194,19 @@ class Server:
         return sql(self.direct_url, query, *arguments)
 
     def wait_indexed(self):
-        wait_for(lambda: not self.sql("SELECT FROM index_jobs LIMIT 1"), "the indexer", seconds=300)
+        async def wait(connection):
+            async with asyncio.timeout(300):
+                while await connection.fetch("SELECT FROM index_jobs LIMIT 1"):
+                    await asyncio.sleep(0.01)
+
+        connected(self.direct_url, wait)
 
     def tables_holding(self, text):
         """The tables in which any row holds `text`, in any letter case."""
-        tables = self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-        query = "SELECT FROM {} t WHERE strpos(lower(t::text), lower($1)) > 0 LIMIT 1"
-        return [table for (table,) in tables if self.sql(query.format(table), text)]
+
+        async def find(connection):
+            tables = await connection.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+            query = "SELECT FROM {} t WHERE strpos(lower(t::text), lower($1)) > 0 LIMIT 1"
+            return [table for (table,) in tables if await connection.fetch(query.format(table), text)]
+
+        return connected(self.direct_url, find)

@@ -1,10 +1,17 @@
 import os
-import secrets
+from contextlib import ExitStack, contextmanager
 
 import pytest
+from hypothesis import HealthCheck, settings
 
-from harness.postgres import running_postgres
-from harness.servers import Server
+from harness.postgres import running_postgres, sql
+from harness.servers import Server, unique
+
+# The same examples in every run, and no verdict that depends on how busy the machine is.
+settings.register_profile(
+    "steady", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("steady")
 
 
 @pytest.fixture(autouse=True)
@@ -20,32 +27,43 @@ def cully_home(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     with running_postgres(tmp_path_factory.mktemp("postgres")) as running:
+        # The tests of durability run a PostgreSQL of their own.
+        sql(running.url, "ALTER SYSTEM SET synchronous_commit = off")
+        sql(running.url, "SELECT pg_reload_conf()")
         yield running
+
+
+@contextmanager
+def _making_servers(postgres, tmp_path_factory):
+    def make(database_url=None, *, embedded=False, warm=True, **options):
+        url = None if embedded else database_url or postgres.migrated_database()
+        made = Server(tmp_path_factory.mktemp("server"), url, warm=warm, **options)
+        stack.callback(made.stop)
+        return made
+
+    with ExitStack() as stack:
+        yield make
 
 
 @pytest.fixture(scope="session")
 def server(postgres, tmp_path_factory):
     """Shared by most tests, which keep apart by having their own project and members."""
-    shared = Server(tmp_path_factory.mktemp("server"), postgres.new_database(), warm=True)
-    try:
-        yield shared.start()
-    finally:
-        shared.stop()
+    with _making_servers(postgres, tmp_path_factory) as make:
+        yield make().start()
 
 
 @pytest.fixture
 def new_server(postgres, tmp_path_factory):
-    """Makes servers that are not started yet, each on an empty database unless one is given."""
-    made = []
+    """Makes servers that are not started yet, each on a database with no members unless one is given."""
+    with _making_servers(postgres, tmp_path_factory) as make:
+        yield make
 
-    def make(database_url=None, *, embedded=False, **settings):
-        url = None if embedded else database_url or postgres.new_database()
-        made.append(Server(tmp_path_factory.mktemp("server"), url, **({"warm": not embedded} | settings)))
-        return made[-1]
 
-    yield make
-    for each in made:
-        each.stop()
+@pytest.fixture(scope="module")
+def new_module_server(postgres, tmp_path_factory):
+    """As `new_server`, for a server that the tests of one file share."""
+    with _making_servers(postgres, tmp_path_factory) as make:
+        yield make
 
 
 @pytest.fixture
@@ -60,7 +78,7 @@ def fresh_server(start_server):
 
 @pytest.fixture
 def project():
-    return f"github.com/acme/shop-{secrets.token_hex(4)}"
+    return unique("github.com/acme/shop-")
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness.servers import CULLY, clean_environment
+from harness.warm import run_warm
 
 
 class Terminal:
@@ -28,6 +29,8 @@ class Terminal:
         )
 
     def run(self, *arguments):
+        if self.command == CULLY:
+            return run_warm(arguments, env=self.environment, cwd=self.home)
         return self._run([self.command, *map(str, arguments)])
 
     def ok(self, *arguments):

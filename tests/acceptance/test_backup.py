@@ -21,20 +21,24 @@ from cully.shared.errors import CullyError
 from cully_server.base.schema import changing_schema, known_revisions, prepare_database
 from cully_server.host.backup.file import BackupReader, BackupWriter, Manifest, Table, new_private_file
 from cully_server.host.backup.whole_database import back_up, restore
-from harness.postgres import sql
+from harness.postgres import connected, sql
 from harness.servers import CULLY, Member, Server, clean_environment, wait_for
+from harness.warm import run_warm
 from tests.support.pgbouncer import running_pgbouncer
 
 AWKWARD = "Tabs\tand \\. and \\N, 'quotes', naïve 日本語 🙂\n\\.\nsecond line"
 QUERIES = [("refund", "text"), ("gave a buyer their money back", "semantic"), ("webhook retry", "auto"), ("", "recent")]
 
 
-def admin(*arguments, url="", **options):
-    return subprocess.run(
-        [CULLY, "admin", *map(str, arguments)],
-        env=clean_environment(CULLY_DATABASE_URL=url, CULLY_HOME=options.pop("home")),
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options,
+def admin(*arguments, home, url=""):
+    return run_warm(
+        ["admin", *arguments], env=clean_environment(CULLY_DATABASE_URL=url, CULLY_HOME=home), cwd=home.parent
     )
+
+
+def piped_admin(*arguments, home, **streams):
+    command, environment = [CULLY, "admin", *arguments], clean_environment(CULLY_HOME=home)
+    return subprocess.run(command, env=environment, stderr=subprocess.PIPE, timeout=120, **streams)
 
 
 def tables(url):
@@ -46,7 +50,12 @@ def rows(url, table):
 
 
 def contents(url):
-    return {table: rows(url, table) for table in tables(url)}
+    async def read(connection):
+        query = "SELECT to_jsonb(t)::text FROM {} t"
+        return {name: sorted(text for (text,) in await connection.fetch(query.format(name))) for name in names}
+
+    names = tables(url)
+    return connected(url, read)
 
 
 def structure(url):
@@ -100,7 +109,7 @@ def empty(postgres):
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
     """An embedded server, backed up while four members wrote to it, and then stopped."""
-    server = Server(tmp_path_factory.mktemp("team"))
+    server = Server(tmp_path_factory.mktemp("team"), warm=True)
     try:
         server.start()
         ana = server.add_member()
@@ -187,10 +196,12 @@ def test_a_backup_under_writes_restores_elsewhere_as_one_moment(team, postgres, 
 def test_a_stopped_embedded_database_goes_through_a_pipe_into_a_new_one(team, new_server, tmp_path):
     file, target = tmp_path / "redirected", new_server(embedded=True)
     with file.open("wb") as output:
-        result = admin("backup", "-", home=team.server.home, stdout=output)
+        result = piped_admin("backup", "-", home=team.server.home, stdout=output)
     assert b"Backed up" in result.stderr
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    result = admin("restore", "-", "--keep-sign-ins", home=target.home, input=file.read_bytes())
+    result = piped_admin(
+        "restore", "-", "--keep-sign-ins", home=target.home, stdout=subprocess.PIPE, input=file.read_bytes()
+    )
     assert b"Restored" in result.stdout, result.stderr
     target.launch().wait_serving()
     for table in ("notes", "note_revisions", "members", "tokens", "projects", "postings"):
@@ -198,7 +209,7 @@ def test_a_stopped_embedded_database_goes_through_a_pipe_into_a_new_one(team, ne
     assert Member(target, None, team.ana.token).get(team.notes[0]) == team.notes[0]
 
     refused = admin("restore", team.file, home=target.home)
-    cause, fix = refused.stderr.decode().splitlines()
+    cause, fix = refused.stderr.splitlines()
     assert refused.returncode == 1
     assert "not empty: a server has started on it" in cause
     assert "cully serve --stop" in fix
@@ -210,7 +221,7 @@ def test_a_backup_is_private_and_never_replaces_a_file(team):
     assert stat.S_IMODE(team.file.stat().st_mode) == 0o600
     result = admin("backup", team.file, home=team.server.home)
     assert result.returncode == 1
-    assert b"already exists" in result.stderr
+    assert "already exists" in result.stderr
     assert team.file.read_bytes() == content
 
 
@@ -222,13 +233,12 @@ def test_a_file_that_appears_during_a_backup_is_kept(tmp_path):
 
 def test_a_failed_backup_leaves_no_file(empty, tmp_path, cully_home):
     result = admin("backup", tmp_path / "backup", url=empty, home=cully_home)
-    assert b"nothing of Cully's to back up" in result.stderr
+    assert "nothing of Cully's to back up" in result.stderr
     assert list(tmp_path.iterdir()) == []
 
 
 async def test_a_backup_that_is_stopped_leaves_no_file(postgres, tmp_path, cully_home):
-    url = postgres.new_database()
-    await prepare_database(url)
+    url = postgres.migrated_database()
     environment = clean_environment(CULLY_DATABASE_URL=url, CULLY_HOME=cully_home)
     async with changing_schema(url) as schema:
         await schema.connection.execute("LOCK TABLE notes")

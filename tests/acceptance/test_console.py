@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import subprocess
 from pathlib import Path
 from subprocess import PIPE
@@ -14,7 +13,7 @@ from playwright.async_api import expect
 
 from demo import greenhouse
 from harness.hook_calls import Session
-from harness.servers import CULLY, clean_environment
+from harness.servers import CULLY, clean_environment, unique
 from tests.support.chromium import axe_findings, chromium, new_page
 
 pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
@@ -264,7 +263,7 @@ async def test_a_double_click_sends_a_form_once(visit, ana, project):
 
 
 async def test_an_invitation_brings_a_viewer_in(visit, server):
-    admin, name = await visit(server.add_member("admin"), "/team"), f"guest-{secrets.token_hex(3)}"
+    admin, name = await visit(server.add_member("admin"), "/team"), unique("guest-")
     form = admin.locator("form", has_text="Invite someone")
     await form.get_by_label("Name").fill(name)
     await form.get_by_label("Role").select_option("viewer")
@@ -303,7 +302,7 @@ async def test_a_setting_is_checked_saved_and_put_back(visit, server, ana):
 
 
 async def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(visit, server, project):
-    admin = server.add_member("admin", f"{'W' * 50}{secrets.token_hex(3)}")
+    admin = server.add_member("admin", unique("W" * 50))
     project, text, branch = project + "w" * 60, f"{MARKUP} {UNBROKEN}", SHORT_MARKUP + UNBROKEN
     long_text = f"{text}\n\n[a](javascript:alert(3)) ![b](/c.png)\n\n    {UNBROKEN}\n\n{'|W' * 30}|\n{'|-' * 30}|"
     fields = {"approach": long_text, "source": text, "tags": [SHORT_MARKUP, "w" * 40]}

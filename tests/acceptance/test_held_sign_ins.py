@@ -1,15 +1,15 @@
 """A restore must not let in someone who was shut out after the backup."""
 
 import json
-import subprocess
 from types import SimpleNamespace
 
 import pytest
 
 from harness.browsing import Browser
 from harness.machines import Machine, log_through_the_bridge
-from harness.servers import CULLY, Member
+from harness.servers import Member
 from harness.sessions import Session
+from harness.warm import run_warm
 from tests.server.oauth.clients import HTTP, Client, browser_of, call_mcp, works
 
 SHOP = "github.com/acme/shop"
@@ -17,8 +17,7 @@ HELD = "restored from a backup"
 
 
 def admin(server, *arguments, code=0):
-    command = [CULLY, "admin", *map(str, arguments)]
-    done = subprocess.run(command, env=server.environment, input="", capture_output=True, text=True, timeout=120)
+    done = run_warm(["admin", *arguments], env=server.environment, cwd=server.home)
     assert done.returncode == code, done.stderr
     return done.stdout + done.stderr
 

@@ -5,7 +5,6 @@ import json
 import os
 import pty
 import re
-import secrets
 import subprocess
 from urllib.parse import urljoin
 
@@ -14,7 +13,7 @@ import pytest
 
 from harness.browsing import Browser
 from harness.machines import Machine
-from harness.servers import Agent, Server
+from harness.servers import Agent, unique
 from tests.support.provider import running_provider
 from tests.support.real_agents import ClaudeCode, Codex, cully
 from tests.support.scripted_model import Say, ScriptedModel
@@ -31,12 +30,8 @@ def provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def company(postgres, provider, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("server"), postgres.new_database(), **provider.settings)
-    try:
-        yield server.start()
-    finally:
-        server.stop()
+def company(new_module_server, provider):
+    return new_module_server(**provider.settings).start()
 
 
 @pytest.fixture
@@ -48,7 +43,7 @@ class Person:
     """An employee who has never used Cully."""
 
     def __init__(self, company, provider):
-        self.name, self._company, self._provider = f"person-{secrets.token_hex(3)}", company, provider
+        self.name, self._company, self._provider = unique("person-"), company, provider
 
     def allow(self, address):
         browser = Browser(self._company.url, also=[self._provider.url])

@@ -8,7 +8,6 @@ import pytest
 from cully.local.tls import plain_http_warning, read_authority
 from cully.shared.errors import CullyError
 from harness.machines import Machine
-from harness.servers import Server
 from tests.support.certificates import Authority
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Say
@@ -22,12 +21,8 @@ def authority(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def secure(postgres, tmp_path_factory, authority):
-    server = Server(tmp_path_factory.mktemp("secure"), postgres.new_database(), **authority.issue())
-    try:
-        yield server.launch().wait_serving()
-    finally:
-        server.stop()
+def secure(new_module_server, authority):
+    return new_module_server(**authority.issue()).launch().wait_serving()
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import pytest
 
 from cully_server.base.settings import Settings
 from cully_server.web.app import create_app
-from harness.servers import Server
 from tests.access import interfaces
 from tests.access.blanks import Blanks
 from tests.access.callers import ANYONE, MEMBERS, PEOPLE
@@ -18,13 +17,9 @@ ROWS = [row for group in GROUPS for row in import_module(f"tests.access.rows.{gr
 
 
 @pytest.fixture(scope="module")
-def world(postgres, tmp_path_factory):
+def world(new_module_server):
     limits = {"failed_sign_ins_per_minute": 100_000, "sign_in_calls_per_minute": 100_000}
-    server = Server(tmp_path_factory.mktemp("server"), postgres.new_database(), **limits)
-    try:
-        yield World(server.start())
-    finally:
-        server.stop()
+    return World(new_module_server(**limits).start())
 
 
 def test_every_route_has_a_row():

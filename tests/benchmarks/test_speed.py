@@ -13,7 +13,6 @@ from benchmarks.speed_database import Database
 from benchmarks.speed_pages import PAGES, Visitor
 from benchmarks.speed_reads import exact_five
 from cully_server.search.terms import terms
-from harness.servers import Server
 
 WORDS = ["".join(letters) for letters in product("bdklmprst", "aeiou", "bdklmprt", "aou", "kmt")]
 
@@ -91,11 +90,10 @@ def test_a_search_that_fell_back_to_text_is_an_error(start_server, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def loaded(postgres, tmp_path_factory):
+def loaded(new_module_server):
     small, (embed, _) = Corpus(WORDS, 0.01), default_model()
     with ExitStack() as stack:
-        server = Server(tmp_path_factory.mktemp("server"), postgres.new_database())
-        stack.callback(server.stop)
+        server = new_module_server()
         database = stack.enter_context(closing(Database(server.start().direct_url)))
         client = stack.enter_context(closing(Client(server.url, server.admin.token)))
         model = database.model_of(client.log(small.measured[1].name, {"summary": "Not a seeded note"}))

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from harness.load import MCP_HEADERS, tool_call
-from harness.servers import Server
 
 MEGABYTE = 2**20
 MOST_GROWTH = 30 * MEGABYTE
@@ -14,14 +13,10 @@ INTERFACES = ["/api/v1/context", "/mcp"]
 
 
 @pytest.fixture(scope="module")
-def quiet(postgres, tmp_path_factory):
+def quiet(new_module_server, tmp_path_factory):
     """A server of its own and without a model, so that nothing else moves its memory."""
     folder = tmp_path_factory.mktemp("server")
-    server = Server(folder, postgres.new_database(), embedder_model=folder / "none")
-    try:
-        yield server.start()
-    finally:
-        server.stop()
+    return new_module_server(embedder_model=folder / "none").start()
 
 
 @pytest.fixture

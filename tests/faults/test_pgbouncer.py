@@ -17,7 +17,7 @@ def pooled(postgres, tmp_path_factory):
     """Migrated through the pooler too, which has fewer connections than the server's pool."""
     folder = tmp_path_factory.mktemp("pooled")
     with running_pgbouncer(folder, postgres.new_database(), connections=CONNECTIONS) as url:
-        server = Server(folder, url, pool_size=10)
+        server = Server(folder, url, warm=True, pool_size=10)
         try:
             yield server.start()
         finally:

@@ -7,7 +7,7 @@ import pytest
 
 from harness.browsing import Browser
 from harness.load import MCP_HEADERS, Load, tool_call
-from harness.servers import Member, Server, wait_for
+from harness.servers import Member, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -17,19 +17,13 @@ _SAVING = f"{_WAITING} AND query LIKE '%INSERT INTO notes%'"
 
 
 @pytest.fixture(scope="module")
-def replicas(postgres, tmp_path_factory):
+def replicas(new_module_server, postgres):
     """Started together on an empty database. The first is the one that made the admin."""
     url = postgres.new_database()
-    pair = [Server(tmp_path_factory.mktemp("replica"), url) for _ in range(2)]
-    try:
-        for replica in pair:
-            replica.launch()
-        for replica in pair:
-            replica.wait_serving().wait_ready()
-        yield sorted(pair, key=lambda replica: not hasattr(replica, "admin"))
-    finally:
-        for replica in pair:
-            replica.stop()
+    pair = [new_module_server(url).launch() for _ in range(2)]
+    for replica in pair:
+        replica.wait_serving().wait_ready()
+    return sorted(pair, key=lambda replica: not hasattr(replica, "admin"))
 
 
 def test_a_setting_that_is_changed_on_one_replica_is_in_force_on_the_other(replicas):

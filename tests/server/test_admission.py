@@ -9,22 +9,18 @@ import pytest
 
 from cully.shared.errors import CullyError
 from cully_server.base.settings import load_settings
-from harness.servers import Server, wait_for
+from harness.servers import wait_for
 
 PUBLIC = "https://cully.example.com"
 
 
 @pytest.fixture(scope="module")
-def strict(postgres, tmp_path_factory):
+def strict(new_module_server, tmp_path_factory):
     """A server with a public address and tight limits."""
     limits = {"client_timeout": 1, "pool_size": 2, "pool_timeout": 1, "statement_timeout": 3, "most_calls": 6}
     settings = {"public_url": f"{PUBLIC.upper()}:443/", "trusted_proxies": "127.0.0.1", "failed_sign_ins_per_minute": 3}
     folder = tmp_path_factory.mktemp("server")
-    server = Server(folder, postgres.new_database(), embedder_model=folder / "none", **limits, **settings)
-    try:
-        yield server.start()
-    finally:
-        server.stop()
+    return new_module_server(embedder_model=folder / "none", **limits, **settings).start()
 
 
 def log_lines(server):

@@ -1,4 +1,3 @@
-import secrets
 from urllib.parse import urlsplit
 
 import pytest
@@ -7,7 +6,7 @@ from hypothesis import strategies as st
 
 from cully_server.web.console.pages import own_path
 from harness.browsing import Browser
-from harness.servers import Member
+from harness.servers import Member, unique
 
 
 def person_token(member, **limits):
@@ -16,7 +15,7 @@ def person_token(member, **limits):
 
 
 def invite(server):
-    return server.admin.call("POST", "/invitations", json={"name": f"new-{secrets.token_hex(3)}", "role": "viewer"})
+    return server.admin.call("POST", "/invitations", json={"name": unique("new-"), "role": "viewer"})
 
 
 def sign_ins(server, name):

@@ -1,9 +1,7 @@
-import secrets
-
 import pytest
 
 from harness.browsing import Browser
-from harness.servers import Member, Server
+from harness.servers import Member, unique
 from tests.support.chromium import chromium_page
 from tests.support.provider import running_provider
 
@@ -17,13 +15,9 @@ def provider(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def company(postgres, provider, tmp_path_factory):
+def company(new_module_server, provider):
     settings = provider.settings | {"trusted_proxies": "127.0.0.1"}
-    server = Server(tmp_path_factory.mktemp("company"), postgres.new_database(), **settings)
-    try:
-        yield server.launch().wait_serving()
-    finally:
-        server.stop()
+    return new_module_server(**settings).launch().wait_serving()
 
 
 @pytest.fixture
@@ -33,7 +27,7 @@ def browser(company, provider):
 
 @pytest.fixture
 def account():
-    return f"person-{secrets.token_hex(3)}"
+    return unique("person-")
 
 
 def link_account(browser, token):

@@ -1,10 +1,9 @@
 import re
-import secrets
 
 import pytest
 
 from harness.browsing import Browser
-from harness.servers import Member
+from harness.servers import Member, unique
 
 
 def project_view(server, name):
@@ -12,7 +11,7 @@ def project_view(server, name):
 
 
 def test_an_invitation_is_made_used_and_withdrawn(server, admins):
-    first, second = (f"new-{secrets.token_hex(3)}" for _ in range(2))
+    first, second = (unique("new-") for _ in range(2))
 
     def invite(name):
         admins.submit(admins.get("/team"), "Make an invitation", name=name, role="viewer")

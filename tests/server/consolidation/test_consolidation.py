@@ -17,7 +17,7 @@ from cully_server.features.consolidation.models import ConsolidateRequest
 from cully_server.features.consolidation.runs import Consolidation
 from cully_server.features.services import open_database
 from cully_server.identity.authentication import Identity
-from harness.servers import Server, wait_for
+from harness.servers import wait_for
 from tests.support.commands import cully as cully
 from tests.support.model_endpoint import HANG, ModelEndpoint
 from tests.support.pgbouncer import running_pgbouncer
@@ -51,14 +51,10 @@ def endpoint():
 
 
 @pytest.fixture(scope="module")
-def own_server(postgres, tmp_path_factory, endpoint):
+def own_server(new_module_server, endpoint):
     settings = endpoint.settings | {"consolidate": "on", "llm_timeout": 3, "llm_daily_calls": DAILY_CALLS}
     prices = {"llm_input_price": 1, "llm_output_price": 10}
-    server = Server(tmp_path_factory.mktemp("server"), postgres.new_database(), **settings, **prices)
-    try:
-        yield server.launch().wait_serving()
-    finally:
-        server.stop()
+    return new_module_server(**settings, **prices).launch().wait_serving()
 
 
 @pytest.fixture

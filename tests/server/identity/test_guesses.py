@@ -6,7 +6,6 @@ import httpx2
 import pytest
 
 from harness.browsing import Browser
-from harness.servers import Server
 
 WRONG = "cully_" + "a" * 43
 ADDRESSES = (f"192.0.2.{number}" for number in count(1))
@@ -28,15 +27,10 @@ GUESSES = {
 
 
 @pytest.fixture(scope="module")
-def replicas(postgres, tmp_path_factory):
-    folder, database = tmp_path_factory.mktemp("replicas"), postgres.new_database()
-    settings = {"trusted_proxies": "127.0.0.1", "failed_sign_ins_per_minute": 3, "embedder_model": folder / "none"}
-    servers = [Server(folder / name, database, **settings) for name in "ab"]
-    try:
-        yield [server.start() for server in servers]
-    finally:
-        for server in servers:
-            server.stop()
+def replicas(new_module_server, postgres, tmp_path_factory):
+    no_model, database = tmp_path_factory.mktemp("model") / "none", postgres.migrated_database()
+    settings = {"trusted_proxies": "127.0.0.1", "failed_sign_ins_per_minute": 3, "embedder_model": no_model}
+    return [new_module_server(database, **settings).start() for _ in range(2)]
 
 
 def guess_at_each(replicas, method, path, options):

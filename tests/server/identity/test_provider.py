@@ -69,7 +69,7 @@ class Company:
 
 @pytest.fixture(scope="module")
 def prepared(postgres):
-    url = postgres.new_database()
+    url = postgres.migrated_database()
     return url, asyncio.run(prepare_database(url))
 
 

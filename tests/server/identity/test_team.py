@@ -1,11 +1,10 @@
 import json
-import secrets
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
 
-from harness.servers import Member, wait_for
+from harness.servers import Member, unique, wait_for
 
 
 def join(server, code):
@@ -13,7 +12,7 @@ def join(server, code):
 
 
 def invite(admin, **fields):
-    return admin.call("POST", "/invitations", json={"name": f"new-{secrets.token_hex(3)}", **fields})
+    return admin.call("POST", "/invitations", json={"name": unique("new-"), **fields})
 
 
 def change(admin, member, **changes):
@@ -59,7 +58,7 @@ def test_an_admin_cannot_invite_themselves_into_an_existing_member(server, ana):
 def test_inviting_or_adding_says_which_projects_they_will_see(server, ana, project):
     ana.save(project, "Shared")
     ana.save(f"{project}-diary", "Mine", visibility="private")
-    added = server.admin.call("POST", "/members", json={"name": f"new-{secrets.token_hex(3)}"})
+    added = server.admin.call("POST", "/members", json={"name": unique("new-")})
     for reply in (invite(server.admin), added):
         assert [name for name in reply["projects"] if name.startswith(project)] == [project]
 
@@ -86,7 +85,7 @@ def test_a_new_role_holds_from_the_next_call(server, ana, project):
 @pytest.mark.parametrize("path", ["/members", "/invitations", "/tokens", "/browser-links"])
 def test_a_call_whose_body_arrives_after_its_rights_ended_hands_none_on(server, path, loss):
     admin = server.add_member("admin")
-    wanted = {"tied": True} if path == "/tokens" else {"name": f"late-{secrets.token_hex(3)}", "role": "admin"}
+    wanted = {"tied": True} if path == "/tokens" else {"name": unique("late-"), "role": "admin"}
     used = "SELECT FROM tokens t JOIN members m ON m.id = member_id WHERE name = $1 AND last_used_at IS NOT NULL"
 
     def slow_body():

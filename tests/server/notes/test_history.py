@@ -7,6 +7,7 @@ import pytest
 
 from cully.shared.evidence import summary_digest
 from harness.browsing import Browser
+from harness.servers import unique
 
 FULL = {
     "task": "Retry refunds",
@@ -22,7 +23,7 @@ BLANK = {name: type(value)() for name, value in FULL.items()}
 @pytest.fixture
 def word():
     """Private, but of no shape that masking knows."""
-    return f"zebra{secrets.token_hex(3)}"
+    return unique("zebra")
 
 
 def erase(member, note, revision):

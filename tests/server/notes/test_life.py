@@ -1,6 +1,8 @@
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
+from harness.servers import unique
+
 
 def test_an_edit_keeps_the_earlier_revision_and_moves_both_indexes(server, ana, project):
     note = ana.save(project, "The printer driver crashes")
@@ -133,7 +135,7 @@ def test_a_note_saved_to_the_wrong_project_can_be_moved(ana, project):
 
 
 def test_secrets_are_masked_in_every_field_and_hashes_stay(server, ana, project):
-    password, commit = f"fakepw{secrets.token_hex(3)}", "3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39"
+    password, commit = unique("fakepw"), "3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39"
     secret = f"postgres://u:{password}@db/x"
     texts = dict.fromkeys(("task", "approach", "outcome", "blocker", "next_step", "key"), secret)
     checks = [{"command": f"psql {secret}", "result": "passed"}]

@@ -1,16 +1,11 @@
 import pytest
 
-from harness.servers import Server
 from tests.support.crowds import Crowd
 
 
 @pytest.fixture(scope="module")
-def crowd(postgres, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("server"), postgres.new_database())
-    try:
-        yield Crowd(server.start())
-    finally:
-        server.stop()
+def crowd(new_module_server):
+    return Crowd(new_module_server().start())
 
 
 def test_five_notes_are_all_found_among_twenty_thousand_nearer_ones_in_other_projects(crowd):
