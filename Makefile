@@ -2,7 +2,8 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-PYTEST := $(BIN)/pytest -n 3 --dist loadfile
+# Files are handed out in their own order, in which the long ones of acceptance/ and access/ come first.
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: serve demo agents programs compiled test test-slow test-all lint docs bench-hooks bench-footprint bench-recall bench-speed bench-gateway bench-masking soak conformance
 

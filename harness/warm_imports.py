@@ -18,6 +18,7 @@ for name in (
     "cully_server.search.embedding.onnx_embedder",
     "cully_server.search.mem0_bridge",
     "sqlalchemy.dialects.postgresql.asyncpg",
+    "sqlalchemy.ext.asyncio",
     "alembic.command",
     "httpcore2",
     "pytest",

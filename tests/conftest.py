@@ -1,4 +1,6 @@
+import gc
 import os
+import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -13,13 +15,40 @@ settings.register_profile(
 )
 settings.load_profile("steady")
 
+DAY_SECONDS = 24 * 60 * 60
+CLEAR_OF_MIDNIGHT_SECONDS = 60
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What collection loads stays for the whole run, so the garbage collector need never search it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
 
 @pytest.fixture(autouse=True)
-def cully_home(tmp_path_factory, monkeypatch):
+def one_date():
+    """A test and its server agree on what today is: none begins in the last minute of a UTC day."""
+    if (left := -time.time() % DAY_SECONDS) < CLEAR_OF_MIDNIGHT_SECONDS:
+        time.sleep(left)
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
+@pytest.fixture(autouse=True)
+def cully_home(homes, monkeypatch):
     """No test reads or writes the user's own Cully."""
     for name in [name for name in os.environ if name.startswith("CULLY_")]:
         monkeypatch.delenv(name)
-    home = tmp_path_factory.mktemp("home") / "cully"
+    home = homes / unique("") / "cully"
+    home.parent.mkdir()
     monkeypatch.setenv("CULLY_HOME", str(home))
     return home
 

@@ -3,9 +3,9 @@ import gzip
 import io
 import itertools
 import json
+import os
 import secrets
 import stat
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -22,11 +22,13 @@ from cully_server.base.schema import changing_schema, known_revisions, prepare_d
 from cully_server.host.backup.file import BackupReader, BackupWriter, Manifest, Table, new_private_file
 from cully_server.host.backup.whole_database import back_up, restore
 from harness.postgres import connected, sql
-from harness.servers import CULLY, Member, Server, clean_environment, wait_for
-from harness.warm import run_warm
+from harness.servers import Member, Server, clean_environment, wait_for
+from harness.warm import WarmProcess, run_warm
 from tests.support.pgbouncer import running_pgbouncer
 
 AWKWARD = "Tabs\tand \\. and \\N, 'quotes', naïve 日本語 🙂\n\\.\nsecond line"
+# The first, the release's, and the last but one.
+MAIN_REVISIONS = ("0001", "0010", known_revisions()[-2])
 QUERIES = [("refund", "text"), ("gave a buyer their money back", "semantic"), ("webhook retry", "auto"), ("", "recent")]
 
 
@@ -36,9 +38,9 @@ def admin(*arguments, home, url=""):
     )
 
 
-def piped_admin(*arguments, home, **streams):
-    command, environment = [CULLY, "admin", *arguments], clean_environment(CULLY_HOME=home)
-    return subprocess.run(command, env=environment, stderr=subprocess.PIPE, timeout=120, **streams)
+def streaming_admin(*arguments, home, **streams):
+    """Each stream is a path."""
+    return WarmProcess(["admin", *arguments], env=clean_environment(CULLY_HOME=home), cwd=home, **streams)
 
 
 def tables(url):
@@ -195,14 +197,18 @@ def test_a_backup_under_writes_restores_elsewhere_as_one_moment(team, postgres, 
 
 def test_a_stopped_embedded_database_goes_through_a_pipe_into_a_new_one(team, new_server, tmp_path):
     file, target = tmp_path / "redirected", new_server(embedded=True)
-    with file.open("wb") as output:
-        result = piped_admin("backup", "-", home=team.server.home, stdout=output)
-    assert b"Backed up" in result.stderr
+    pipe, said = tmp_path / "pipe", tmp_path / "said"
+    file.touch()
+    file.chmod(0o644)
+    assert streaming_admin("backup", "-", home=team.server.home, stdout=file, stderr=said).wait(120) == 0
+    assert "Backed up" in said.read_text()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    result = piped_admin(
-        "restore", "-", "--keep-sign-ins", home=target.home, stdout=subprocess.PIPE, input=file.read_bytes()
-    )
-    assert b"Restored" in result.stdout, result.stderr
+    os.mkfifo(pipe)
+    streams = {"stdin": pipe, "stdout": said, "stderr": os.devnull}
+    restoring = streaming_admin("restore", "-", "--keep-sign-ins", home=target.home, **streams)
+    pipe.write_bytes(file.read_bytes())
+    assert restoring.wait(120) == 0
+    assert "Restored" in said.read_text()
     target.launch().wait_serving()
     for table in ("notes", "note_revisions", "members", "tokens", "projects", "postings"):
         assert rows(target.direct_url, table) == team.at_the_end[table]
@@ -240,9 +246,10 @@ def test_a_failed_backup_leaves_no_file(empty, tmp_path, cully_home):
 async def test_a_backup_that_is_stopped_leaves_no_file(postgres, tmp_path, cully_home):
     url = postgres.migrated_database()
     environment = clean_environment(CULLY_DATABASE_URL=url, CULLY_HOME=cully_home)
+    unheard = {"stdout": os.devnull, "stderr": os.devnull}
     async with changing_schema(url) as schema:
         await schema.connection.execute("LOCK TABLE notes")
-        process = subprocess.Popen([CULLY, "admin", "backup", tmp_path / "backup"], env=environment)
+        process = WarmProcess(["admin", "backup", "backup"], env=environment, cwd=tmp_path, **unheard)
         waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
         try:
             wait_for(lambda: sql(url, waiting), "the backup to reach the lock")
@@ -310,7 +317,10 @@ def test_both_work_through_pgbouncer_in_transaction_mode(team, postgres, tmp_pat
         assert asyncio.run(back_up(pooled, io.BytesIO())).rows == team.report["rows"]
 
 
-@pytest.mark.parametrize("revision", known_revisions()[:-1])
+@pytest.mark.parametrize(
+    "revision",
+    [pytest.param(each, marks=[] if each in MAIN_REVISIONS else pytest.mark.slow) for each in known_revisions()[:-1]],
+)
 def test_a_backup_of_an_earlier_schema_is_restored_and_migrated(postgres, revision):
     old, new = database_at(postgres, revision), postgres.new_database()
     sql(old, 'CREATE TABLE "My ""own""" (id serial)')

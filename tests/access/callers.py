@@ -26,5 +26,14 @@ READERS = {
     "secluded": AUTHORS & UNBOUND,
     "missing": set(),
 }
+# For each kind, those on either side of the line that its rule draws.
+TELLING = {
+    "team": {"author", "member", "viewer"},
+    "private": {"author", "member", "named_admin"},
+    "restricted": {"named_member", "member", "admin", "bound"},
+    "global": {"member", "bound"},
+    "secluded": {"author", "admin"},
+    "missing": {"author"},
+}
 NOTES = tuple(READERS)
 TEAM_NOTES = ("team", "restricted", "global")

@@ -9,7 +9,7 @@ from cully_server.base.settings import Settings
 from cully_server.web.app import create_app
 from tests.access import interfaces
 from tests.access.blanks import Blanks
-from tests.access.callers import ANYONE, MEMBERS, PEOPLE
+from tests.access.callers import ANYONE, MEMBERS, PEOPLE, TELLING
 from tests.access.world import World
 
 GROUPS = sorted(file.stem for file in Path(__file__).with_name("rows").glob("*.py"))
@@ -37,14 +37,14 @@ def test_every_tool_has_a_row(world):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.route)
 def test_each_caller_gets_their_status_and_nothing_that_is_hidden_from_them(world, row):
-    faults = []
-    for kind in row.on:
-        # A stranger is turned away before any note is looked up.
-        for caller in sorted(ANYONE if kind == row.on[0] else MEMBERS):
-            faults += [f"{caller}, on {kind or 'it'}: {fault}" for fault in _faults(world, row, caller, kind)]
-    if any(row.on) and world.tidy() != {kind: note["revision"] for kind, note in world.notes.items()}:
-        faults.append("A standing note was changed or erased.")
-    assert not faults, "\n".join(faults)
+    """Every caller on the first kind of note. A stranger is turned away before any note is looked up."""
+    _check(world, row, {row.on[0]: ANYONE} | {kind: TELLING[kind] for kind in row.on[1:]})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("row", [row for row in ROWS if row.on[1:]], ids=lambda row: row.route)
+def test_so_does_every_other_member_on_every_other_kind_of_note(world, row):
+    _check(world, row, {kind: MEMBERS - TELLING[kind] for kind in row.on[1:]})
 
 
 def test_the_whole_audit_log_names_no_private_note_or_project(world):
@@ -55,6 +55,16 @@ def test_the_whole_audit_log_names_no_private_note_or_project(world):
         cursor = page["next_cursor"] and {"cursor": page["next_cursor"]}
     assert {"a private note", "a private project"} <= {entry["target"] for entry in entries}
     assert not _leaks(world, "admin", str(entries))
+
+
+def _check(world, row, callers_by_kind):
+    faults = []
+    for kind, callers in callers_by_kind.items():
+        for caller in sorted(callers):
+            faults += [f"{caller}, on {kind or 'it'}: {fault}" for fault in _faults(world, row, caller, kind)]
+    if any(row.on) and world.tidy() != {kind: note["revision"] for kind, note in world.notes.items()}:
+        faults.append("A standing note was changed or erased.")
+    assert not faults, "\n".join(faults)
 
 
 def _faults(world, row, caller, kind):

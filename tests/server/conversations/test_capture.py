@@ -2,11 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-TODAY = datetime.now(UTC).date()
-
 
 def day(offset):
-    return str(TODAY + timedelta(days=offset))
+    return str(datetime.now(UTC).date() + timedelta(days=offset))
 
 
 def meeting(project, *items, **more):

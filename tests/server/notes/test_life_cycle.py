@@ -16,7 +16,7 @@ NOW = datetime.now(UTC)
 
 
 def day(offset):
-    return str(NOW.date() + timedelta(days=offset))
+    return str(datetime.now(UTC).date() + timedelta(days=offset))
 
 
 def test_the_kind_follows_the_type_unless_it_was_given(ana, project):

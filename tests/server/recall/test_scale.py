@@ -8,6 +8,7 @@ def crowd(new_module_server):
     return Crowd(new_module_server().start())
 
 
+@pytest.mark.slow
 def test_five_notes_are_all_found_among_twenty_thousand_nearer_ones_in_other_projects(crowd):
     assert crowd.small_project_among_nearer_ones() == 5
 
@@ -18,6 +19,7 @@ def test_a_large_project_gets_a_graph_that_finds_what_an_exact_scan_would(crowd)
     crowd.wait_until(used)
 
 
+@pytest.mark.slow
 def test_anothers_private_notes_do_not_crowd_a_graphs_walk(crowd):
     member = crowd.server.add_member()
     crowd.fill("crowded", 1_600, spread=1.0)
@@ -27,6 +29,7 @@ def test_anothers_private_notes_do_not_crowd_a_graphs_walk(crowd):
     assert [note["visibility"] for note in found] == ["team"] * 5
 
 
+@pytest.mark.slow
 def test_common_terms_still_score_when_only_the_rare_ones_nominate(crowd):
     admin = crowd.server.admin
     common = "alpha bravo charlie delta echo foxtrot golf hotel india juliet"
@@ -41,6 +44,7 @@ def test_common_terms_still_score_when_only_the_rare_ones_nominate(crowd):
     assert admin.found("wordy", common, mode="text", type="decision") == [decision["id"]]
 
 
+@pytest.mark.slow
 def test_a_search_of_all_projects_walks_the_shared_graph_and_keeps_to_what_the_caller_may_see(crowd):
     query = "The coffee machine leaks on Mondays"
     centres, member = [crowd.really_embedded(query)[1]], crowd.server.add_member()
