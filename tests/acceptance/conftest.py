@@ -1,11 +1,14 @@
 import json
 import re
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
+from harness.machines import Machine
 from harness.servers import CULLY, clean_environment
 from harness.warm import run_warm
+from tests.support.real_agents import connect
 
 
 class Terminal:
@@ -58,3 +61,16 @@ class Terminal:
 @pytest.fixture
 def terminal():
     return Terminal
+
+
+@pytest.fixture
+def desk(tmp_path, project):
+    """A member's machine, with a clone of the project and one client connected."""
+
+    def make(member, client, *, direct=False):
+        machine = Machine(tmp_path / member.name)
+        clone = machine.repository("shop", project)
+        machine.login(member)
+        return SimpleNamespace(machine=machine, clone=clone, agent=connect(client, machine, clone, direct=direct))
+
+    return make

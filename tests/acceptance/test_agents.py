@@ -11,38 +11,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.machines import Machine
-from tests.support.real_agents import ClaudeCode, Codex, connect, cully
+from tests.support.handoffs import NEXT_STEP, both_clients, handoff, only_note
+from tests.support.real_agents import ClaudeCode, Codex, cully
 from tests.support.scripted_model import COMPACTED, Say
 
 pytestmark = pytest.mark.slow
 
-NEXT_STEP = "Cap the refund retries at three"
 REPLY = "Refunds now retry after a failure, and each attempt has its own idempotency key, so none is paid twice."
 STOP_PROMPT = "this session has unsaved work"
-both_clients = pytest.mark.parametrize("client", [ClaudeCode, Codex], ids=lambda client: client.name)
-
-
-@pytest.fixture
-def desk(tmp_path, project):
-    """A member's machine, with a clone of the project and one client connected."""
-
-    def make(member, client, *, direct=False):
-        machine = Machine(tmp_path / member.name)
-        clone = machine.repository("shop", project)
-        machine.login(member)
-        return SimpleNamespace(machine=machine, clone=clone, agent=connect(client, machine, clone, direct=direct))
-
-    return make
-
-
-def handoff(project):
-    return cully("cully_log", project=project, summary="Refunds are retried", next_step=NEXT_STEP)
-
-
-def only_note(member, project):
-    (listed,) = member.call("GET", "/notes", params={"project": project})["notes"]
-    return member.get(listed)
 
 
 def assert_credited(note, place, branch="main"):

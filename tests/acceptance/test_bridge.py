@@ -8,7 +8,7 @@ import pytest
 
 from harness.machines import Machine
 from harness.relay import Relay
-from tests.acceptance.test_agents import both_clients, handoff, only_note
+from tests.support.handoffs import both_clients, handoff, only_note
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Call, Say
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.acceptance.test_agents import both_clients, desk  # noqa: F401
+from tests.support.handoffs import both_clients
 from tests.support.real_agents import ClaudeCode, Codex
 from tests.support.scripted_model import COMPACTED, Call, Say
 
@@ -15,7 +15,7 @@ CONTINUE = {ClaudeCode: ["--continue"], Codex: ["resume", "--last"]}
 
 
 @both_clients
-def test_a_card_comes_for_its_subject_or_its_file_and_once_until_a_compaction(client, desk, server, ana, ben, project):  # noqa: F811
+def test_a_card_comes_for_its_subject_or_its_file_and_once_until_a_compaction(client, desk, server, ana, ben, project):
     ana.save(project, MIGRATIONS, type="rule")
     ana.save(project, COMPONENTS, type="style", paths=["web/**/*.tsx"])
     server.wait_indexed()

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.acceptance.test_agents import desk, only_note  # noqa: F401
+from tests.support.handoffs import only_note
 from tests.support.programs import required
 from tests.support.real_agents import ClaudeCode, Codex, connect, cully
 from tests.support.scripted_model import Say, ScriptedModel
@@ -19,7 +19,7 @@ MAY_RUN_MAKE = ["--allowedTools", "Bash(make test)"]
 
 
 @pytest.fixture
-def failing(desk):  # noqa: F811
+def failing(desk):
     """A desk whose `make test` fails and whose `make lint` passes."""
     required(shutil.which("make"), "make is not installed.")
 

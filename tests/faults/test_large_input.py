@@ -48,7 +48,7 @@ def search(interface, query_json):
 @pytest.mark.parametrize("interface", INTERFACES)
 @pytest.mark.parametrize("chunked", [False, True], ids=["with a length", "chunked"])
 def test_a_body_of_100_megabytes_is_refused(send, interface, chunked):
-    body = search(interface, json.dumps("x" * 100 * MEGABYTE))
+    body = search(interface, '"FILL"').replace(b"FILL", b"x" * (100 * MEGABYTE))
     pieces = (body[start : start + MEGABYTE] for start in range(0, len(body), MEGABYTE))
     reply = send(interface, pieces if chunked else body)
     assert reply.status_code == 413
