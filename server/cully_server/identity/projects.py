@@ -65,6 +65,11 @@ async def most_restricted(connection: Connection, caller: Caller, names: list[st
     return name
 
 
+async def is_closed(connection: Connection, caller: Caller, name: str) -> bool:
+    """For a name from `most_restricted`, which is answered whether or not the caller's machine has enabled it."""
+    return await _find(connection, caller, name, VISIBLE, exact=True) is None
+
+
 async def find_listed(connection: Connection, caller: Caller, name: str, *, exact: bool = False) -> Project | None:
     return await _find(connection, caller, name, listed_for(caller), exact=exact)
 

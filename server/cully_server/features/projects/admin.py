@@ -59,7 +59,7 @@ class ProjectAdmin:
     async def most_restricted(self, caller: Caller, repository: RepositoryNames) -> Restricted:
         async with self._database.connection() as connection:
             name = await projects.most_restricted(connection, caller, repository.names)
-            closed = name is not None and await projects.find(connection, caller, name, exact=True) is None
+            closed = name is not None and await projects.is_closed(connection, caller, name)
         return Restricted(restricted=name, closed=closed)
 
     async def add(self, caller: Caller, new: NewProject) -> ProjectView:
