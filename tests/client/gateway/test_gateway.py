@@ -293,7 +293,7 @@ def test_a_silent_cully_holds_up_no_chat_and_is_given_a_rest(start_gateway, monk
     monkeypatch.setattr(memory, "_CAPTURE_SECONDS", 600)
     released = threading.Event()
     with Provider() as silent:
-        silent.script = lambda call: released.wait(120) and call.reply(b'{"kept": true, "text": ""}')
+        silent.script = lambda call: released.wait(120) and call.reply(b'{"kept": true, "project": null, "notes": []}')
         gateway = start_gateway(SignIn(silent.url, "cully-token"))
         for _ in range(5):
             assert text_of(gateway.ask(QUESTION, stream=True)) == ANSWER
