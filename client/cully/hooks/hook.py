@@ -7,6 +7,7 @@ from cully.local import hook_log
 from cully.local.journal import Journal, session_ref
 from cully.session.agents import load_agent
 from cully.session.events import Event
+from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +46,6 @@ class Hook:
         from cully.local.credentials import current_sign_in
         from cully.session.client import SessionClient
         from cully.session.repos import note_where_off
-        from cully.shared.errors import CullyError
 
         try:
             return SessionClient(self.agent, self.ref, self.journal, folder, current_sign_in())

@@ -1,8 +1,8 @@
 """The user has sent a prompt."""
 
-from cully.hooks.held_answer import HeldAnswer
 from cully.hooks.hook import Hook, choose_folder
-from cully.hooks.prompt import on_prompt
+from cully.hooks.interrupted_answer import InterruptedAnswer
+from cully.hooks.push import on_prompt
 from cully.session.events import Answer, PromptSent
 
 
@@ -10,5 +10,5 @@ def handle(hook: Hook, event: PromptSent) -> Answer | None:
     with hook.recording():
         hook.record_opening("prompt", event)
     choose_folder(event)
-    HeldAnswer(hook.ref).drop()
+    InterruptedAnswer(hook.ref).drop()
     return on_prompt(hook.client(event.folder), "" if event.in_subagent else event.text)

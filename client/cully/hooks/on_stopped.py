@@ -3,11 +3,12 @@
 import os
 import time
 
-from cully.hooks.held_answer import HeldAnswer
 from cully.hooks.hook import Hook, choose_folder
+from cully.hooks.interrupted_answer import InterruptedAnswer
 from cully.hooks.learn_trigger import on_pause
 from cully.hooks.turns import capture_turn
 from cully.hooks.unsaved_report import report_unsaved_work
+from cully.local.config import client_setting
 from cully.local.journal import Journal, last, not_handed_off, since
 from cully.session.events import Answer, Stopped
 
@@ -27,12 +28,12 @@ _ASK = (
 
 def handle(hook: Hook, event: Stopped) -> Answer | None:
     choose_folder(event)
-    HeldAnswer(hook.ref).drop()
+    InterruptedAnswer(hook.ref).drop()
     on_pause(hook.agent, hook.ref, ended=False)
     answer = _ask_for_handoff(hook.journal, event)
     report_unsaved_work(hook, event.folder)
     if answer and event.answer_at_risk:
-        HeldAnswer(hook.ref).keep(event.answer_at_risk)
+        InterruptedAnswer(hook.ref).keep(event.answer_at_risk)
     capture_turn(hook.agent, hook.ref, hook.journal, event, hook.began)
     return answer
 
@@ -80,7 +81,6 @@ def _has_unsaved_work(entries: "list[Entry]", root: str) -> bool:
 
 
 def _project_to_ask_for(entries: "list[Entry]", folder: str) -> str | None:
-    from cully.local.config import client_setting
     from cully.local.credentials import current_sign_in
     from cully.remote.enablement import Enablement
     from cully.session.repos import working_repo

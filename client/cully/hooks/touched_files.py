@@ -35,6 +35,6 @@ def _cards(hook: Hook, event: Event, touched: "Callable[[str], list[str]]") -> A
     paths = watch.waited_for(touched(watch.root)) if watch.globs else []
     if not paths:
         return None
-    from cully.hooks.prompt import on_files
+    from cully.hooks.push import on_files
 
     return on_files(hook.agent, hook.ref, hook.journal, event.folder, paths)

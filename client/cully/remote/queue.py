@@ -14,6 +14,8 @@ from cully.remote.queued_turns import TurnQueue
 from cully.shared import error_codes, limits
 from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
+from cully.shared.projects import normalise_project
+from cully.shared.text import without_controls
 from cully.shared.wire import routes
 
 TYPE_CHECKING = False
@@ -215,8 +217,6 @@ def _read(path: str) -> "dict[str, Any]":
 
 def _masked(note: "dict[str, Any]") -> "dict[str, Any]":
     from cully.shared.masking import mask_secrets
-    from cully.shared.projects import normalise_project
-    from cully.shared.text import without_controls
 
     def mask(value: "Any") -> "Any":
         if isinstance(value, dict):

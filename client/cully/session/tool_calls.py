@@ -4,6 +4,7 @@ import json
 
 from cully.local import hook_log
 from cully.local.journal import last
+from cully.remote.queue import queued_because
 from cully.session.client import SessionClient
 from cully.session.events import Answer
 from cully.session.handoffs import named_repo, record_handoff
@@ -55,7 +56,6 @@ def before_call(client: SessionClient, tool: str, arguments: "dict[str, Any]") -
 def after_failed_save(client: SessionClient, arguments: "dict[str, Any]", call_id: str | None) -> Answer | None:
     """Agents word a lost connection in many ways, so the server itself is asked whether it is there."""
     from cully.local.tool_list import argument_names
-    from cully.remote.queue import queued_because
     from cully.shared.call_markup import must_be_whole
 
     if _refusal(client, arguments) or not (arguments.get("project") and arguments.get("summary")):

@@ -12,17 +12,17 @@ _VERDICTS = {"full": "Sent in full", "summary": "Sent as a summary", None: "Left
 
 
 def explain(project: str, prompt: str, paths: list[str], session: str | None, as_json: bool) -> None:
-    cue = query_of(prompt)
+    query = query_of(prompt)
     with Api() as api:
-        request = ExplainQuery(project=project, query=cue, paths=paths, session_ref=session)
+        request = ExplainQuery(project=project, query=query, paths=paths, session_ref=session)
         pack = api.call(routes.explain_push(request))
     if as_json:
-        output.as_json({"query": cue} | pack)
+        output.as_json({"query": query} | pack)
         return
-    if prompt and not cue:
+    if prompt and not query:
         output.say("The prompt names no subject, so the hook sends none of it to the server.")
-    elif cue != one_line(prompt):
-        output.say(f"The hook would ask about: {cue}")
+    elif query != one_line(prompt):
+        output.say(f"The hook would ask about: {query}")
     for entry in pack["weighed"]:
         _show(entry)
     if pack.get("gate"):

@@ -9,6 +9,7 @@ from cully.session.events import CommandRan
 from cully.session.evidence.recognition import Run, checks_in
 from cully.shared import limits
 from cully.shared.digest import sha256_hex
+from cully.shared.errors import CullyError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +66,6 @@ def _may_have_git_hooks(root: str, deadline: float) -> bool:
 
 def patterns_at(folder: str) -> list[str]:
     from cully.local.git.checkout import check_patterns, find_root
-    from cully.shared.errors import CullyError
 
     try:
         return check_patterns(find_root(folder) or folder)

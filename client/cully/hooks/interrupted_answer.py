@@ -10,7 +10,7 @@ _KEPT_SECONDS = 3_600
 _MOST_ANSWERS = 100
 
 
-class HeldAnswer:
+class InterruptedAnswer:
     def __init__(self, ref: str) -> None:
         self._path = home_path("answers", ref)
 
