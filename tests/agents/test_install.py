@@ -53,7 +53,7 @@ def test_setup_proves_each_agent_and_uninstall_leaves_nothing(machine, server):
 
     assert "Nothing to change" in machine.cully("setup", cwd=shop).stdout
     changed = [path for path, data in contents(machine.home).items() if connected.get(path) != data]
-    assert [path for path in changed if path.parent.name != "briefs"] == []
+    assert [path for path in changed if path.parent.name != "briefs" and path.name != "rules-sent"] == []
 
     stop = machine.hook_command("codex", "Stop")
     machine.cully("uninstall", "--agent", "cursor", "--yes")

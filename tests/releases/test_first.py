@@ -8,6 +8,7 @@ import os
 import shlex
 import shutil
 import tomllib
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import asyncpg
@@ -26,6 +27,7 @@ NOTES = ANSWERS["notes"]
 SHOP = "github.com/acme/shop"
 # These follow from the day on which the test runs.
 BY_THE_CLOCK = ("expired", "overdue")
+DAYS_SINCE = timedelta(days=max((datetime.now(UTC) - datetime(2026, 12, 29, tzinfo=UTC)).days, 0))
 
 
 def note_saying(words):
@@ -37,6 +39,10 @@ def assert_holds(now, then, but=()):
     """Later releases may add fields."""
     then = {name: value for name, value in then.items() if name not in (*BY_THE_CLOCK, *but)}
     assert {name: now.get(name) for name in then} == then
+
+
+def time_of(text, moved=timedelta()):
+    return text and datetime.fromisoformat(text) + moved
 
 
 def member(server, name):
@@ -52,6 +58,8 @@ async def load_dump(url):
 
 
 def serving(server):
+    # Or the server would rightly end these reviews, which have waited since the release, as it starts.
+    server.sql("UPDATE notes SET in_review_since = in_review_since + $1", DAYS_SINCE)
     try:
         yield server.start()
     finally:
@@ -118,7 +126,9 @@ def test_every_note_and_revision_reads_as_it_did(upgraded):
     authors = {name: member(upgraded, name) for name in ("ana", "ben")}
     for note in NOTES:
         author = authors[note["author"]]
-        assert_holds(author.get(note), note)
+        read = author.get(note)
+        assert_holds(read, note, but=["in_review_since"])
+        assert time_of(read["in_review_since"], -DAYS_SINCE) == time_of(note["in_review_since"])
         revisions = author.call("GET", f"/notes/{note['id']}/revisions")["revisions"]
         for now, then in zip(revisions, ANSWERS["revisions"][note["id"]], strict=True):
             assert_holds(now, then, but=["note"])

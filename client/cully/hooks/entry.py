@@ -85,7 +85,7 @@ def _watch(agent: str, action: str) -> None:
     time.sleep(time_limits.HOOK_SECONDS)
     # On a thread of its own, because a hanging disk may be the very reason for being late.
     _thread.start_new_thread(_failed, (agent, action, TimeoutError()))
-    time.sleep(0.05)
+    time.sleep(time_limits.LATE_FAULT_SECONDS)
     _finish(None)
 
 

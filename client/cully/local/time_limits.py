@@ -2,6 +2,8 @@
 
 # The agent is promised 1.5 s, of which starting Python takes some.
 HOOK_SECONDS = 1.25
+# After that, for recording that the hook ran out of time.
+LATE_FAULT_SECONDS = 0.05
 
 # All of one hook's calls to the server.
 NETWORK_SECONDS = 0.9

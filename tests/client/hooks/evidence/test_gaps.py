@@ -21,9 +21,11 @@ def sent(payload):
 
 
 def timed_out(desk, session):
+    desk.machine.limit(HOOK_SECONDS=2)
     with desk.journal_path().open() as journal:
         fcntl.flock(journal, fcntl.LOCK_EX)
         session.run("pytest", 1)
+    desk.machine.limit()
 
 
 def disabled(desk, session):
