@@ -1,5 +1,6 @@
 """Each rule, from an agent's payloads through the journal: when it fires, and when it must not."""
 
+import contextlib
 import itertools
 import json
 import sys
@@ -17,11 +18,18 @@ from cully.hooks import dispatch
 from cully.local import journal
 from cully.local.config import config_path
 from cully.session import signals
+from cully.shared.errors import CullyError
 from cully_claude_code import hooks as claude
 from cully_claude_code.advice import read_status
 from cully_codex import hooks as codex
 from cully_codex.transcript import context_left
 from cully_cursor import hooks as cursor
+
+
+def record(agent, event):
+    """A hook records its event before it finds that this machine is not signed in."""
+    with contextlib.suppress(CullyError):
+        dispatch.handle(agent, event)
 
 
 class Work:
@@ -35,7 +43,7 @@ class Work:
         payload = {"hook_event_name": event, "session_id": self.name, "cwd": str(self.folder)} | fields
         if event == "Stop":
             return journal.Journal(self.ref).add("stop")
-        return dispatch._record(journal.Journal(self.ref), "claude-code", claude.read(payload))
+        return record("claude-code", claude.read(payload))
 
     def tool(self, name, error=None, times=1, **arguments):
         for _ in range(times):
@@ -346,7 +354,7 @@ def test_cursor_is_never_told_to_compact(work):
     common = {"conversation_id": "c", "workspace_roots": [str(work.folder)], "context_usage_percent": 91}
     ref = journal.session_ref("cursor", "c")
     for event in ("sessionStart", "preCompact"):
-        dispatch._record(journal.Journal(ref), "cursor", cursor.read(common | {"hook_event_name": event}))
+        record("cursor", cursor.read(common | {"hook_event_name": event}))
     (advice,) = read_state(ref).advice
     assert "summarises by itself" in advice.text and "/compact" not in advice.text
 
@@ -378,7 +386,7 @@ def test_codexs_context_comes_from_the_end_of_a_huge_transcript(work, tmp_path, 
         file.write(f"\n{end}".encode())
     start = {"hook_event_name": "SessionStart", "session_id": "x", "cwd": str(tmp_path), "transcript_path": str(path)}
     ref = journal.session_ref("codex", "x")
-    dispatch._record(journal.Journal(ref), "codex", codex.read(start))
+    record("codex", codex.read(start))
     assert context_left(str(path)) == read_state(ref).context_left == left
     assert "tool failures" in read_state(ref).missing
 
