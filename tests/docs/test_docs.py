@@ -10,7 +10,7 @@ from docs import wire_types
 from docs.generate import CLIENT_VARIABLES, REFERENCE, pages, shipped_tools
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def prose(page):
