@@ -27,14 +27,14 @@ def card(server, ana, project):
 
 def test_a_card_comes_once_for_its_subject_and_again_after_compaction(server, ben, card, session):
     reader = session(ben)
-    assert reader.prompt(query="why is the zeppelin newsletter landing in spam folders")["pack"] == ""
+    assert reader.prompt(query="why is the quillwort newsletter landing in spam folders")["pack"] == ""
     text = reader.prompt(query=ON_SUBJECT)["pack"]
     assert note_ids(text) == [card["id"]]
     assert GUIDANCE_NOTICE in text and f"> {MIGRATIONS}\n> Old replicas still read it." in text
     assert reader.prompt(query=ON_SUBJECT)["pack"] == ""
     assert reader.prompt(query=ON_SUBJECT, compactions=1)["pack"] == text
     assert reader.prompt(query=ON_SUBJECT, compactions=1)["pack"] == ""
-    assert server.tables_holding("zeppelin") == [] and "zeppelin" not in server.output()
+    assert server.tables_holding("quillwort") == [] and "quillwort" not in server.output()
 
 
 def test_a_pack_that_never_arrived_or_a_card_that_changed_is_sent_again(server, ana, ben, card, session):

@@ -5,7 +5,6 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
-from unittest.mock import Mock
 
 import pytest
 
@@ -271,7 +270,7 @@ async def test_the_timer_runs_once_across_replicas_and_sends_no_private_note(
         async with AsyncExitStack() as replicas:
             for _ in range(2):
                 database = await replicas.enter_async_context(open_database(url, settings))
-                timer = asyncio.create_task(Consolidation(database, Mock(), settings).keep_consolidating())
+                timer = asyncio.create_task(Consolidation(database, settings).keep_consolidating())
                 replicas.callback(timer.cancel)
             await until_a_run_has_ended()
             later = save(mia, project, STAGING)
@@ -303,7 +302,7 @@ async def test_turning_it_off_in_the_file_stops_a_running_server_before_its_next
     model.script(lambda request: file.write_text(change) and faithful(request))
     async with open_database(own_server.database_url, settings) as database:
         caller = await Identity(database, settings).authenticate(mia.token, None)
-        consolidation, asked = Consolidation(database, Mock(), settings), ConsolidateRequest(project=project)
+        consolidation, asked = Consolidation(database, settings), ConsolidateRequest(project=project)
         run = await consolidation.run(caller, asked)
         assert (len(model.requests), run.remaining) == (1, 1) and run.stopped
         with pytest.raises(Conflict):
