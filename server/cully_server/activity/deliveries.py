@@ -10,10 +10,10 @@ from cully.shared.quoting import frame, quote
 from cully.shared.text import estimated_tokens, shorten
 from cully_server.activity import delivery_store
 from cully_server.activity.models import HookCall, Why
+from cully_server.activity.push_models import Pack
 from cully_server.base.pool import Writable
 from cully_server.identity.access import Caller
 from cully_server.notes import store
-from cully_server.notes.card_models import Pack
 from cully_server.notes.header import header
 from cully_server.notes.models import Note
 from cully_server.notes.parts import Part

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from cully.shared import limits
+from cully_server.activity.push_models import Digests, PushQuery
 from cully_server.base.inputs import Input, Project
-from cully_server.notes.card_models import Digests, PushQuery
 from cully_server.notes.inputs import PROJECT, Branch, Commit, Files, NoteId, SessionRef
 from cully_server.notes.models import Check, Note
 from cully_server.notes.parts import Part

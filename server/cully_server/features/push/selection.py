@@ -9,6 +9,7 @@ from cully.shared import globs, limits
 from cully.shared.cards import CARD_TYPES, text_digest
 from cully.shared.text import estimated_tokens
 from cully_server.activity import delivery_store
+from cully_server.activity.push_models import Pack, PushQuery, Weighed
 from cully_server.base.pool import Database
 from cully_server.features.push import threshold
 from cully_server.features.push.packing import pack
@@ -17,7 +18,6 @@ from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
 from cully_server.notes import card_store
 from cully_server.notes import store as notes
-from cully_server.notes.card_models import Pack, PushQuery, Weighed
 from cully_server.notes.card_store import CardInForce
 from cully_server.notes.card_text import in_full
 from cully_server.notes.filters import Filters

@@ -8,6 +8,7 @@ from cully_server.base.background import keep_working
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.base.pool import Connection, Database
 from cully_server.features.push.selection import Push
+from cully_server.features.review.models import Decided, Decision, InReview, ReviewQuery, ReviewQueue, Vote, Votes
 from cully_server.features.writing import succession
 from cully_server.features.writing.writer import Writer, existing_note, may_change, writing_notes
 from cully_server.identity import projects, team_settings
@@ -16,7 +17,6 @@ from cully_server.identity.writing import server_writing
 from cully_server.notes import card_store
 from cully_server.notes import store as notes
 from cully_server.notes.approval import CHANGES, REVIEW, SETTLED
-from cully_server.notes.card_models import Decided, Decision, InReview, ReviewQuery, ReviewQueue, Vote, Votes
 from cully_server.notes.cleaning import clean
 from cully_server.notes.models import CONTENT_FIELDS, Note, StoredNote
 

@@ -5,6 +5,7 @@ from typing import Any
 from cully.shared.cards import CARD_TYPES, left_reason
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput
 from cully_server.base.pool import Database
+from cully_server.features.transfer.card_models import CardChange, NewCard
 from cully_server.features.writing import editing, saving
 from cully_server.features.writing.writer import Writer, may_change, writing_notes
 from cully_server.identity import projects
@@ -12,7 +13,6 @@ from cully_server.identity.access import Caller
 from cully_server.notes import card_store, evidence, life_cycle
 from cully_server.notes import store as notes
 from cully_server.notes.approval import CHANGES, SETTLED
-from cully_server.notes.card_models import CardChange, NewCard
 from cully_server.notes.cleaning import clean
 from cully_server.notes.models import CONTENT_FIELDS, Origin, Outcome, SavedNote, StoredNote
 

@@ -3,18 +3,9 @@
 from litestar import get, post
 from litestar.params import FromPath
 
-from cully_server.notes.card_models import (
-    CardChange,
-    Decided,
-    Decision,
-    ExplainQuery,
-    NewCard,
-    Pack,
-    ReviewQuery,
-    ReviewQueue,
-    Vote,
-    Votes,
-)
+from cully_server.activity.push_models import ExplainQuery, Pack
+from cully_server.features.review.models import Decided, Decision, ReviewQuery, ReviewQueue, Vote, Votes
+from cully_server.features.transfer.card_models import CardChange, NewCard
 from cully_server.notes.inputs import NoteRef
 from cully_server.notes.models import SavedNote
 from cully_server.web.binding import Call, Uses, body, query, takes

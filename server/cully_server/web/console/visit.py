@@ -12,9 +12,9 @@ from litestar.params import SkipValidation
 from cully.shared.text import shorten
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput, NotFound, ServiceError
 from cully_server.base.inputs import Input
+from cully_server.features.review.models import ReviewQuery
 from cully_server.features.services import Services
 from cully_server.identity.access import Caller
-from cully_server.notes.card_models import ReviewQuery
 from cully_server.web.binding import Uses
 from cully_server.web.console import cookies, pages
 from cully_server.web.console.cookies import PageRequest

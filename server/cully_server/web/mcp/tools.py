@@ -8,7 +8,7 @@ from mcp_types import Tool, ToolAnnotations
 from pydantic.json_schema import SkipJsonSchema
 
 from cully.shared.call_markup import must_be_whole
-from cully_server.base.errors import InvalidInput, Unavailable
+from cully_server.base.errors import InvalidInput, NotSignedIn, Unavailable
 from cully_server.base.inputs import Input
 from cully_server.features.capture.conversation_models import Capture
 from cully_server.features.services import Services
@@ -52,7 +52,7 @@ class CullyTool:
         own_doing = [getattr(each, name, None) for each in written for name in ("id", "supersedes", "resolves")]
         try:
             news = await services.sessions.news(caller, getattr(given, "session_ref", None), own_doing)
-        except Unavailable:
+        except (Unavailable, NotSignedIn):
             return text  # a note that was saved must be reported as saved; the news waits for the next call
         return "\n\n".join(filter(None, [text, news]))
 

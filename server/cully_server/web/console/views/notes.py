@@ -9,8 +9,8 @@ from pydantic import Field
 
 from cully_server.base.errors import NotFound, ServiceError
 from cully_server.base.inputs import Input
+from cully_server.features.review.models import Vote
 from cully_server.features.writing.writer import may_change
-from cully_server.notes.card_models import Vote
 from cully_server.notes.inputs import NoteChanges, NoteRef, RevisionRef
 from cully_server.notes.models import Note, Revision
 from cully_server.notes.queries import RevisionQuery

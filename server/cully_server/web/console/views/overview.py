@@ -1,7 +1,7 @@
 from litestar import get
 
+from cully_server.features.review.models import ReviewQuery
 from cully_server.features.stats.models import StatsQuery
-from cully_server.notes.card_models import ReviewQuery
 from cully_server.notes.queries import ListQuery
 from cully_server.web.console.chart import chart_of
 from cully_server.web.console.visit import Page, Visiting

@@ -5,8 +5,8 @@ from litestar.params import FromPath
 
 from cully.shared.cards import CARD_TYPES
 from cully_server.base.errors import ServiceError
+from cully_server.features.review.models import Decision, ReviewQuery
 from cully_server.notes.approval import CHANGES
-from cully_server.notes.card_models import Decision, ReviewQuery
 from cully_server.notes.inputs import NoteRef
 from cully_server.web.console import differences, note_form
 from cully_server.web.console.templating import address

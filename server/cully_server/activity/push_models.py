@@ -1,0 +1,52 @@
+"""What a push is asked, and what it gives a session."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from cully.shared import limits
+from cully_server.base.inputs import Input, Project
+from cully_server.notes.inputs import (
+    PROJECT,
+    Files,
+    SessionRef,
+)
+from cully_server.notes.models import Note
+from cully_server.notes.parts import Part
+
+Digests = Annotated[list[Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]], Field(max_length=limits.LOADED_SECTIONS)]
+
+
+class PushQuery(Input):
+    """What a push goes by."""
+
+    query: str = Field("", max_length=limits.PUSH_QUERY_CHARS, description="The prompt's useful part. Never stored.")
+    paths: Files = Field([], description="The files that the session has touched or named.")
+    loaded: Digests = Field([], description="Digests of the sections that the agent loads from its own files.")
+
+
+class ExplainQuery(PushQuery):
+    project: Project = Field(description=PROJECT)
+    session_ref: SessionRef | None = Field(None, description="To leave out what that session has had.")
+
+
+class Weighed(BaseModel):
+    note: Note
+    score: float
+    threshold: float
+    cosine: float | None
+    coverage: float
+    votes: float
+    sent: Literal["full", "summary"] | None
+    why: str
+
+
+class Pack(BaseModel):
+    text: str = Field(description="What the model is given. Mostly empty.")
+    parts: list[Part] = Field(description="`text` as data.")
+    tokens: int = Field(description="An estimate.")
+    budget: int
+    weighed: list[Weighed] = Field(description="What was sent, then the nearest of what was left out.")
+    watch: list[str] = Field(description="The globs of the cards that wait for a file.")
+    notices: list[str]
+    gate: list[str] = Field([], description="How the scores and thresholds came about, in sentences.")
