@@ -15,7 +15,7 @@ from cully.cli.output import counted
 from cully.remote.api import Api, id_in_path
 from cully.shared.errors import CullyError
 from cully.shared.wire import routes
-from cully.shared.wire.notes import Vote
+from cully.shared.wire.review import Vote
 
 if TYPE_CHECKING:
     from cully.cards.steps import Step

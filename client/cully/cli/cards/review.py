@@ -11,7 +11,7 @@ from cully.cli.cards.review_keys import Sitting
 from cully.cli.cards.review_queue import Queue, decide
 from cully.cli.inputs import Json, Project, chosen_project
 from cully.remote.api import Api
-from cully.shared.wire.notes import Decision
+from cully.shared.wire.review import Decision
 
 
 def register(app: typer.Typer) -> None:

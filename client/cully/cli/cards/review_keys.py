@@ -10,7 +10,8 @@ from cully.cli.cards.review_draft import Draft, Edits
 from cully.cli.cards.review_queue import Queue, decide
 from cully.remote.api import Api
 from cully.shared.errors import CullyError
-from cully.shared.wire.notes import Decision, InReview, Note
+from cully.shared.wire.notes import Note
+from cully.shared.wire.review import Decision, InReview
 
 _VERDICTS = {"a": "approve", "r": "replace", "f": "fold", "k": "keep", "x": "reject"}
 _APPROVALS = {"edit": "apply the change", "retire": "retire the card", "retract": "retract the card"}

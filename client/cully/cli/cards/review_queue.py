@@ -2,7 +2,7 @@
 
 from cully.remote.api import Api, id_in_path
 from cully.shared.wire import routes
-from cully.shared.wire.notes import Decided, Decision, InReview, ReviewQuery, ReviewQueue
+from cully.shared.wire.review import Decided, Decision, InReview, ReviewQuery, ReviewQueue
 
 _PAGE = 50
 

@@ -9,7 +9,8 @@ from cully.cli import output
 from cully.cli.cards.review_draft import Edits
 from cully.shared.note_fields import names_of
 from cully.shared.text import age, one_line, without_controls
-from cully.shared.wire.notes import InReview, Note
+from cully.shared.wire.notes import Note
+from cully.shared.wire.review import InReview
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -5,7 +5,7 @@ from cully.hooks.prompt_query import query_of
 from cully.remote.api import Api
 from cully.shared.text import one_line, shorten
 from cully.shared.wire import routes
-from cully.shared.wire.notes import ExplainQuery, Weighed
+from cully.shared.wire.activity import ExplainQuery, Weighed
 
 _SUMMARY_CHARS = 90
 _VERDICTS = {"full": "Sent in full", "summary": "Sent as a summary", None: "Left out"}

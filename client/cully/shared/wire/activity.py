@@ -1,6 +1,6 @@
 """Requests and replies: activity. Written by `make docs` from the server's code."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from cully.shared.wire.notes import CheckInput, Note
 from cully.shared.wire.parts import Part
@@ -53,6 +53,36 @@ class Brief(TypedDict):
     watch: list[str]
     covered: list[str]
     sign_in_by: str | None
+
+
+class ExplainQuery(TypedDict):
+    query: NotRequired[str | None]
+    paths: NotRequired[list[str] | None]
+    loaded: NotRequired[list[str] | None]
+    project: str
+    session_ref: NotRequired[str | None]
+
+
+class Weighed(TypedDict):
+    note: Note
+    score: float
+    threshold: float
+    cosine: float | None
+    coverage: float
+    votes: float
+    sent: Literal["full", "summary"] | None
+    why: str
+
+
+class Pack(TypedDict):
+    text: str
+    parts: list[Part]
+    tokens: int
+    budget: int
+    weighed: list[Weighed]
+    watch: list[str]
+    notices: list[str]
+    gate: list[str]
 
 
 class Reach(TypedDict):

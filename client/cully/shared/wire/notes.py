@@ -2,8 +2,6 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from cully.shared.wire.parts import Part
-
 
 class ActionsQuery(TypedDict):
     project: NotRequired[str | None]
@@ -254,36 +252,6 @@ class Captured(TypedDict):
     notices: list[str]
 
 
-class ExplainQuery(TypedDict):
-    query: NotRequired[str | None]
-    paths: NotRequired[list[str] | None]
-    loaded: NotRequired[list[str] | None]
-    project: str
-    session_ref: NotRequired[str | None]
-
-
-class Weighed(TypedDict):
-    note: Note
-    score: float
-    threshold: float
-    cosine: float | None
-    coverage: float
-    votes: float
-    sent: Literal["full", "summary"] | None
-    why: str
-
-
-class Pack(TypedDict):
-    text: str
-    parts: list[Part]
-    tokens: int
-    budget: int
-    weighed: list[Weighed]
-    watch: list[str]
-    notices: list[str]
-    gate: list[str]
-
-
 class ExportQuery(TypedDict):
     project: NotRequired[str | None]
 
@@ -345,47 +313,6 @@ class ErasedRevision(TypedDict):
     id: str
     revision: int
     notices: list[str]
-
-
-class Vote(TypedDict):
-    helpful: NotRequired[bool | None]
-
-
-class Votes(TypedDict):
-    helpful: int
-    unhelpful: int
-
-
-class ReviewQuery(TypedDict):
-    project: NotRequired[str | None]
-    limit: NotRequired[int | None]
-    offset: NotRequired[int | None]
-
-
-class InReview(TypedDict):
-    note: Note
-    beside: Note | None
-
-
-class ReviewQueue(TypedDict):
-    entries: list[InReview]
-    total: int
-
-
-class Decision(TypedDict):
-    verdict: str
-    target: NotRequired[str | None]
-    revision: NotRequired[int | None]
-    summary: NotRequired[str | None]
-    task: NotRequired[str | None]
-    approach: NotRequired[str | None]
-    type: NotRequired[str | None]
-    paths: NotRequired[list[str] | str | None]
-
-
-class Decided(TypedDict):
-    note: Note
-    text: str
 
 
 class Turn(TypedDict):

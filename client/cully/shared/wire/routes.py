@@ -4,7 +4,16 @@ from cully.shared.wire.call import Call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cully.shared.wire.activity import Brief, BriefQuery, PromptQuery, PromptReply, Reach, SessionReport
+    from cully.shared.wire.activity import (
+        Brief,
+        BriefQuery,
+        ExplainQuery,
+        Pack,
+        PromptQuery,
+        PromptReply,
+        Reach,
+        SessionReport,
+    )
     from cully.shared.wire.consolidation import Consolidated, ConsolidateRequest
     from cully.shared.wire.health import ServerStatus
     from cully.shared.wire.identity import (
@@ -39,11 +48,8 @@ if TYPE_CHECKING:
         Captured,
         CapturedTurn,
         CardChange,
-        Decided,
-        Decision,
         Erased,
         ErasedRevision,
-        ExplainQuery,
         ExportQuery,
         ImportBatch,
         Imported,
@@ -53,15 +59,10 @@ if TYPE_CHECKING:
         Note,
         NoteChanges,
         NotePage,
-        Pack,
-        ReviewQuery,
-        ReviewQueue,
         RevisionQuery,
         Revisions,
         SavedNote,
         Turn,
-        Vote,
-        Votes,
     )
     from cully.shared.wire.projects import (
         Merge,
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
         Restricted,
         Restriction,
     )
+    from cully.shared.wire.review import Decided, Decision, ReviewQuery, ReviewQueue, Vote, Votes
     from cully.shared.wire.search import Context, ContextRequest, Rebuild
     from cully.shared.wire.stats import Stats, StatsQuery
 
