@@ -15,7 +15,7 @@ import httpx2
 from harness.postgres import connected, sql
 from harness.warm import CULLY, WarmProcess
 
-_numbers = itertools.count(100_001)
+_numbers = itertools.count(10_000_001)
 
 
 def unique(prefix):

@@ -78,7 +78,8 @@ def _making_servers(postgres, tmp_path_factory):
 def server(postgres, tmp_path_factory):
     """Shared by most tests, which keep apart by having their own project and members."""
     with _making_servers(postgres, tmp_path_factory) as make:
-        yield make().start()
+        # These count by address, so one test's wrong credentials would otherwise get a later test refused.
+        yield make(failed_sign_ins_per_minute=100_000, sign_in_calls_per_minute=100_000).start()
 
 
 @pytest.fixture
