@@ -68,7 +68,9 @@ def test_batches_keep_the_order_and_fit_a_request(long_lengths, short_count):
     lengths = [*long_lengths, *[10] * short_count]
     lines = [NoteLine(number, {"summary": "金" * length}) for number, length in enumerate(lengths)]
     packed = list(batches(lines))
-    assert [line for batch in packed for line in batch] == lines
+    assert [(line.number, line.note) for batch in packed for line in batch] == [
+        (line.number, line.note) for line in lines
+    ]
     for batch in packed:
         body = {"project": "金" * limits.PROJECT_CHARS, "lines": [line.as_sent() for line in batch]}
         assert 0 < len(batch) <= limits.IMPORT_BATCH_LINES

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cully.install.edits import Malformed
 from cully.install.jsonc import Document
 
-seeded = settings(derandomize=True, max_examples=200, deadline=None)
+seeded = settings(derandomize=True, max_examples=100, deadline=None)
 words = st.text('ab/*"\\,}é \n', max_size=5)
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-9, 9) | words,

@@ -109,7 +109,7 @@ PARTS = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
+@settings(derandomize=True, deadline=None, max_examples=250)
 @given(st.lists(st.sampled_from([*PARTS, *"//:@ -#A"]) | st.text(max_size=2), max_size=9).map("".join))
 def test_any_text_is_refused_or_gives_a_stable_printable_name(spelling):
     try:

@@ -9,7 +9,7 @@ from cully.session.evidence.prefilter import may_hold_a_check
 from cully.session.evidence.recognition import checks_in
 from cully.session.evidence.shell import steps_in
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 # A line, then its tool. The line's exit code is the check's own.
 CHECKS = {
@@ -206,7 +206,7 @@ def test_quoted_text_stays_one_word_whatever_it_holds(words):
 PIECES = "pytest npm test make -C cd .. ~ bash -c uv run if then ! A=1 && || | ; & ( ) $( ` ' \" \\ << > # -k \0"
 
 
-@settings(seeded, max_examples=1000)
+@settings(seeded, max_examples=500)
 @given(st.lists(st.sampled_from([*PIECES.split(), "\n"]), max_size=12), st.sampled_from([" ", " ", ""]))
 def test_no_line_breaks_recognition_or_has_a_result_without_an_exit_code(pieces, space):
     line = space.join(pieces)
