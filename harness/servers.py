@@ -201,6 +201,10 @@ class Server:
 
         connected(self.direct_url, wait)
 
+    def skip_indexing(self, project):
+        """Spares later tests the wait for the vectors of many notes that nobody searches by meaning."""
+        self.sql("DELETE FROM index_jobs USING projects p WHERE project_id = p.id AND p.name = $1", project)
+
     def tables_holding(self, text):
         """The tables in which any row holds `text`, in any letter case."""
 

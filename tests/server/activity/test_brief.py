@@ -31,6 +31,7 @@ def test_five_hundred_long_notes_give_whole_previews_within_the_budget_and_a_cou
     texts = ("修复了用户身份验证" * 40, "A long English sentence. " * 40)
     notes = [dict.fromkeys(TEXT_FIELDS, f"{n} {texts[n % 2]}") for n in range(500)]
     ana.import_notes(project, notes)
+    ana.server.skip_indexing(project)
     text = brief(ana, project)
     shown = len(note_ids(text))
     assert estimated_tokens(text) <= BRIEF_TOKENS
@@ -38,8 +39,6 @@ def test_five_hundred_long_notes_give_whole_previews_within_the_budget_and_a_cou
     assert f"Not shown: {500 - shown} handoffs." in text
     for note in ana.call("GET", "/notes", params={"project": project, "limit": 1})["notes"]:
         assert note["id"] in text
-    # Spares the other tests the wait for these notes' vectors.
-    ana.server.sql("DELETE FROM index_jobs USING projects p WHERE project_id = p.id AND p.name = $1", project)
 
 
 def test_an_empty_project_gets_one_line_and_is_not_made(server, ana, project):

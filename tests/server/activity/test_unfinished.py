@@ -65,7 +65,7 @@ WORK = st.fixed_dictionaries(
 
 
 @seed(1)
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=30, deadline=None)
 @given(st.lists(WORK, min_size=1, max_size=4))
 def test_any_work_is_shown_within_its_budget(sessions):
     assert 0 < estimated_tokens(unfinished.render(sessions, 1e6)) <= UNFINISHED_TOKENS

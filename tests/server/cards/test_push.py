@@ -124,6 +124,7 @@ def test_pinned_cards_join_the_brief_and_are_not_pushed_again(ana, ben, project,
 def test_many_long_pinned_cards_stay_within_the_brief(ana, project, session):
     cards = [{"summary": f"Rule {n} " * 40, "approach": "x " * 3000, "type": "rule", "pinned": True} for n in range(40)]
     ana.import_notes(project, cards)
+    ana.server.skip_indexing(project)
     text = session(ana).brief()["text"]
     assert estimated_tokens(text) <= BRIEF_TOKENS
     assert f"Not shown: {40 - len(note_ids(text))} pinned cards." in text
