@@ -66,6 +66,8 @@ def postgres(tmp_path_factory):
 def _making_servers(postgres, tmp_path_factory):
     def make(database_url=None, *, embedded=False, warm=True, **options):
         url = None if embedded else database_url or postgres.migrated_database()
+        # On a busy machine a search by meaning would otherwise fall back to text, by chance.
+        options = {"semantic_timeout": 60} | options
         made = Server(tmp_path_factory.mktemp("server"), url, warm=warm, **options)
         stack.callback(made.stop)
         return made

@@ -36,8 +36,7 @@ def carry_out(step: Step, stored: ServerCards) -> list[str]:
         step.action = "unchanged"
     step.card = stored.cards(step.draft.project)[saved["id"]] = saved
     # The notices of all cards are shown together, where "it" would name none of them.
-    name = f"{saved['id']} ({shorten(saved['summary'], 60)}) "
-    return [name + each.removeprefix("It ") if each.startswith("It ") else each for each in saved["notices"]]
+    return [f"{saved['id']} ({shorten(saved['summary'], 60)}): {each}" for each in saved["notices"]]
 
 
 def note_origins(steps: list[Step], stored: ServerCards) -> None:

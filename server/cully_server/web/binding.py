@@ -79,7 +79,7 @@ def takes(*, body: type[Input] | None = None, query: type[Input] | None = None) 
                 content = {"application/json": OpenAPIMediaType(schema=_schema(body))}
                 self.request_body = RequestBody(content=content, required=True)
             if query:
-                self.parameters = [
+                self.parameters = list(self.parameters or []) + [
                     Parameter(name=name, param_in="query", schema=schema, description=schema.get("description"))
                     for name, schema in _schema(query)["properties"].items()
                 ]

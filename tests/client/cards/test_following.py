@@ -100,7 +100,7 @@ def test_an_import_names_the_card_that_supersedes_a_teammates(cully, server, ben
     sign_in(server, ben)
     theirs = commit(copy("theirs"), NPM + TESTS + "## Git\nMerge.\n")
     notices = cully("cards", "import", theirs, "--yes", "--json").json["notices"]
-    assert f"{in_force(ben, project)['Git']['id']} (Git) supersedes {old['id']}." in notices
+    assert f"{in_force(ben, project)['Git']['id']} (Git): It supersedes {old['id']}." in notices
 
 
 def test_only_files_under_the_path_that_are_gone_lose_their_cards(cully, shop, write, after):

@@ -155,6 +155,10 @@ def test_a_notice_outlives_a_broken_queue_and_a_hook_that_is_cut_off(desk, in_pr
     desk.member.change(notes[2], status="retracted", reason="Wrong")
     os.mkfifo(queue / "0.json")  # opening it never ends, as on a hanging disk
     assert notes[2]["id"] in context(session.prompt("y"))
+    # Lets go of a sender that waits on it, which would otherwise outlive the tests.
+    held = os.open(queue / "0.json", os.O_RDWR)
+    (queue / "0.json").unlink()
+    os.close(held)
 
 
 def test_no_reply_makes_the_hook_pass_its_budget(desk, in_process, monkeypatch):

@@ -18,7 +18,7 @@ class SourceNote(TypedDict):
     summary: str
 
 
-class Problem(TypedDict):
+class Failure(TypedDict):
     message: str
     hint: str
 
@@ -30,10 +30,10 @@ class Group(TypedDict):
     state: Literal["waiting", "done", "failed"]
     notes: list[Note]
     known: list[str]
-    problem: Problem | None
+    problem: Failure | None
 
 
-class Stop(Problem):
+class Stop(Failure):
     reason: Literal["halted", "cap_reached", "try_later"]
 
 
@@ -53,4 +53,4 @@ class ConsolidationState(TypedDict):
     daily_calls: int
     dollars_today: float
     daily_dollars: float
-    halt: Problem | None
+    halt: Failure | None

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from cully.llm.errors import Halted
 from cully.llm.ledger import Caps, Reservation, Use, check_room
 from cully_server.base.pool import Database
-from cully_server.features.consolidation.models import Problem
+from cully_server.features.consolidation.models import Failure
 from cully_server.identity.writing import server_writing
 
 T = TypeVar("T")
@@ -20,12 +20,12 @@ class DatabaseLedger:
     def __init__(self, database: Database) -> None:
         self._database, self._loop = database, asyncio.get_running_loop()
 
-    async def standing(self) -> tuple[Use, Problem | None]:
+    async def standing(self) -> tuple[Use, Failure | None]:
         async with self._database.connection() as connection:
             (row,) = await connection.fetch(
                 f"SELECT calls, dollars, halt FROM consolidation LEFT JOIN model_use ON day = {_TODAY}"
             )
-        return Use(row["calls"] or 0, row["dollars"] or 0.0), row["halt"] and Problem(**row["halt"])
+        return Use(row["calls"] or 0, row["dollars"] or 0.0), row["halt"] and Failure(**row["halt"])
 
     def reserve(self, dollars: float, caps: Caps | None) -> Reservation:
         return self._wait(self._reserve(dollars, caps))

@@ -21,12 +21,12 @@ class ConsolidateRequest(Input):
     skip: list[NoteId] = Field([], max_length=_MOST_SKIPPED, description="Notes to leave out.")
 
 
-class Problem(BaseModel):
+class Failure(BaseModel):
     message: str
     hint: str
 
 
-class Stop(Problem):
+class Stop(Failure):
     reason: Literal["halted", "cap_reached", "try_later"]
 
 
@@ -42,7 +42,7 @@ class Group(BaseModel):
     state: Literal["waiting", "done", "failed"] = Field(description="Unless done, a later run takes it again.")
     notes: list[Note] = Field([], description="The new notes. None, when the model found nothing lasting.")
     known: list[str] = Field([], description="The ids of notes that said one of its claims already.")
-    problem: Problem | None = None
+    problem: Failure | None = None
 
 
 class Consolidated(BaseModel):
@@ -61,4 +61,4 @@ class ConsolidationState(BaseModel):
     daily_calls: int
     dollars_today: float
     daily_dollars: float
-    halt: Problem | None = Field(description="What a person must mend before the model can be asked again.")
+    halt: Failure | None = Field(description="What a person must mend before the model can be asked again.")

@@ -30,7 +30,7 @@ from cully_server.features.consolidation.models import (
     ConsolidateRequest,
     ConsolidationState,
     Group,
-    Problem,
+    Failure,
     SourceNote,
     Stop,
 )
@@ -52,7 +52,7 @@ _TURN_ON = (
     "config.toml (or set CULLY_LLM and CULLY_CONSOLIDATE), and restart the server."
 )
 _ON_THE_SERVER = "That is for the server, which must be restarted after a change of its variables."
-_CHANGED = Problem(message="One of its notes changed during the run, so nothing was kept.", hint="Run it again.")
+_CHANGED = Failure(message="One of its notes changed during the run, so nothing was kept.", hint="Run it again.")
 
 
 class Consolidation:
@@ -200,7 +200,7 @@ class Consolidation:
         except BadOutput as error:
             async with writing(self._database, caller) as write:
                 await store.mark(write.connection, group, "failed")
-            problem = Problem(message=error.message, hint=error.hint)
+            problem = Failure(message=error.message, hint=error.hint)
             return described.model_copy(update={"state": "failed", "problem": problem})
         except TryLater as error:
             # This group may be what the model chokes on, and would then end every run before the others' turn.
