@@ -6,6 +6,7 @@ import json
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from cully.advisor.state import Advice, SessionState, read_state
 from cully.advisor.status_line import render
 from cully.advisor.usage import keep_usage
 from cully.hooks import dispatch
+from cully.hooks.hook import Hook
 from cully.local import journal
 from cully.local.config import config_path
 from cully.session import signals
@@ -27,8 +29,8 @@ from cully_cursor import hooks as cursor
 
 
 def record(agent, event):
-    """A hook records its event before it finds that this machine is not signed in."""
-    with contextlib.suppress(CullyError):
+    """Runs the hook as far as its journal, and stops it where it would turn to the server."""
+    with mock.patch.object(Hook, "client", side_effect=CullyError("No server.", "")), contextlib.suppress(CullyError):
         dispatch.handle(agent, event)
 
 
