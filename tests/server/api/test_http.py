@@ -1,3 +1,5 @@
+import re
+
 import httpx2
 import pytest
 
@@ -113,3 +115,11 @@ def test_a_query_parameter_that_a_route_does_not_read_is_refused(ana, project):
     assert ana.http.post("/notes?visibility=private", json={"project": project, "summary": "x"}).status_code == 400
     assert ana.http.delete(f"/notes/{note['id']}?dry_run=true").status_code == 400
     assert ana.found(project) == [note["id"]]
+
+
+def test_the_schema_describes_each_parameter_of_a_path(server):
+    paths = server.admin.http.get(f"{server.url}/schema/openapi.json").json()["paths"]
+    for path, operations in paths.items():
+        for operation in operations.values():
+            described = {each["name"] for each in operation.get("parameters", []) if each["in"] == "path"}
+            assert described == set(re.findall(r"\{(\w+)\}", path)), path
