@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import httpx2
 import psutil
 
+from cully.remote.queue import usable_call_id
+from cully.remote.transport import CALL_ID_HEADER
 from harness.servers import Member, wait_for
 
 MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
@@ -97,6 +99,8 @@ class Load:
             while not self._stopping.is_set():
                 number = next(self._numbers)
                 project, summary = f"load-{number // _NOTES_A_PROJECT}", f"Refunded the payment for order{number}"
+                # As a client does: the id says that this is the same call again, whatever was saved in between.
+                http.headers[CALL_ID_HEADER] = usable_call_id()
                 while not (
                     note_id := self._send(http, interface, next(turns), {"project": project, "summary": summary})
                 ):
