@@ -29,8 +29,8 @@ from cully_server.features.consolidation.models import (
     Consolidated,
     ConsolidateRequest,
     ConsolidationState,
-    Group,
     Failure,
+    Group,
     SourceNote,
     Stop,
 )
