@@ -14,7 +14,7 @@ from cully.shared.projects import is_name_character, normalise_project
 
 PROJECT_FILE = ".cully.toml"
 
-_KEYS = ("project", "checks")
+_KEYS = ("project", "checks", "trunks")
 _FIRST_REMOTES = {"upstream": 0, "origin": 1}
 _FOLDER_NAME_CHARS = 60
 _MAX_SYMBOLIC_REFS = 5
@@ -26,20 +26,27 @@ _PLAIN_FILE = (
 
 
 class Checkout:
-    """One working tree. `branch` is None when detached, and `commit` before the first commit."""
+    """One working tree. `branch` is None when detached, and `commit` before the first commit.
+
+    `remote_names` has each remote's normalised name, if it has one, by git's name for it, the project's own first.
+    """
 
     def __init__(
         self,
         *,
         root: str,
-        remotes: list[str],
+        common_dir: str,
+        settings: Settings,
         declared: str | None,
         branch: str | None,
         commit: str | None,
         local_name: str,
     ) -> None:
         self.root = root
-        self.remotes = remotes
+        self.common_dir = common_dir
+        self.settings = settings
+        self.remote_names = _remote_names(settings)
+        self.remotes = list(dict.fromkeys(filter(None, self.remote_names.values())))
         self.declared = declared
         self.branch = branch
         self.commit = commit
@@ -56,7 +63,8 @@ def find_checkout(folder: str) -> Checkout | None:
     branch, commit = _head(root, git_dir, common_dir)
     return Checkout(
         root=root,
-        remotes=_remotes(settings),
+        common_dir=common_dir,
+        settings=settings,
         declared=_declared_project(os.path.join(root, PROJECT_FILE)),
         branch=branch,
         commit=commit,
@@ -78,6 +86,22 @@ def check_patterns(root: str) -> list[str]:
     return _read_project_file(os.path.join(root, PROJECT_FILE))[1]
 
 
+def named_trunks(root: str) -> list[str]:
+    """The branches that the project calls trunks, in which `*` stands for any text."""
+    path = os.path.join(root, PROJECT_FILE)
+    text = _read_project_file(path)[2]
+    if "trunks" not in text.lower() or re.fullmatch(_PLAIN_FILE, text.rstrip("\n") + "\n"):
+        return []
+    import tomllib
+
+    trunks = {name.lower(): value for name, value in tomllib.loads(text).items()}.get("trunks", [])
+    if not isinstance(trunks, list) or not all(isinstance(trunk, str) and trunk.strip() for trunk in trunks):
+        raise CullyError(
+            f"{path}: `trunks` must be a list of branches in quotes.", 'Write it as: trunks = ["staging", "stable/*"]'
+        )
+    return [trunk.strip() for trunk in trunks]
+
+
 def check_project_keys(root: str) -> None:
     """Raises `StrayKey` if a key of the project's file has no effect."""
     path = os.path.join(root, PROJECT_FILE)
@@ -87,6 +111,7 @@ def check_project_keys(root: str) -> None:
 
         for stray in stray_keys(path, tomllib.loads(text), _KEYS):
             raise stray
+        named_trunks(root)
 
 
 def project_of(checkout: Checkout) -> str:
@@ -132,21 +157,24 @@ def _packed_ref(common_dir: str, ref: str) -> str:
     return before.rpartition("\n")[2] if found else ""
 
 
-def _remotes(settings: Settings) -> list[str]:
+def _remote_names(settings: Settings) -> dict[str, str | None]:
     urls: dict[str, str] = {}
-    rewrites: dict[str, str] = {}
     for name, value in settings:
         if name.startswith("remote.") and name.endswith(".url"):
             urls.setdefault(name.removeprefix("remote.").removesuffix(".url"), value)
-        elif name.startswith("url.") and name.endswith(".insteadof"):
+    in_order = sorted(urls, key=lambda remote: _FIRST_REMOTES.get(remote, len(_FIRST_REMOTES)))
+    return {remote: name_of_url(urls[remote], settings) for remote in in_order}
+
+
+def name_of_url(url: str, settings: Settings) -> str | None:
+    """None for a folder on this disk."""
+    rewrites: dict[str, str] = {}
+    for name, value in settings:
+        if name.startswith("url.") and name.endswith(".insteadof"):
             rewrites.setdefault(value, name.removeprefix("url.").removesuffix(".insteadof"))
-    projects = []
-    for remote in sorted(urls, key=lambda remote: _FIRST_REMOTES.get(remote, len(_FIRST_REMOTES))):
-        url = urls[remote]
-        prefix = max(filter(url.startswith, rewrites), key=len, default="")
-        # A remote that is rewritten to a mirror on this disk keeps the name it was given.
-        projects.append(_remote_project(rewrites.get(prefix, "") + url[len(prefix) :]) or _remote_project(url))
-    return list(dict.fromkeys(filter(None, projects)))
+    prefix = max(filter(url.startswith, rewrites), key=len, default="")
+    # A remote that is rewritten to a mirror on this disk keeps the name it was given.
+    return _remote_project(rewrites.get(prefix, "") + url[len(prefix) :]) or _remote_project(url)
 
 
 def _remote_project(url: str) -> str | None:

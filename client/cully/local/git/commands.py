@@ -13,16 +13,17 @@ _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LO
 
 
 class Git:
-    """Starts at once. `lines` is its input, which must fit in a pipe's buffer."""
+    """Starts at once. `lines` is its input."""
 
     def __init__(self, root: str, *arguments: str, lines: str = "") -> None:
         self._process: int | None = None
         if not hasattr(os, "posix_spawnp"):
             return
         environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _OFFLINE
-        (source, feed), (self._output, sink) = os.pipe(), os.pipe()
-        os.write(feed, lines.encode())
-        os.close(feed)
+        (source, self._feed), (self._output, sink) = os.pipe(), os.pipe()
+        os.set_blocking(self._feed, False)
+        self._input = os.fsencode(lines)
+        self._write()
         streams = [
             (os.POSIX_SPAWN_DUP2, source, 0),
             (os.POSIX_SPAWN_DUP2, sink, 1),
@@ -31,23 +32,48 @@ class Git:
         try:
             self._process = os.posix_spawnp("git", ["git", "-C", root, *arguments], environment, file_actions=streams)
         except OSError:
-            os.close(self._output)
+            self._close()
         finally:
             os.close(source)
             os.close(sink)
 
     def output(self, ends: float) -> str | None:
         """None when git is missing, fails, or is not done at the monotonic time `ends`."""
+        data, status = self.result(ends)
+        return data.decode(errors="replace") if status == 0 else None
+
+    def result(self, ends: float) -> tuple[bytes, int | None]:
+        """What git printed until `ends`, and its exit status if it was done by then."""
         if self._process is None:
-            return None
+            return b"", None
         data, whole = bytearray(), False
         while not whole and len(data) < _MOST_OUTPUT_BYTES:
-            if not select.select([self._output], [], [], max(ends - time.monotonic(), 0))[0]:
+            feeds = [self._feed] if self._input else []
+            readable, writable, _ = select.select([self._output], feeds, [], max(ends - time.monotonic(), 0))
+            if writable:
+                self._write()
+            if readable:
+                data += (piece := os.read(self._output, 65_536))
+                whole = not piece
+            elif not writable:
                 break
-            data += (piece := os.read(self._output, 65_536))
-            whole = not piece
-        os.close(self._output)
+        self._close()
         if not whole:
             os.kill(self._process, _SIGKILL)
-        status = os.waitpid(self._process, 0)[1]
-        return data.decode(errors="replace") if whole and status == 0 else None
+        status = os.waitstatus_to_exitcode(os.waitpid(self._process, 0)[1])
+        return bytes(data), status if whole else None
+
+    def _write(self) -> None:
+        try:
+            self._input = self._input[os.write(self._feed, self._input) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._input = b""
+        if not self._input:
+            os.close(self._feed)
+
+    def _close(self) -> None:
+        os.close(self._output)
+        if self._input:
+            os.close(self._feed)

@@ -1,0 +1,232 @@
+"""Whether handoffs' work is on a trunk, or was reverted there. Nothing is fetched, and verdicts are cached."""
+
+import contextlib
+import json
+import os
+import time
+
+from cully.local.git.commands import Git
+from cully.local.git.pairs import Files, is_plain_path
+from cully.local.git.presence import ABSENT, PRESENT, Marks
+from cully.local.git.trunks import Trunks, is_commit
+from cully.local.home import home_path, write_private
+from cully.local.jsonl import prune
+from cully.shared.digest import sha256_hex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, TypedDict
+
+    from cully.shared.wire.notes import Work
+
+    class Sought(TypedDict):
+        """What is needed of a handoff."""
+
+        id: str
+        date: str
+        commit: str | None
+        work: Work | None
+
+
+MERGED, REVERTED, UNMERGED = "merged", "reverted", "unmerged"
+
+# How far back a trunk's history is read: for renames and changed files, and for reverts.
+_COMMITS_COMPARED = 40
+_COMMITS_SEARCHED = 1_000
+_MOST_REVERTS = 50
+_MOST_RENAMES = 1_000
+_MOST_VERDICTS = 500
+_KEPT_SECONDS = 30 * 86_400
+_MOST_REPOSITORIES = 200
+# Whatever the user's settings add to a log would be taken for a path.
+_LOG = ("log", "--ignore-missing", "--no-show-signature", "--no-color", "--format=%x01%H", "-z")
+
+
+class Merges:
+    def __init__(self, trunks: Trunks, files: Files) -> None:
+        self._trunks, self._files = trunks, files
+        self._path = home_path("merges", sha256_hex(os.fsencode(trunks.checkout.common_dir))[:16])
+        self._kept: dict[str, Any] = {}
+        with contextlib.suppress(OSError, ValueError), open(self._path, "rb") as file:
+            self._kept = json.load(file)
+
+    def renames(self) -> dict[str, str]:
+        return {old: new for kept in self._kept.values() for old, new in kept["renames"].items()}
+
+    def verdicts(self, notes: "Sequence[Sought]") -> dict[str, tuple[str, str]]:
+        """`MERGED` or `REVERTED`, and the trunk, by note. One that there is no time for is decided at a later call."""
+        if not (notes := [note for note in notes if note["work"]]):
+            return {}
+        found: dict[str, tuple[str, str]] = {}
+        trunks = {
+            name: _Trunk(self._trunks, self._files, tip, self._kept.get(name, {}))
+            for name, tip in self._trunks.tips().items()
+        }
+        for name, trunk in trunks.items():
+            states = trunk.states([note for note in notes if note["id"] not in found])
+            found |= {note: (state, name) for note, state in states.items() if state != UNMERGED}
+        if any(trunk.has_learnt for trunk in trunks.values()):
+            self._kept = {name: trunk.kept() for name, trunk in trunks.items()}
+            with contextlib.suppress(OSError):
+                write_private(self._path, json.dumps(self._kept), durable=False)
+                prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_REPOSITORIES)
+        return found
+
+
+class _Trunk:
+    def __init__(self, trunks: Trunks, files: Files, tip: str, kept: "dict[str, Any]") -> None:
+        self._checkout, self._files, self._tip, self._read_at = trunks.checkout, files, tip, kept.get("tip")
+        self._renames: dict[str, str] = kept.get("renames", {})
+        self._reverts: dict[str, list[str]] = kept.get("reverts", {})
+        self._states: dict[str, str] = kept.get("states", {})
+        # The notes whose state holds at this tip, each with the paths that it rests on.
+        self._settled: dict[str, list[str]] = kept.get("settled", {})
+        self.has_learnt = False
+
+    def kept(self) -> "dict[str, Any]":
+        states = dict(list(self._states.items())[-_MOST_VERDICTS:])
+        return {
+            "tip": self._read_at,
+            "renames": dict(list(self._renames.items())[-_MOST_RENAMES:]),
+            "reverts": dict(list(self._reverts.items())[-_MOST_REVERTS:]),
+            "states": states,
+            "settled": {note: paths for note, paths in self._settled.items() if note in states},
+        }
+
+    def states(self, notes: "Sequence[Sought]") -> dict[str, str]:
+        if notes and self._read_at != self._tip:
+            self._catch_up()
+        if (open_notes := [note for note in notes if note["id"] not in self._settled]) and self._has_time():
+            self._decide(open_notes)
+        return {note["id"]: self._states[note["id"]] for note in notes if note["id"] in self._states}
+
+    def _catch_up(self) -> None:
+        """Reads what the trunk gained. Only the verdicts whose files it changed are made again."""
+        if not self._has_time():
+            return
+        gained = [self._tip, *([f"^{self._read_at}"] if self._read_at else [])]
+        changes = ("--first-parent", "-m", "--root", "--name-status", "-M", "-l100", f"-{_COMMITS_COMPARED}")
+        reverts = ("--no-merges", "--name-only", "--no-renames", "-i", "-E", "--grep=^revert|This reverts commit")
+        asked = [
+            self._git(*_LOG, *changes, *gained, "--"),
+            self._git(*_LOG, *reverts, f"-{_MOST_REVERTS}", *gained, f"^{self._tip}~{_COMMITS_SEARCHED}", "--"),
+        ]
+        # With a long history, half of the time is kept for the marks, which matter more than renames.
+        ends = (time.monotonic() + self._files.ends) / 2
+        (changed, status), (reverted, _) = (git.result(ends) for git in asked)
+        commits, touched = _commits(changed), set()
+        for fields in reversed(commits.values()):
+            names = iter(fields)
+            for kind in names:
+                touched.add(path := next(names, ""))
+                if kind.startswith("R") and is_plain_path(later := next(names, "")):
+                    touched.add(later)
+                    self._renames[path] = later
+        self._reverts |= dict(reversed(_commits(reverted).items()))
+        is_whole = status == 0 and 0 < len(commits) < _COMMITS_COMPARED
+        self._settled = {
+            note: paths for note, paths in self._settled.items() if is_whole and paths and touched.isdisjoint(paths)
+        }
+        self._read_at, self.has_learnt = self._tip, True
+
+    def _decide(self, notes: "Sequence[Sought]") -> None:
+        files, tip = self._files, self._tip
+        marks = {note["id"]: Marks(note["work"], self._renames) for note in notes}
+        provable = [each for each in marks.values() if each.can_prove]
+        tips = _Tips(self._checkout.root, tip, notes)
+        # Most work is not merged, which a file or two show.
+        files.read((tip, path) for each in provable for path in each.telling_paths())
+        likely = [each for each in provable if not each.lacks_newest(files, tip) or self._reverts_of(each)]
+        files.read((tip, path) for each in likely for path in each.paths())
+        files.read(
+            (commit, path)
+            for each in likely
+            for revert in self._reverts_of(each)
+            for commit in (revert, f"{revert}^")
+            for path in each.paths()
+        )
+        merged_tips = tips.in_history(files.ends)
+        for note in notes:
+            each = marks[note["id"]]
+            state = self._by_marks(note, each) if each in likely else UNMERGED
+            if state is None:
+                continue
+            if state == UNMERGED and _tip_counts(note) and note["commit"] in (merged_tips or ()):
+                state = MERGED
+            # Absence never undoes a merge.
+            self._states[note["id"]] = self._states.get(note["id"], state) if state == UNMERGED else state
+            if merged_tips is not None:
+                self._settled[note["id"]] = each.paths()
+            self.has_learnt = True
+
+    def _by_marks(self, note: "Sought", marks: Marks) -> str | None:
+        """None when there was no time to tell."""
+        files = self._files
+        presence, state = marks.presence(files, self._tip), UNMERGED
+        if presence == PRESENT:
+            state = MERGED
+        elif presence == ABSENT and any(
+            marks.presence(files, f"{revert}^") == PRESENT and marks.presence(files, revert) != PRESENT
+            for revert in self._reverts_of(marks)
+        ):
+            state = REVERTED
+        if state != UNMERGED and not self._is_after_the_base(note, marks):
+            state = UNMERGED
+        return state if state != UNMERGED or self._has_time() else None
+
+    def _is_after_the_base(self, note: "Sought", marks: Marks) -> bool:
+        """A trunk from before the branch began may have its lines because the branch brings old ones back."""
+        if marks.base is None:
+            return True
+        if self._git("merge-base", "--is-ancestor", marks.base, self._tip).result(self._files.ends)[1] == 0:
+            return True
+        if not is_shallow(self._checkout.common_dir):
+            return False
+        printed = self._git("rev-list", "--timestamp", "-1", self._tip, "--").output(self._files.ends)
+        moment = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(int(printed.split()[0]))) if printed else ""
+        return moment >= note["date"][:19]
+
+    def _reverts_of(self, marks: Marks) -> list[str]:
+        paths = set(marks.paths())
+        return [commit for commit, changed in self._reverts.items() if not paths.isdisjoint(changed)]
+
+    def _git(self, *arguments: str) -> Git:
+        return Git(self._checkout.root, *arguments)
+
+    def _has_time(self) -> bool:
+        return time.monotonic() < self._files.ends
+
+
+class _Tips:
+    """Asks at once which of the handoffs' commits are in a trunk's history."""
+
+    def __init__(self, root: str, trunk: str, notes: "Sequence[Sought]") -> None:
+        self._root, self._trunk = root, trunk
+        tips = "".join(f"{note['commit']}\n" for note in notes if _tip_counts(note))
+        self._known = Git(root, "rev-list", "--no-walk", "--ignore-missing", "--stdin", lines=tips) if tips else None
+
+    def in_history(self, ends: float) -> set[str] | None:
+        """None when there was no time to tell."""
+        if not (known := self._known.output(ends) if self._known else ""):
+            return None if known is None else set()
+        outside = Git(self._root, "rev-list", "--stdin", lines=f"{known}^{self._trunk}\n").output(ends)
+        return None if outside is None else set(known.split()) - set(outside.split())
+
+
+def is_shallow(common_dir: str) -> bool:
+    return os.path.exists(os.path.join(common_dir, "shallow"))
+
+
+def _tip_counts(note: "Sought") -> bool:
+    """Whether the handoff's commit is all of its work."""
+    work = note["work"]
+    return bool(work and work["own_commits"] and not work["uncommitted"] and is_commit(note["commit"] or ""))
+
+
+def _commits(log: bytes) -> dict[str, list[str]]:
+    """The fields that follow each commit, the latest first."""
+    entries = (entry.split("\0") for entry in os.fsdecode(log).split("\x01")[1:])
+    return {
+        commit: [field.lstrip("\n") for field in fields if field] for commit, *fields in entries if is_commit(commit)
+    }

@@ -1,0 +1,157 @@
+"""Where each note's work is, as seen from this checkout. What git cannot prove in time is left unsaid."""
+
+import time
+
+from cully.local.git.checkout import Checkout
+from cully.local.git.commands import Git
+from cully.local.git.merges import REVERTED, Merges, is_shallow
+from cully.local.git.pairs import Files
+from cully.local.git.presence import ABSENT, PARTLY, PRESENT, Marks
+from cully.local.git.trunks import Trunks
+from cully.shared.text import shorten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import TypedDict
+
+    from cully.shared.wire.notes import NoteThread, Work
+
+    class Placed(TypedDict):
+        """What is needed of a note."""
+
+        id: str
+        date: str
+        project: str
+        branch: str | None
+        commit: str | None
+        on_trunk: bool | None
+        work: Work | None
+        thread: NoteThread | None
+
+
+_NOT_PULLED, _CHANGED = "not pulled", "changed"
+_WORDS = {
+    PRESENT: "in your checkout",
+    PARTLY: "partly in your checkout",
+    ABSENT: "not in your checkout",
+    _NOT_PULLED: "not pulled",
+    _CHANGED: "since changed or removed",
+    REVERTED: "then reverted",
+}
+_BRANCH_CHARS = 40
+_COMMITS_SEARCHED = 20
+
+
+class Whereabouts:
+    def __init__(self, *, branch: str | None = None, merged_into: str | None = None, here: str | None = None) -> None:
+        self.branch, self.merged_into, self.here = branch, merged_into, here
+
+    def line(self) -> str:
+        words = self._words(f"merged into {_name(self.merged_into)}", f"on branch {_name(self.branch)}")
+        return f"{words[:1].upper()}{words[1:]}."
+
+    def cell(self) -> str:
+        return self._words("merged", f"on {_name(self.branch)}").replace("in your checkout", "here")
+
+    def _words(self, merged: str, on_branch: str) -> str:
+        place = merged if self.merged_into else on_branch if self.branch else ""
+        return ", ".join(filter(None, [place, _WORDS.get(self.here or "")]))
+
+
+def labels(found: dict[str, Whereabouts]) -> dict[str, list[str]]:
+    return {note_id: [each.line()] for note_id, each in found.items()}
+
+
+def whereabouts(
+    notes: "Sequence[Placed]", checkout: Checkout | None, project: str, seconds: float
+) -> dict[str, Whereabouts]:
+    """By note id. The notes must be of the checkout's project, whose name here is `project`."""
+    # A brief that an earlier version cached has none of these fields.
+    notes = [note for note in notes if note.get("branch") or note.get("work")]
+    if checkout is None or not notes:
+        return {}
+    trunks, files = Trunks(checkout, project), Files(checkout.root, time.monotonic() + seconds)
+    merges = Merges(trunks, files)
+    found = {note["id"]: _as_reported(note, trunks) for note in notes}
+    # Only a thread's newest work says that it is merged: its first commits may have gone ahead of the rest.
+    sought = [note for note in notes if found[note["id"]].branch and _is_newest(note)]
+    for note_id, (state, trunk) in merges.verdicts(sought).items():
+        each = found[note_id]
+        each.merged_into, each.here = each.merged_into or trunk, REVERTED if state == REVERTED else each.here
+    renames = merges.renames()
+    marks = {note["id"]: each for note in notes if (each := Marks(note["work"], renames)).can_prove}
+    files.read((Files.WORKING_TREE, path) for each in marks.values() for path in each.paths())
+    lacking = {}
+    for note in (note for note in notes if note["id"] in marks):
+        each, presence = found[note["id"]], _presence(marks[note["id"]], files, checkout)
+        if each.here == REVERTED:
+            continue
+        is_on_a_trunk = each.merged_into or not each.branch
+        # An earlier handoff's lines may never have reached the trunk, so their absence says nothing of the merge.
+        each.here = None if each.merged_into and presence != PRESENT and not _is_newest(note) else presence
+        if is_on_a_trunk and each.here in (ABSENT, PARTLY):
+            lacking[note["id"]] = marks[note["id"]]
+    for note_id, had in _once_had(lacking, files, checkout).items():
+        each = found[note_id]
+        if had:
+            each.here = _CHANGED
+        elif each.merged_into and each.here == ABSENT:
+            each.here = _NOT_PULLED
+    return {note_id: each for note_id, each in found.items() if each.branch or each.merged_into or each.here}
+
+
+def _as_reported(note: "Placed", trunks: Trunks) -> Whereabouts:
+    branch, thread = note["branch"], note["thread"]
+    if not branch or (trunks.is_trunk(branch) if note["on_trunk"] is None else note["on_trunk"]):
+        return Whereabouts()
+    if thread and thread["merged_into"]:
+        return Whereabouts(
+            branch=branch, merged_into=thread["merged_into"], here=REVERTED if thread["reverted"] else None
+        )
+    return Whereabouts(branch=branch) if thread else Whereabouts()
+
+
+def _is_newest(note: "Placed") -> bool:
+    return note["thread"] is not None and note["thread"]["newest"] == note["id"]
+
+
+def _presence(marks: Marks, files: Files, checkout: Checkout) -> str | None:
+    presence = marks.presence(files, Files.WORKING_TREE)
+    if marks.only_removes and presence in (PRESENT, PARTLY):
+        # A checkout from before the files were written lacks them too.
+        asked = ("--literal-pathspecs", "rev-list", "-1", "HEAD", "--", *marks.paths())
+        return presence if Git(checkout.root, *asked).output(files.ends) else None
+    return presence
+
+
+def _once_had(lacking: dict[str, Marks], files: Files, checkout: Checkout) -> dict[str, bool]:
+    """Whether a commit in the checkout's history had the work, for the notes of which that can be told."""
+    if not checkout.commit or time.monotonic() >= files.ends:
+        return {}
+    asked = {}
+    for note_id, marks in lacking.items():
+        if marks.base == checkout.commit:
+            continue
+        since = ["--ignore-missing", f"^{marks.base}"] if marks.base else [f"-{_COMMITS_SEARCHED + 1}"]
+        history = ("rev-list", "--full-history", "--no-merges", *since, checkout.commit, "--", *marks.paths())
+        asked[note_id] = Git(checkout.root, "--literal-pathspecs", *history)
+    printed = {note_id: asked[note_id].output(files.ends) if note_id in asked else "" for note_id in lacking}
+    histories = {note_id: text.split() for note_id, text in printed.items() if text is not None}
+    # A branch is mostly merged soon after its base.
+    searched = {note_id: history[-_COMMITS_SEARCHED:] for note_id, history in histories.items()}
+    files.read((commit, path) for note in searched for commit in searched[note] for path in lacking[note].paths())
+    had = {}
+    for note_id, commits in searched.items():
+        seen = {lacking[note_id].presence(files, commit) for commit in commits}
+        if PRESENT in seen:
+            had[note_id] = True
+        elif seen <= {ABSENT} and commits == histories[note_id] and not is_shallow(checkout.common_dir):
+            had[note_id] = False
+    return had
+
+
+def _name(branch: str | None) -> str:
+    """It stands in a line of Cully's own, unquoted, so it is one word of plain characters."""
+    plain = "".join(letter if letter.isalnum() or letter in "/._-+#@" else "?" for letter in branch or "")
+    return shorten(plain, _BRANCH_CHARS)
