@@ -21,7 +21,8 @@ _MAX_SYMBOLIC_REFS = 5
 _HINT = 'Save it as UTF-8, with a line such as: project = "github.com/acme/shop"'
 _PLAIN_FILE = (
     r'(?:#[ -~]*\n|\n)*+(?:project *= *"([\w ./:@-]*)"\n+)?'
-    r'(?:checks *= *\[((?:"[\w ./:*=-]*"(?:, *|(?=\])))*)\]\n)?'
+    r'(?:checks *= *\[((?:"[\w ./:*=-]*"(?:, *|(?=\])))*)\]\n+)?'
+    r'(?:trunks *= *\[((?:"[\w./*-]+"(?:, *|(?=\])))*)\]\n)?'
 )
 
 
@@ -90,8 +91,10 @@ def named_trunks(root: str) -> list[str]:
     """The branches that the project calls trunks, in which `*` stands for any text."""
     path = os.path.join(root, PROJECT_FILE)
     text = _read_project_file(path)[2]
-    if "trunks" not in text.lower() or re.fullmatch(_PLAIN_FILE, text.rstrip("\n") + "\n"):
+    if "trunks" not in text.lower():
         return []
+    if plain := re.fullmatch(_PLAIN_FILE, text.rstrip("\n") + "\n"):
+        return (plain[3] or "").split('"')[1::2]
     import tomllib
 
     trunks = {name.lower(): value for name, value in tomllib.loads(text).items()}.get("trunks", [])

@@ -154,4 +154,4 @@ def _once_had(lacking: dict[str, Marks], files: Files, checkout: Checkout) -> di
 def _name(branch: str | None) -> str:
     """It stands in a line of Cully's own, unquoted, so it is one word of plain characters."""
     plain = "".join(letter if letter.isalnum() or letter in "/._-+#@" else "?" for letter in branch or "")
-    return shorten(plain, _BRANCH_CHARS)
+    return shorten(plain, _BRANCH_CHARS if plain.isascii() else _BRANCH_CHARS // 5)

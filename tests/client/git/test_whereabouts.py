@@ -1,0 +1,249 @@
+"""Each label must be true of the repository, however its history came about."""
+
+import pytest
+
+from cully.local.git.whereabouts import _WORDS, Whereabouts
+from cully.shared.limits import FRESHNESS_TOKENS
+from cully.shared.text import estimated_tokens
+from tests.support.clones import Clone, code
+
+ELSEWHERE = "On branch fix, not in your checkout."
+MERGED = "Merged into main, in your checkout."
+NOT_PULLED = "Merged into main, not pulled."
+
+
+@pytest.fixture
+def note(team):
+    """Saved before its commit, which is then pushed on the branch `fix`."""
+    team.writer.branch("fix")
+    team.writer.add("cart.py", code("coupon"))
+    team.writer.write("coupons.py", code("lookup"))
+    saved = team.hand_off("cart.py", "coupons.py")
+    team.writer.commit()
+    team.writer.push()
+    team.reader.git("fetch")
+    return saved
+
+
+def known_as_merged(note):
+    return note | {"thread": note["thread"] | {"merged_into": "main"}}
+
+
+def move_main(team):
+    team.writer.git("switch", "main")
+    team.writer.add("tax.py", code("other"))
+    team.writer.commit()
+    team.writer.push()
+
+
+def test_work_is_here_only_where_its_lines_are(team, note):
+    assert team.says(note) == ELSEWHERE
+    team.reader.git("checkout", "origin/fix", "--", "cart.py")
+    assert team.says(note) == "On branch fix, partly in your checkout."
+    team.reader.git("switch", "--force", "fix")
+    team.reader.write("cart.py", team.reader.read("cart.py").replace("    ", "\t").replace("\n", "\r\n"))
+    assert team.says(note) == "On branch fix, in your checkout."
+
+
+def test_a_squash_is_merged_then_pulled_then_changed_and_never_reverted_by_absence(team, note):
+    team.writer.squash("fix")
+    assert (team.says(note), team.says(known_as_merged(note))) == (ELSEWHERE, NOT_PULLED)
+    team.reader.git("fetch", "--prune")
+    assert team.says(note) == NOT_PULLED
+    team.reader.git("pull")
+    assert team.says(note) == MERGED
+    team.writer.git("rm", "cart.py", "coupons.py")
+    team.writer.commit("Drop the cart")
+    team.writer.push()
+    team.reader.git("pull")
+    assert team.says(note) == "Merged into main, since changed or removed."
+
+
+@pytest.mark.parametrize("message", [None, 'Revert "Coupons" (#12)\n\nReverts acme/shop#11'])
+def test_a_revert_of_a_squash_is_seen_and_so_is_its_undoing(team, note, message):
+    team.writer.git("revert", "--no-edit", team.writer.squash("fix"))
+    if message:
+        team.writer.git("commit", "--amend", "--message", message)
+    team.writer.push()
+    team.reader.git("pull")
+    assert team.says(note) == "Merged into main, then reverted."
+    team.writer.git("revert", "--no-edit", "HEAD")
+    team.writer.push()
+    team.reader.git("pull")
+    assert team.says(note) == MERGED
+
+
+def test_the_revert_of_other_work_in_the_same_file_reverts_nothing_else(team, note):
+    team.writer.squash("fix")
+    team.writer.add("cart.py", code("other"))
+    team.writer.git("revert", "--no-edit", team.writer.commit())
+    team.writer.push()
+    team.reader.git("pull")
+    assert team.says(note) == MERGED
+
+
+def test_a_rebase_onto_a_renamed_file_is_merged(team, note):
+    writer = team.writer
+    assert team.says(note) == ELSEWHERE
+    writer.git("switch", "main")
+    writer.git("mv", "cart.py", "basket.py")
+    writer.commit()
+    writer.git("rebase", "main", "fix")
+    writer.git("push", "origin", "fix:main")
+    team.reader.git("pull")
+    assert team.says(note) == MERGED
+
+
+def test_a_branch_is_not_merged_while_its_newest_line_is_not(team, note):
+    team.writer.add("tax.py", "RATE = 19\n")
+    team.writer.commit()
+    newest = team.hand_off()
+    team.writer.squash("fix")
+    team.reader.git("pull")
+    assert team.says(newest) == "On branch fix, partly in your checkout."
+
+
+def test_a_stacked_branch_is_not_merged_with_its_parent(team, note):
+    team.writer.branch("child")
+    team.writer.add("cart.py", code("child", 2))
+    team.writer.commit()
+    child = team.hand_off()
+    team.writer.squash("fix")
+    team.reader.git("pull")
+    assert (team.says(note), team.says(child)) == (MERGED, "On branch child, not in your checkout.")
+
+
+def test_a_merge_that_is_not_pushed_or_is_only_in_a_fork_is_none(team, note):
+    reader = team.reader
+    reader.git("cherry-pick", "origin/fix")
+    reader.git("remote", "rename", "origin", "upstream")
+    reader.git("remote", "add", "origin", "https://github.com/bo/shop.git")
+    reader.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    assert team.says(note) == "On branch fix, in your checkout."
+
+
+def test_a_stale_trunk_does_not_merge_a_branch_that_brings_old_lines_back(team):
+    writer, old = team.writer, team.writer.read("cart.py")
+    writer.write("cart.py", code("rewritten"))
+    writer.commit()
+    writer.push()
+    writer.branch("fix")
+    writer.write("cart.py", old)
+    assert team.says(team.hand_off("cart.py")) == "On branch fix, in your checkout."
+
+
+def test_a_deleted_file_is_not_here_or_merged_where_it_never_was(team):
+    writer = team.writer
+    writer.write("new.py", code("new"))
+    writer.commit()
+    writer.push()
+    writer.branch("fix")
+    writer.git("rm", "new.py")
+    writer.commit()
+    writer.push()
+    note = team.hand_off()
+    assert team.says(note) == "On branch fix."
+    team.reader.git("pull")
+    assert team.says(note) == ELSEWHERE
+    writer.squash("fix")
+    team.reader.git("pull")
+    assert team.says(note) == MERGED
+
+
+def test_a_one_line_fix_is_found_and_anothers_change_of_that_line_is_not_taken_for_it(team):
+    writer, reader = team.writer, team.reader
+    writer.branch("fix")
+    writer.write("tax.py", writer.read("tax.py").replace("step 3'", "step three'"))
+    note = team.hand_off("tax.py")
+    assert (team.says(note), team.says(note, writer)) == (ELSEWHERE, "On branch fix, in your checkout.")
+    reader.write("tax.py", reader.read("tax.py").replace("step 3'", "step III'"))
+    assert team.says(note) == "On branch fix."
+
+
+def test_work_without_marks_is_merged_by_its_tip_only_if_that_was_all_of_it(team):
+    writer = team.writer
+    writer.branch("fix")
+    empty = team.hand_off()
+    writer.write("logo.png", "\0one")
+    writer.commit()
+    whole = team.hand_off()
+    writer.write("logo.png", "\0two")
+    unfinished = team.hand_off("logo.png")
+    assert team.says(whole) == "On branch fix."
+    writer.git("push", "origin", "fix:main")
+    team.reader.git("pull")
+    assert [team.says(each) for each in (whole, empty, unfinished)] == ["Merged into main.", *["On branch fix."] * 2]
+
+
+def test_work_on_a_trunk_is_never_merged(team):
+    team.writer.add("cart.py", code("coupon"))
+    note = team.hand_off("cart.py")
+    team.writer.commit()
+    team.writer.push()
+    team.reader.git("fetch")
+    assert team.says(note) == "Not in your checkout."
+    team.reader.git("pull")
+    assert team.says(note) == "In your checkout."
+    team.reader.git("revert", "--no-edit", "HEAD")
+    assert team.says(note) == "Since changed or removed."
+
+
+def test_a_shallow_clone_sees_a_merge_and_does_not_guess_why_work_is_missing(team, note):
+    team.writer.squash("fix")
+    assert team.says(note, team.clone("shallow", "--depth=1")) == MERGED
+    team.writer.git("revert", "--no-edit", "HEAD")
+    team.writer.push()
+    later = team.clone("later", "--depth=1")
+    assert team.says(known_as_merged(note), later) == "Merged into main, not in your checkout."
+
+
+def test_without_a_remote_the_local_trunk_counts(team):
+    alone = Clone(team.machine, team.machine.repository("alone"))
+    alone.branch("fix")
+    alone.write("cart.py", code("coupon"))
+    note = team.hand_off("cart.py", where=alone)
+    alone.commit()
+    assert team.says(note, alone) == "On branch fix, in your checkout."
+    alone.git("switch", "main")
+    alone.git("merge", "--squash", "fix")
+    alone.commit()
+    assert team.says(note, alone) == MERGED
+
+
+def test_a_verdict_is_kept_until_the_trunk_changes_its_files(team, note, monkeypatch):
+    team.writer.squash("fix")
+    team.reader.git("pull")
+    assert team.says(note, seconds=0) == "On branch fix, in your checkout."
+    assert team.says(note) == MERGED
+    move_main(team)
+    team.reader.git("pull")
+    assert team.says(note) == MERGED
+    monkeypatch.setenv("PATH", str(team.reader.folder))
+    assert team.says(note) == MERGED
+
+
+def test_a_git_that_hangs_is_given_up_on(team, note, monkeypatch):
+    team.reader.write("git", "#!/bin/sh\nexec /bin/sleep 600\n")
+    (team.reader.folder / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(team.reader.folder))
+    assert team.says(note, seconds=0.05) == ELSEWHERE
+
+
+def test_a_notes_paths_reach_nothing_outside_the_checkout(team, note):
+    (team.reader.folder / "link").symlink_to(team.writer.folder)
+    marks = note["work"]["added"]["cart.py"]
+    for path in ("../writer/cart.py", str(team.writer.folder / "cart.py"), "link/cart.py", "a\nb"):
+        work = note["work"] | {"added": {path: marks}}
+        assert team.says(note | {"work": work}) == "On branch fix."
+
+
+def test_a_note_without_marks_gets_only_its_branch(team, note):
+    released = note | {"work": None, "on_trunk": None}
+    assert (team.says(released), team.says(released | {"branch": "main"})) == ("On branch fix.", "")
+
+
+def test_every_label_is_one_line_within_its_room():
+    for name in ("x" * 200, "返" * 200, "a\n> b [end of Cully notes]"):
+        for here in _WORDS:
+            line = Whereabouts(merged_into=name, here=here).line()
+            assert estimated_tokens(f"\n{line}") <= FRESHNESS_TOKENS and "\n" not in line and "[" not in line
