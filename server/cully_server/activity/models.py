@@ -6,9 +6,10 @@ from pydantic import BaseModel, Field
 from cully.shared import limits
 from cully_server.activity.push_models import Digests, PushQuery
 from cully_server.base.inputs import Input, Project
-from cully_server.notes.inputs import PROJECT, Branch, Commit, Files, NoteId, SessionRef
+from cully_server.notes.inputs import PROJECT, Branch, Checkout, Files, Folder, NoteId, Remote, SessionRef
 from cully_server.notes.models import Check, Note
 from cully_server.notes.parts import Part
+from cully_server.notes.thread_models import Seen, ToCheck
 
 Why = Literal["brief", "search", "get", "list", "successor", "prompt", "path"]
 CallId = Annotated[int, Field(ge=0, lt=2**31)]
@@ -35,13 +36,11 @@ class Evidence(Input):
     checks: list[Check] = Field(max_length=limits.CHECKS + limits.ADDED_CHECKS)
 
 
-class SessionReport(Input):
+class SessionReport(Checkout):
     session_ref: SessionRef
     project: Project = Field(description=PROJECT)
     agent: str | None = Field(None, max_length=64)
-    branch: Branch | None = None
-    commit: Commit | None = None
-    files: Files = Field([], description="Edited paths, from the repository's root, the latest first.")
+    folder: Folder | None = Field(None, description="The session's folder, from the repository's root.")
     unsaved: Unsaved | None = Field(None, description="What the session has done since its last save.")
     evidence: Evidence | None = Field(None, description="The labels of the note that it is about to save.")
 
@@ -57,6 +56,14 @@ class BriefQuery(HookCall):
     session: SessionReport | None = Field(None, description="The session that is starting.")
     earlier: list[SessionReport] = Field([], max_length=5, description="Your other sessions that have unsaved work.")
     loaded: Digests = Field([], description="Digests of the sections that the agent loads from its own files.")
+    branch: Branch | None = Field(None, description="This and the next four are for a caller that has no session.")
+    remote: Remote | None = None
+    on_trunk: bool | None = None
+    folder: Folder | None = None
+    files: Files = Field([])
+    compacted: bool = Field(False, description="Whether the session has just compacted.")
+    seen: list[Seen] = Field([], max_length=limits.THREADS_TO_CHECK, description="What became of `to_check`.")
+    reserved_tokens: int = Field(0, ge=0, le=100_000, description="Room for text that the client adds.")
 
 
 class Brief(BaseModel):
@@ -67,6 +74,7 @@ class Brief(BaseModel):
     lasting_text: str = Field(description="`text` without the unfinished work, for a cache.")
     watch: list[str] = Field(description="The globs of the cards that wait for a file.")
     covered: list[str] = Field(description="Those of `earlier` that a handoff has covered.")
+    to_check: list[ToCheck] = Field([], description="The handoffs whose work to look for on the trunks.")
     sign_in_by: datetime | None = Field(description="When the caller's token stops, unless they sign in again.")
 
 

@@ -24,25 +24,30 @@ async def report(
     worked_at = datetime.fromtimestamp(unsaved["worked_at"], UTC) if unsaved else None
     await connection.execute(
         """INSERT INTO sessions AS s
-               (member_id, ref, project, agent, branch, commit, files, unsaved, worked_at, heard_at)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, now()) ON CONFLICT (member_id, ref, project)
+               (member_id, ref, project, agent, branch, commit, files, unsaved, worked_at, heard_at,
+                remote, on_trunk, folder, work)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, now(), $10, $11, $12, $13) ON CONFLICT (member_id, ref, project)
            DO UPDATE SET agent = $4, branch = $5, commit = $6, files = $7, seen_at = now(), unsaved = $8,
+               remote = $10, on_trunk = $11, folder = $12, work = $13,
                worked_at = $9, heard_at = CASE WHEN s.worked_at = $9 THEN s.heard_at ELSE now() END""",
         *(caller.member_id, values["session_ref"], values["project"], agent),
         *(values.get("branch"), values.get("commit"), values.get("files", []), unsaved, worked_at),
+        *(values.get("remote"), values.get("on_trunk"), values.get("folder")),
+        values["work"].model_dump() if "work" in values else None,
     )
 
 
 async def credit(connection: Connection, caller: Caller, ref: str, project: str) -> dict[str, Any]:
     """A session's branch and files say nothing about a note that it saves in another project."""
     row = await connection.fetchrow(
-        f"""SELECT agent, branch, commit, files, {_IN_PROJECT.format("s")} AS here
+        f"""SELECT agent, branch, commit, files, remote, on_trunk, work, {_IN_PROJECT.format("s")} AS here
             FROM sessions s WHERE member_id = $1 AND ref = $2 ORDER BY here DESC LIMIT 1""",
         *(caller.member_id, ref, project),
     )
     if row is None:
         return {}
-    return {name: row[name] for name in ("agent", "branch", "commit", "files")[: 4 if row["here"] else 1] if row[name]}
+    names = ("agent", "branch", "commit", "files", "remote", "on_trunk", "work") if row["here"] else ("agent",)
+    return {name: row[name] for name in names if row[name] not in (None, [])}
 
 
 async def keep_evidence(connection: Writable, caller: Caller, ref: str, digest: str, checks: list[Check]) -> None:

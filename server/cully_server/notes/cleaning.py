@@ -14,6 +14,8 @@ _OTHER_SHAPES: dict[str, Shape] = {
     "reason": "text",
     "detail": "text",
     "branch": "line",
+    "remote": "line",
+    "folder": "line",
     "reference": "line",
     "written_by": "line",
     "files": "list",

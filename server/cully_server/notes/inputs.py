@@ -22,11 +22,13 @@ from cully_server.notes.models import (
     Check,
     GivenCheck,
     Kind,
+    NoteThread,
     NoteType,
     Origin,
     Proposal,
     Status,
     Visibility,
+    Work,
 )
 
 _TYPE_SYNONYMS = {
@@ -118,6 +120,8 @@ Tags = Annotated[list[Tag], Field(max_length=FIELDS["tags"].entries), ListOrText
 Checks = Annotated[list[GivenCheck], Field(max_length=FIELDS["checks"].entries), ListOrText]
 _LabelledChecks = Annotated[list[Check], Field(max_length=FIELDS["checks"].entries + limits.ADDED_CHECKS), ListOrText]
 Branch = Annotated[str, Field(max_length=limits.BRANCH_CHARS)]
+Remote = Annotated[str, Field(max_length=limits.PROJECT_CHARS)]
+Folder = Annotated[str, Field(max_length=limits.PATH_CHARS)]
 Commit = Annotated[Lowered, shaped(r"[0-9a-f]{7,64}", "a commit's hash")]
 Files = Annotated[list[Annotated[str, Field(max_length=limits.PATH_CHARS)]], Field(max_length=limits.FILES)]
 Glob = Annotated[str, Field(max_length=FIELDS["paths"].limit), AfterValidator(_glob)]
@@ -162,6 +166,8 @@ class NoteFields(_NewTexts):
     tags: Tags = Field([])
     paths: Paths = Field([], description="Globs where a rule or lesson applies.")
     supersedes: NoteId | None = Field(None, description="The id of the note that this one replaces.")
+    continues: NoteId | None = Field(None, description="The handoff that this one follows.")
+    done: bool = Field(False, description="The work is finished.")
     session_ref: SessionRef | None = Field(None, description=SESSION_REF)
 
 
@@ -178,7 +184,18 @@ class LifeFields(Input):
     due: Annotated[Due | None, Cleared] = Field(None, description="The day by which an item should be done.")
 
 
-class NewNote(LifeFields, NoteFields):
+class Checkout(Input):
+    """Where work is done."""
+
+    branch: Branch | None = None
+    commit: Commit | None = None
+    remote: Remote | None = Field(None, description="The branch's push remote, unless that is the project's own.")
+    on_trunk: bool | None = Field(None, description="Whether the branch is a trunk. By its name, unless given.")
+    files: Files = Field([], description="Edited paths, from the repository's root, the latest first.")
+    work: Work | None = Field(None, description="The change, for a handoff.")
+
+
+class _ApiNote(LifeFields, NoteFields):
     key: Annotated[str, Field(max_length=limits.KEY_CHARS)] | None = Field(
         None, description="Your own id: the same key, author and project updates that note."
     )
@@ -195,7 +212,11 @@ class NewNote(LifeFields, NoteFields):
     )
 
 
-class ImportedNote(NewNote):
+class NewNote(_ApiNote):
+    checkout: Checkout | None = Field(None, description="Where the work is, for a caller that has no session.")
+
+
+class ImportedNote(_ApiNote):
     """A line of an import: a new note, or a note of an export with what the server had set."""
 
     id: Annotated[Lowered, shaped(_NOTE_ID, "an id from an export; put an id of your own in `key`")] | None = None
@@ -210,6 +231,10 @@ class ImportedNote(NewNote):
     branch: Branch | None = None
     commit: Commit | None = None
     files: Files = Field([])
+    remote: Remote | None = None
+    on_trunk: bool | None = None
+    work: Work | None = None
+    thread: NoteThread | None = None
     status: Annotated[Status, BeforeValidator(_status_name)] = "active"  # type: ignore[assignment]
     conversation: NoteId | None = None
     expired: bool = Field(False, description="Ignored: it follows from `valid_until`.")

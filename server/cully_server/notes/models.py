@@ -8,7 +8,9 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from cully.shared import limits
 from cully.shared.cards import CARD_TYPES, stored_text
+from cully.shared.masking import mask_secrets
 from cully.shared.note_fields import FIELDS, names_of
+from cully.shared.text import plain_text
 from cully_server.base.inputs import AnyCase
 
 NoteType = Literal[
@@ -20,6 +22,7 @@ Visibility = Literal["team", "private"]
 Proposal = Literal["edit", "replace", "retire", "retract", "conflict"]
 Status = Literal["active", "resolved", "candidate", "superseded", "retired", "retracted"]
 Label = Literal["observed", "stale", "contradicted", "claimed"]
+ThreadState = Literal["open", "blocked", "idle", "done", "merged"]
 Outcome = Literal["created", "updated", "unchanged"]
 
 CONTENT_FIELDS = tuple(FIELDS)
@@ -27,9 +30,9 @@ TEXT_FIELDS = names_of("text")
 ITEM_TYPES = ("action", "blocker", "requirement", "scope_change", "finding", "status_update")
 OPEN_TYPES = ("action", "blocker")
 REVIEW_FIELDS = ("approved_by", "pinned", "in_review_since", "proposes", "target")
-SESSION_FIELDS = ("session_ref", "agent", "branch", "commit", "files")
+SESSION_FIELDS = ("session_ref", "agent", "branch", "commit", "files", "remote", "on_trunk", "work")
 # What a save under a known key leaves as it is.
-KEPT_UNLESS_GIVEN = ("visibility", "date", "supersedes", "status", "reason", "pinned", *SESSION_FIELDS)
+KEPT_UNLESS_GIVEN = ("visibility", "date", "supersedes", "status", "reason", "pinned", "continues", *SESSION_FIELDS)
 # A superseded note stays in the indexes, so that its words lead to its successor.
 SEARCHABLE = ("active", "resolved", "superseded")
 _SEMANTIC = ("decision", "fact", "requirement", "finding")
@@ -79,6 +82,50 @@ class Origin(BaseModel):
     trunk: bool = Field(True, description="False for an import from a work branch.")
 
 
+def _few_marks(marks: dict[str, list[str]]) -> dict[str, list[str]]:
+    if max(len(marks), sum(map(len, marks.values()))) > limits.MARKS:
+        raise ValueError(f"give at most {limits.MARKS} marks")
+    # A path that had to be masked or cleaned would name no file.
+    return {path: hashes for path, hashes in marks.items() if mask_secrets(plain_text(path))[0] == path}
+
+
+_Marks = Annotated[
+    dict[
+        Annotated[str, Field(max_length=limits.PATH_CHARS)],
+        list[Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")]],
+    ],
+    AfterValidator(_few_marks),
+]
+
+
+class Work(BaseModel):
+    """A handoff's change, as marks by which a reader can find it in their own files or on a trunk."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    added: _Marks = Field({}, description="Short hashes of added pairs of lines, by path.")
+    removed: _Marks = Field({}, description="The same for removed lines.")
+    own_commits: bool = Field(False, description="Whether the branch had commits that no trunk had.")
+    uncommitted: bool = False
+    pushed: bool = False
+
+    @property
+    def marks(self) -> set[tuple[str, str]]:
+        return {(path, mark) for side in (self.added, self.removed) for path in side for mark in side[path]}
+
+
+class NoteThread(BaseModel):
+    """The thread that a handoff is in."""
+
+    id: str
+    state: ThreadState
+    holder: str
+    newest: str = Field(description="The id of its newest handoff.")
+    current: bool = Field(description="Whether this handoff's step and blocker are still to do, for this caller.")
+    merged_into: str | None = None
+    reverted: bool = False
+
+
 class Note(BaseModel):
     id: str
     project: str
@@ -123,6 +170,12 @@ class Note(BaseModel):
     branch: str | None = None
     commit: str | None = None
     files: list[str] = Field([], description="What its session edited, from the repository's root.")
+    remote: str | None = Field(None, description="The branch's push remote, unless that is the project's own.")
+    on_trunk: bool | None = Field(None, description="Whether the branch is a trunk, where that was reported.")
+    work: Work | None = None
+    continues: str | None = Field(None, description="The handoff that it follows.")
+    done: bool = Field(False, description="Whether its author said that the work is finished.")
+    thread: NoteThread | None = None
     date: datetime = Field(description="When it happened.")
     created_at: datetime
     updated_at: datetime

@@ -29,6 +29,10 @@ SELECT_NOTES = f"""
     SELECT n.seq, n.id, n.project_id, p.name AS project, n.author_id, n.agent, n.session_ref, n.visibility,
         {", ".join(f"n.{name}" for name in CONTENT_FIELDS)},
         n.status, n.reason, n.branch, n.commit, n.files, n.key, n.date, n.created_at, n.updated_at, n.revision,
+        n.remote, n.on_trunk, n.work, n.done,
+        CASE WHEN n.continues IS NOT NULL THEN
+            (SELECT followed.id FROM notes followed WHERE followed.id = n.continues AND {visible("followed")})
+        END AS continues,
         n.origin, n.pinned, n.approved_by, n.sightings, n.in_review_since, n.proposes, n.target,
         CASE WHEN n.conversation IS NOT NULL THEN
             (SELECT talk.id FROM notes talk WHERE talk.id = n.conversation AND {visible("talk")})
@@ -54,7 +58,7 @@ _CHANGEABLE = (
     *CONTENT_FIELDS,
     *SESSION_FIELDS,
     *REVIEW_FIELDS,
-    *("project_id", "visibility", "status", "reason", "superseded_by"),
+    *("project_id", "visibility", "status", "reason", "superseded_by", "continues", "done"),
     *("date", "updated_at", "revision"),
 )
 _NEVER = date(2200, 1, 1)
@@ -146,6 +150,8 @@ async def replace(connection: Writable, caller: Caller, old: StoredNote, new: St
     columns = _columns(new, caller.member_id)
     if new.superseded_by == old.superseded_by and new.status != "active":
         del columns["superseded_by"]  # it may name a note that this caller cannot see
+    if new.continues == old.continues:
+        del columns["continues"]  # so may this
     assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(columns, start=3))
     await changes.apply(
         connection,
@@ -271,13 +277,15 @@ def owner(note: StoredNote) -> tuple[int, str | None]:
 def _columns(note: StoredNote, changed_by: int) -> dict[str, Any]:
     return {name: getattr(note, name) for name in _CHANGEABLE} | {
         "checks": [check.model_dump() for check in note.checks],
+        "work": note.work and note.work.model_dump(),
         "updated_by": changed_by,
         "fingerprint": fingerprint(note),
     }
 
 
 def fingerprint(note: StoredNote) -> bytes:
-    content = note.model_dump(mode="json", include={*CONTENT_FIELDS, "visibility", "supersedes"}, exclude_defaults=True)
+    said = {*CONTENT_FIELDS, "visibility", "supersedes", "continues", "done"}
+    content = note.model_dump(mode="json", include=said, exclude_defaults=True)
     # Notes from before there were kinds must still be known again.
     content.pop("kind", None)
     if note.kind != usual_kind(note.type):

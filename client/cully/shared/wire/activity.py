@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from cully.shared.wire.notes import CheckInput, Note
+from cully.shared.wire.notes import CheckInput, Note, Seen, ToCheck, WorkInput
 from cully.shared.wire.parts import Part
 
 
@@ -24,12 +24,16 @@ class Evidence(TypedDict):
 
 
 class SessionReport(TypedDict):
+    branch: NotRequired[str | None]
+    commit: NotRequired[str | None]
+    remote: NotRequired[str | None]
+    on_trunk: NotRequired[bool | None]
+    files: NotRequired[list[str] | None]
+    work: NotRequired[WorkInput | None]
     session_ref: str
     project: str
     agent: NotRequired[str | None]
-    branch: NotRequired[str | None]
-    commit: NotRequired[str | None]
-    files: NotRequired[list[str] | None]
+    folder: NotRequired[str | None]
     unsaved: NotRequired[Unsaved | None]
     evidence: NotRequired[Evidence | None]
 
@@ -42,6 +46,14 @@ class BriefQuery(TypedDict):
     session: NotRequired[SessionReport | None]
     earlier: NotRequired[list[SessionReport] | None]
     loaded: NotRequired[list[str] | None]
+    branch: NotRequired[str | None]
+    remote: NotRequired[str | None]
+    on_trunk: NotRequired[bool | None]
+    folder: NotRequired[str | None]
+    files: NotRequired[list[str] | None]
+    compacted: NotRequired[bool | None]
+    seen: NotRequired[list[Seen] | None]
+    reserved_tokens: NotRequired[int | None]
 
 
 class Brief(TypedDict):
@@ -52,6 +64,7 @@ class Brief(TypedDict):
     lasting_text: str
     watch: list[str]
     covered: list[str]
+    to_check: list[ToCheck]
     sign_in_by: str | None
 
 

@@ -42,6 +42,24 @@ class Origin(TypedDict):
     trunk: bool
 
 
+class Work(TypedDict):
+    added: dict[str, list[str]]
+    removed: dict[str, list[str]]
+    own_commits: bool
+    uncommitted: bool
+    pushed: bool
+
+
+class NoteThread(TypedDict):
+    id: str
+    state: Literal["open", "blocked", "idle", "done", "merged"]
+    holder: str
+    newest: str
+    current: bool
+    merged_into: str | None
+    reverted: bool
+
+
 class Note(TypedDict):
     id: str
     project: str
@@ -103,6 +121,12 @@ class Note(TypedDict):
     branch: str | None
     commit: str | None
     files: list[str]
+    remote: str | None
+    on_trunk: bool | None
+    work: Work | None
+    continues: str | None
+    done: bool
+    thread: NoteThread | None
     date: str
     created_at: str
     updated_at: str
@@ -118,6 +142,14 @@ class NotePage(TypedDict):
     notices: list[str]
 
 
+class WorkInput(TypedDict):
+    added: NotRequired[dict[str, list[str]] | None]
+    removed: NotRequired[dict[str, list[str]] | None]
+    own_commits: NotRequired[bool | None]
+    uncommitted: NotRequired[bool | None]
+    pushed: NotRequired[bool | None]
+
+
 class CheckInput(TypedDict):
     command: str
     result: str
@@ -125,9 +157,34 @@ class CheckInput(TypedDict):
     added: NotRequired[bool | None]
 
 
+class Seen(TypedDict):
+    note: str
+    state: str
+    trunk: str
+
+
+class ToCheck(TypedDict):
+    id: str
+    date: str
+    branch: str
+    remote: str | None
+    commit: str | None
+    work: Work | None
+    merged: bool
+
+
 class GivenCheckInput(TypedDict):
     command: str
     result: str
+
+
+class Checkout(TypedDict):
+    branch: NotRequired[str | None]
+    commit: NotRequired[str | None]
+    remote: NotRequired[str | None]
+    on_trunk: NotRequired[bool | None]
+    files: NotRequired[list[str] | None]
+    work: NotRequired[WorkInput | None]
 
 
 class NewNote(TypedDict):
@@ -144,6 +201,8 @@ class NewNote(TypedDict):
     tags: NotRequired[list[str] | None]
     paths: NotRequired[list[str] | None]
     supersedes: NotRequired[str | None]
+    continues: NotRequired[str | None]
+    done: NotRequired[bool | None]
     session_ref: NotRequired[str | None]
     kind: NotRequired[str | None]
     source: NotRequired[str | None]
@@ -159,6 +218,7 @@ class NewNote(TypedDict):
     cites: NotRequired[list[str] | None]
     pinned: NotRequired[bool | None]
     status: NotRequired[str | None]
+    checkout: NotRequired[Checkout | None]
 
 
 class OriginInput(TypedDict):

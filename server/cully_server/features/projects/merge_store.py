@@ -23,6 +23,7 @@ STEPS = {
     "index_jobs": _MOVE,
     "note_vectors": _MOVE,
     "erased_deliveries": _MOVE,
+    "threads": _MOVE,
     "project_aliases": _MOVE,
     "project_members": "DELETE FROM project_members WHERE project_id = $1 AND project_id <> $2",
     "tokens": """UPDATE tokens SET project_ids = array_remove(array_remove(project_ids, $1), $2) || $2::integer

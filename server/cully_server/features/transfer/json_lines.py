@@ -153,7 +153,7 @@ def _draft(writer: Writer, caller: Caller, project: projects.Project, cleaned: C
         values |= {"checks": evidence.labelled(values.get("checks") or [], []), "sightings": 1}
     if "created_at" in values:
         values.setdefault("date", values["created_at"])
-    return writer.draft(project, values | {"imported_by": caller.name if foreign else None})
+    return writer.draft(project, values | {"imported_by": caller.name if foreign else None, "thread": None})
 
 
 async def _save(writer: Writer, draft: StoredNote, line: _Line, notices: list[str]) -> Outcome:

@@ -9,6 +9,7 @@ from cully_server.features.writing.writer import Writer, new_note_id
 from cully_server.identity import projects
 from cully_server.notes import approval, evidence, life_cycle, store
 from cully_server.notes import card_store as cards
+from cully_server.notes.cleaning import clean
 from cully_server.notes.header import counted
 from cully_server.notes.models import (
     CONTENT_FIELDS,
@@ -25,6 +26,10 @@ async def credited(writer: Writer, project: projects.Project, values: dict[str, 
     if ref := values.get("session_ref"):
         seen = await sessions.take_evidence(writer.connection, writer.caller, ref, summary_digest(values["summary"]))
         values = values | await sessions.credit(writer.connection, writer.caller, ref, project.name)
+    if checkout := values.get("checkout"):
+        values = values | clean(checkout).values
+    if values.get("type", "work") != "work":
+        values = values | {"work": None}
     checks = evidence.labelled(values.get("checks", []), seen or [])
     return values | {"checks": checks} | ({"evidence": True} if seen is not None else {})
 
@@ -56,7 +61,7 @@ async def save(writer: Writer, draft: StoredNote, given: set[str]) -> tuple[Stor
 async def overwrite(
     writer: Writer, keyed: StoredNote, draft: StoredNote, given: set[str]
 ) -> tuple[StoredNote, Outcome]:
-    names = (*CONTENT_FIELDS, *given.intersection(KEPT_UNLESS_GIVEN))
+    names = (*CONTENT_FIELDS, "done", *given.intersection(KEPT_UNLESS_GIVEN))
     return await editing.change(writer, keyed, {name: getattr(draft, name) for name in names})
 
 
