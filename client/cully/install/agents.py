@@ -26,6 +26,8 @@ class PartState:
     state: State
     detail: str = ""
     fix: str = ""
+    works: bool = False
+    """Whether it does its job although it is not `ok`."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Edit(ABC):
     stand_ins: tuple[Path, ...] = field(default=(), kw_only=True)
 
     may_hold_secrets: ClassVar[bool] = True
+    works_when_outdated: ClassVar[bool] = False
 
     @abstractmethod
     def apply(self, text: str) -> str:

@@ -35,6 +35,10 @@ def _state(edit: Edit, setup: str) -> PartState:
             for other in edit.stand_ins:
                 if edit.state(files.text_of(files.read(other))) == "ok":
                     return PartState(edit.name, "ok", files.shown(other))
+            for path in (edit.path, *edit.stand_ins) if edit.works_when_outdated else ():
+                if edit.state(files.text_of(files.read(path))) == "outdated":
+                    detail = f"{files.shown(path)} has another version's wording, which works"
+                    return PartState(edit.name, "outdated", detail, "To refresh it, run `cully setup`.", works=True)
     except Malformed as error:
         line = f", line {error.line}" if error.line else ""
         return PartState(edit.name, "broken", f"{place}{line}: {error.problem}", f"Fix that, then run `{setup}`.")

@@ -18,6 +18,7 @@ class MarkdownSection(Edit):
     content: str
 
     may_hold_secrets: ClassVar[bool] = False
+    works_when_outdated: ClassVar[bool] = True
 
     def apply(self, text: str) -> str:
         section = f"{_BEGIN}\n{self.content.strip()}\n{_END}"
@@ -42,6 +43,7 @@ class MarkdownFile(Edit):
     content: str
 
     may_hold_secrets: ClassVar[bool] = False
+    works_when_outdated: ClassVar[bool] = True
 
     def apply(self, text: str) -> str:
         return f"{self.content}\n<!-- Written by `cully setup` ({_digest(self.content)}). -->\n"

@@ -12,6 +12,18 @@ def matches(glob: str, path: str) -> bool:
     return bool(folders) and any(_matches(_parts(choice), folders) for choice in _choices(glob))
 
 
+def applies_at(glob: str, path: str) -> bool:
+    """`path` is a file or a folder. `src/**/*.py` applies in `src/billing`; `*.py` is about no folder in particular."""
+    folders = path.split("/")
+    may_be_folder = "." not in folders[-1]
+    anchored = (parts for parts in map(_parts, _choices(glob)) if parts[0] != "**")
+    return matches(glob, path) or any(
+        parts[: len(folders)] == folders or (may_be_folder and len(folders) in _reached(parts[:end], folders))
+        for parts in anchored
+        for end in range(1, len(parts))
+    )
+
+
 def names(glob: str, file_name: str) -> bool:
     """Whether a bare file name is surely meant: `*.py` under one folder does not claim every `a.py`."""
     lasts = (_parts(choice)[-1] for choice in _choices(glob))
@@ -42,6 +54,11 @@ def _fits(name: str, part: str) -> bool:
 
 
 def _matches(parts: list[str], folders: list[str]) -> bool:
+    return bool(_reached(parts, folders))
+
+
+def _reached(parts: list[str], folders: list[str]) -> set[int]:
+    """How many of the folders these parts can stand for."""
     reached = {0}
     for part in parts:
         if part == "**":
@@ -49,5 +66,5 @@ def _matches(parts: list[str], folders: list[str]) -> bool:
         else:
             reached = {at + 1 for at in reached if at < len(folders) and _fits(folders[at], part)}
         if not reached:
-            return False
-    return True
+            break
+    return reached

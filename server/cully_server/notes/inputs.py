@@ -165,9 +165,11 @@ class NoteFields(_NewTexts):
     visibility: Annotated[Visibility, AnyCase] = "team"
     tags: Tags = Field([])
     paths: Paths = Field([], description="Globs where a rule or lesson applies.")
-    supersedes: NoteId | None = Field(None, description="The id of the note that this one replaces.")
+    supersedes: NoteId | None = Field(None, description="Id of a note it replaces.")
     continues: NoteId | None = Field(None, description="The handoff that this one follows.")
     done: bool = Field(False, description="The work is finished.")
+    people: People = Field([], description="Who holds a thread or an action, or whom a note is about.")
+    due: Due | None = Field(None, description="The day by which it should be done.")
     session_ref: SessionRef | None = Field(None, description=SESSION_REF)
 
 
@@ -176,12 +178,10 @@ class LifeFields(Input):
 
     kind: AnyCaseKind | None = Field(None, description="From the type, unless given. A working note expires by itself.")
     source: Source | None = Field(None, description="Where it came from: a file, a link, a meeting.")
-    people: People = Field([], description="Whose it is, or whom it is about.")
     confidence: Annotated[Share | None, Cleared] = Field(None, description="From 0 to 1. Under 0.5 shows in previews.")
     importance: Annotated[Share | None, Cleared] = Field(None, description="From 0 to 1; 0.5 is ordinary.")
     valid_from: Annotated[ValidFrom | None, Cleared] = Field(None, description="Before this it is left out of recall.")
     valid_until: Annotated[ValidUntil | None, Cleared] = Field(None, description="After this too. A day counts whole.")
-    due: Annotated[Due | None, Cleared] = Field(None, description="The day by which an item should be done.")
 
 
 class Checkout(Input):
@@ -264,11 +264,13 @@ class ChangedFields(_ChangedTexts):
     tags: Tags | None = None
     paths: Paths | None = None
     supersedes: NoteId | None = None
+    people: People | None = None
+    due: Annotated[Due | None, Cleared] = None
     project: Project | None = Field(None, description="Moves the note.")
     status: Annotated[Literal["active", "resolved", "retired", "retracted"], BeforeValidator(_status_name)] | None = (
         Field(
             None,
-            description="resolved: item done. retired: outdated. retracted: wrong. active: bring back.",
+            description="resolved: done. retired: outdated. retracted: wrong. active: reopen.",
         )
     )
     reason: Reason | None = Field(None, description="Why; required to retract.")

@@ -1,5 +1,6 @@
 """What callers send to narrow a list or a search."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -15,6 +16,20 @@ from cully_server.notes.filters import Filters
 from cully_server.notes.inputs import PROJECT, AnyCaseKind, AnyCaseType, Branch, NoteId, Person, SessionRef, Tag, shaped
 from cully_server.notes.models import OPEN_TYPES, Status
 
+
+def _from_the_root(text: str) -> str | None:
+    path = text.strip().replace("\\", "/")
+    if not path.isprintable():
+        raise ValueError("it holds a control character")
+    if re.match(r"/|~/|[A-Za-z]:/", path) or ".." in path.split("/"):
+        raise ValueError("give it from the repository's root, as in src/billing")
+    if "*" in path:
+        raise ValueError("give a file or a folder, with no *")
+    return "/".join(part for part in path.split("/") if part not in ("", ".")) or None
+
+
+OneBranch = Annotated[Branch, AfterValidator(one_line)]
+OnePath = Annotated[str, Field(max_length=limits.PATH_CHARS), AfterValidator(_from_the_root)]
 Since = Annotated[datetime, BeforeValidator(lambda value: parse_since(str(value)))]
 Until = Annotated[datetime, BeforeValidator(lambda value: parse_until(str(value), ages=True))]
 OneTag = Annotated[Tag, AnyCase, AfterValidator(one_line)]
@@ -23,6 +38,7 @@ Cursor = Annotated[str, shaped(r"\d{1,16}\.\d{1,18}", "a cursor from an earlier 
 Types = Annotated[list[AnyCaseType], Field(max_length=20), ListOrText]
 Kinds = Annotated[list[AnyCaseKind], Field(max_length=4), ListOrText]
 AllTags = Annotated[list[OneTag], Field(max_length=limits.TAGS), ListOrText]
+PATH = "A file or folder, from the repository's root."
 SINCE = "A date, or an age such as 7d."
 
 
@@ -48,7 +64,7 @@ class Narrowing(Input):
             only_valid=status == "open",
             person=someone("person"),
             author=someone("author"),
-            **{name: given(name) for name in ("branch", "session", "conversation", "since", "until")},
+            **{name: given(name) for name in ("branch", "path", "session", "conversation", "since", "until")},
         )
 
 
@@ -60,6 +76,8 @@ class ListFilters(Narrowing):
     )
     tag: OneTag | None = None
     person: Who | None = Field(None, description="A name, or me.")
+    branch: OneBranch | None = None
+    path: OnePath | None = Field(None, description=PATH)
     session: SessionRef | None = Field(None, description="An s_ id from a preview.")
     since: Since | None = Field(None, description=SINCE)
     cursor: Cursor | None = None
@@ -68,7 +86,6 @@ class ListFilters(Narrowing):
 class ListQuery(ListFilters):
     kind: AnyCaseKind | None = None
     author: Who | None = Field(None, description="A member's name, or me.")
-    branch: Annotated[Branch, AfterValidator(one_line)] | None = None
     conversation: NoteId | None = Field(None, description="The items of this conversation.")
     until: Until | None = Field(None, description="The last day or moment, or an age.")
     limit: int = Field(limits.DEFAULT_PAGE, ge=1, le=limits.MAX_PAGE, description="Notes on a page.")

@@ -22,6 +22,7 @@ from cully_server.notes.models import (
     StoredNote,
     usual_kind,
 )
+from cully_server.notes.narrowing import filters_of
 from cully_server.notes.queries import ListQuery
 
 # A link is stored once, on the older note, and is shown only when its other end is visible too.
@@ -221,7 +222,7 @@ async def page(
     connection: Connection, caller: Caller, project_id: int | None, query: ListQuery
 ) -> tuple[list[StoredNote], str | None]:
     """Newest first, or the soonest due first, with the cursor of the next page."""
-    filters = query.filters(caller)
+    filters = await filters_of(connection, caller, query, project_id)
     conditions, arguments = [filters.conditions("$3")], [query.limit + 1, filters.values]
     moment, after, direction = (_DUE, ">", "ASC") if query.by_due_date else ("n.date", "<", "DESC")
     places: dict[str, tuple[Any, ...]] = {

@@ -8,7 +8,19 @@ from cully_server.base.inputs import AnyCase, Project
 from cully_server.notes.inputs import PROJECT, SESSION_REF, AnyCaseType, SessionRef
 from cully_server.notes.models import Note
 from cully_server.notes.parts import Part
-from cully_server.notes.queries import SINCE, AllTags, Kinds, Narrowing, Since, Types, Until, Who
+from cully_server.notes.queries import (
+    PATH,
+    SINCE,
+    AllTags,
+    Kinds,
+    Narrowing,
+    OneBranch,
+    OnePath,
+    Since,
+    Types,
+    Until,
+    Who,
+)
 
 Mode = Literal["auto", "text", "semantic", "recent"]
 
@@ -23,6 +35,8 @@ class ContextQuery(Narrowing):
     mode: Annotated[Mode, AnyCase] = "auto"
     limit: int = Field(limits.DEFAULT_PREVIEWS, ge=1, description=f"At most {limits.MAX_PREVIEWS}.")
     type: AnyCaseType | None = None
+    branch: OneBranch | None = None
+    path: OnePath | None = Field(None, description=PATH)
     all_projects: bool = False
     session_ref: SessionRef | None = Field(None, description=SESSION_REF)
 

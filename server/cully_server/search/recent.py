@@ -33,7 +33,9 @@ async def newest(connection: Connection, scope: Scope, limit: int) -> list[Store
     A session's newest work note stands for its others, and its newest turn for its other turns. Unless filters are
     given, a conversation stands for its items.
     """
-    wanted = f"{_ACTIVE} AND {scope.wanted.conditions('$3')} AND NOT ({_OUTDATED_IN_ITS_SESSION})"
+    wanted = f"{_ACTIVE} AND {scope.wanted.conditions('$3')}"
+    if not (scope.wanted.branch or scope.wanted.path):  # the session may have gone on somewhere else
+        wanted += f" AND NOT ({_OUTDATED_IN_ITS_SESSION})"
     if not scope.is_filtered:
         wanted += f" AND NOT ({_IN_A_LIVE_CONVERSATION})"
     places = [("ANY($2)", scope.project_ids)] if scope.everywhere else [("$2", each) for each in scope.project_ids]

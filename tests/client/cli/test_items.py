@@ -113,7 +113,7 @@ def test_each_filter_narrows_a_search_and_a_list(cully, member, ben, log, projec
         ("context", "-p", "shop", "--explain"),
         ("context", "x", "-p", "shop", "--explain", "--tag", "a"),
         ("context", "x", "--all-projects", "--explain"),
-        ("context", "x", "-p", "shop", "--path", "a.py"),
+        ("context", "x", "-p", "shop", "--path", "a.py", "--path", "b.py"),
         ("context", "x", "-p", "shop", "--max-chars", "5"),
     ],
 )

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import pytest
 
+from cully.install.markdown_edits import MarkdownFile
 from cully.local.credentials import SignIn, current_sign_in, save_sign_in
 from cully.remote.queue import Queue
 from harness.machines import Machine
@@ -188,6 +189,19 @@ def test_lost_parts_are_mended_by_the_command_that_is_named(cully, status, shop,
     assert report["claude-code"]["fix"] == "Run `cully setup --agent claude-code`."
     cully("setup", "--yes", "--agent", "claude-code")
     status()
+
+
+def test_an_earlier_versions_wording_is_offered_a_refresh_and_is_not_broken(cully, status, shop, machine):
+    texts = [machine.home / ".claude/skills/cully/SKILL.md", machine.home / ".cursor/commands/cully.md"]
+    current = [path.read_text() for path in texts]
+    for path in texts:
+        path.write_text(MarkdownFile("text", path, "Leave a handoff.\n").apply(""))
+    status()
+    done = cully("status")
+    assert (done.code, done.out.count("To refresh it, run `cully setup`.")) == (0, 2)
+    assert cully("setup", "--yes").code == 0
+    assert [path.read_text() for path in texts] == current
+    assert "refresh" not in cully("status").out
 
 
 def test_a_hooks_last_run_and_its_faults_are_shown(cully, status, shop, machine):

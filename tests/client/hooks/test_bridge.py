@@ -145,6 +145,17 @@ def test_the_installed_entry_works_and_holds_no_token(tmp_path, ana, project):
     assert len(ana.found(project)) == 1
 
 
+def test_the_whole_reply_that_lists_the_tools_is_small_from_the_server_and_from_the_bridge(server, ana):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    headers = {"Authorization": f"Bearer {ana.token}", "Accept": "application/json, text/event-stream"}
+    direct = httpx2.post(f"{server.url}/mcp", headers=headers, json=request, trust_env=False).text
+    sign_in(server.url, ana.token)
+    bridge = subprocess.run(command(server.url), input=json.dumps(request), capture_output=True, text=True, cwd="/")
+    for received in (direct, bridge.stdout):
+        assert [tool["name"] for tool in json.loads(received)["result"]["tools"]] == list(TOOLS)
+        assert len(received) <= 6_500
+
+
 def test_a_token_for_another_server_is_never_sent(web_server, server, project):
     calls = []
     url = web_server(lambda *_: calls.append(1) or (200, b"{}"))

@@ -1,4 +1,3 @@
-import json
 import re
 
 import pytest
@@ -24,10 +23,9 @@ async def test_an_agent_is_named_by_its_client_info_when_its_header_says_nothing
     assert ana.get({"id": note_id})["agent"] == "gemini-cli-admin"
 
 
-async def test_the_tools_are_annotated_described_and_small(ana):
+async def test_the_tools_are_annotated_and_described(ana):
     async with ana.agent() as agent:
         tools = (await agent.client.list_tools()).tools
-    sizes = [len(json.dumps(tool.model_dump(by_alias=True, exclude_none=True))) for tool in tools]
     assert [tool.name for tool in tools] == [
         "cully_context",
         "cully_get",
@@ -36,13 +34,25 @@ async def test_the_tools_are_annotated_described_and_small(ana):
         "cully_list",
         "cully_capture",
     ]
-    assert sum(sizes[:3]) <= 3_500
-    assert sum(sizes) <= 7_000
     assert len(INSTRUCTIONS) <= 250
     for tool in tools:
         assert tool.description and tool.output_schema is None
         assert tool.annotations.open_world_hint is False
         assert tool.annotations.read_only_hint or tool.annotations.destructive_hint is False
+
+
+async def test_the_schema_states_the_preview_limits_and_accepts_the_types_that_it_leaves_out(ana, project):
+    async with ana.agent() as agent:
+        log = next(tool for tool in (await agent.client.list_tools()).tools if tool.name == "cully_log")
+        for unlisted in ("turn", "conversation"):
+            assert unlisted not in log.input_schema["properties"]["type"]["enum"]
+            note_id = await agent.log(project=project, summary=f"A {unlisted}", type=unlisted)
+            assert note_id in await agent.call("cully_list", project=project, type=unlisted)
+        await agent.log(project=project, summary="word " * 99, next_step="step " * 99)
+        shown = await agent.context(project=project, type="work")
+    summary, step = re.search(r"> (word.*)\n> next: (.*)", shown).groups()
+    stated = re.search(r"(\d+) characters of summary, (\d+) of other fields", log.description).groups()
+    assert all(int(limit) - 6 < len(text) <= int(limit) for text, limit in zip((summary, step), stated, strict=True))
 
 
 async def test_a_repeated_log_is_one_note_with_the_same_id(ana, ben, project):

@@ -51,7 +51,8 @@ def _agent(finding: Finding, agent: Installer, sign_in: SignIn | None) -> Findin
 
     ran = last_run(agent.name)
     unwell = [part for part in parts if part.state != "ok"]
-    state: State = "broken" if any(part.state != "unknown" for part in unwell) else "warning" if unwell else "ok"
+    faults = {part.state for part in unwell if not part.works}
+    state: State = "broken" if faults - {"unknown"} else "warning" if faults else "ok"
     names = ", ".join(part.name if part.state == "ok" else f"{part.name} ({part.state})" for part in parts)
     fixes, more = [part.fix for part in unwell], [f"{part.name}: {part.detail}" for part in unwell]
     if direct := sign_in is not None and is_direct(agent, sign_in.url):

@@ -1,21 +1,36 @@
 """The options that narrow a search or a list."""
 
+import os
 from typing import Annotated
 
 import typer
 
 from cully.cli.inputs import chosen_project
+from cully.local.git.checkout import find_root
 
 AllProjects = Annotated[bool, typer.Option("--all-projects", "-a", help="Every project that you can see.")]
 Tag = Annotated[str | None, typer.Option(help="Only notes with this tag.")]
 Person = Annotated[str | None, typer.Option(metavar="NAME", help="Only notes whose people include this name, or `me`.")]
 Author = Annotated[str | None, typer.Option(metavar="NAME", help="Only notes that this member, or `me`, saved.")]
+Branch = Annotated[str | None, typer.Option(metavar="NAME", help="Only notes that were saved on this branch.")]
+Path = Annotated[
+    str | None, typer.Option(metavar="PATH", help="Only notes that changed this file or folder, and cards for it.")
+]
 Session = Annotated[str | None, typer.Option(help="Only notes with this session_ref.")]
 Conversation = Annotated[str | None, typer.Option(metavar="ID", help="Only the items of this conversation.")]
 Since = Annotated[
     str | None, typer.Option(metavar="DATE", help="Only notes from this date on, or this age, such as 7d.")
 ]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only notes up to this date or age.")]
+
+
+def from_the_root(path: str | None) -> str | None:
+    """A path that exists from here means that file, as in git. Any other is taken to be from the root."""
+    root = find_root(os.getcwd())
+    if not path or root is None or not (os.path.lexists(path) or os.path.isabs(path) or path.startswith(("./", "../"))):
+        return path
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.relpath(os.path.join(os.path.realpath(folder), name), os.path.realpath(root))
 
 
 def project_or_all(project: str | None, all_projects: bool) -> str | None:

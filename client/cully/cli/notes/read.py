@@ -50,6 +50,7 @@ def context(
     tags: Annotated[list[str] | None, typer.Option("--tag", help="Only with this tag. Repeat it for both.")] = None,
     person: filters.Person = None,
     author: filters.Author = None,
+    branch: filters.Branch = None,
     session: filters.Session = None,
     since: filters.Since = None,
     until: filters.Until = None,
@@ -62,7 +63,11 @@ def context(
     ] = False,
     paths: Annotated[
         list[str] | None,
-        typer.Option("--path", help="With --explain: a touched file, from the repository's root. Repeatable."),
+        typer.Option(
+            "--path",
+            help="Only notes that changed this file or folder, and cards for it. "
+            "With --explain: a touched file, from the repository's root; repeatable.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -75,6 +80,7 @@ def context(
         mode=mode, limit=limit, type=_joined(types), kind=_joined(kinds), tag=tags, max_chars=max_chars
     )
     options |= ContextRequest(person=person, author=author, since=since, until=until, all_projects=all_projects or None)
+    options |= ContextRequest(branch=branch)
     if explaining:
         if (named := given(**options)) or name is None:
             raise typer.BadParameter(f"A push has no --{next(iter(named)).replace('_', '-')}.", param_hint="--explain")
@@ -82,9 +88,10 @@ def context(
             raise typer.BadParameter('Give a prompt, as in: cully context --explain "add a refund route"')
         explain(name, query or "", paths or [], session, as_json)
         return
-    if paths:
-        raise typer.BadParameter("It needs --explain.", param_hint="--path")
-    request = options | ContextRequest(project=name, query=query, session=session)
+    if paths and len(paths) > 1:
+        raise typer.BadParameter("Give one file or folder; several need --explain.", param_hint="--path")
+    path = filters.from_the_root(paths[0] if paths else None)
+    request = options | ContextRequest(project=name, query=query, session=session, path=path)
     deliver_queue()
     with Api() as api:
         reply = api.call(routes.find_context(request))
@@ -134,6 +141,8 @@ def list_notes(
     tag: filters.Tag = None,
     person: filters.Person = None,
     author: filters.Author = None,
+    branch: filters.Branch = None,
+    path: filters.Path = None,
     session: filters.Session = None,
     conversation: filters.Conversation = None,
     since: filters.Since = None,
@@ -155,6 +164,8 @@ def list_notes(
         kind=kind,
         person=person,
         author=author,
+        branch=branch,
+        path=filters.from_the_root(path),
         conversation=conversation,
         until=until,
         status=status,

@@ -12,6 +12,8 @@ class ContextRequest(TypedDict):
     mode: NotRequired[str | None]
     limit: NotRequired[int | None]
     type: NotRequired[list[str] | str | None]
+    branch: NotRequired[str | None]
+    path: NotRequired[str | None]
     all_projects: NotRequired[bool | None]
     session_ref: NotRequired[str | None]
     kind: NotRequired[list[str] | str | None]

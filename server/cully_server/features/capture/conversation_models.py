@@ -24,15 +24,15 @@ class Item(Input):
     people: People = Field([], description="Owners.")
     tags: Tags = Field([])
     due: Due | None = Field(None, description="YYYY-MM-DD")
-    supersedes: NoteId | None = Field(None, description="Id of a note it replaces.")
-    resolves: NoteId | None = Field(None, description="Id of an item it closes.")
+    supersedes: NoteId | None = Field(None, description="Id it replaces.")
+    resolves: NoteId | None = Field(None, description="Id it closes.")
     confidence: SkipJsonSchema[Share | None] = None
     importance: SkipJsonSchema[Share | None] = None
 
 
 class Capture(Input):
     project: Project
-    source: str = Field(max_length=_SOURCE_CHARS, description="Slack, WhatsApp, a meeting")
+    source: str = Field(max_length=_SOURCE_CHARS, description="Slack, a meeting")
     reference: str | None = Field(
         None, max_length=limits.SOURCE_CHARS - _SOURCE_CHARS - 2, description="Link or channel."
     )

@@ -9,7 +9,7 @@ from cully_server.activity import session_store as sessions
 from cully_server.base.errors import InvalidInput, ServiceError
 from cully_server.base.pool import Database
 from cully_server.features.capture.conversation_models import Capture, Captured, Item, at_item
-from cully_server.features.writing import editing, saving
+from cully_server.features.writing import assigning, editing, saving
 from cully_server.features.writing.erasing import as_reason
 from cully_server.features.writing.writer import Writer, writing_notes
 from cully_server.identity.access import Caller
@@ -88,6 +88,7 @@ class _Keeper:
         if item.resolves:
             await self._resolve(item.resolves, note)
         self._writer.notices += approval.notice(note)
+        await assigning.warn_of_strangers(self._writer, note)
         return note
 
     async def _was_ever_resolved(self, note_id: str) -> bool:

@@ -15,6 +15,7 @@ from cully_server.identity.access import Caller
 from cully_server.identity.writing import writing
 from cully_server.notes.filters import Filters
 from cully_server.notes.header import counted
+from cully_server.notes.narrowing import filters_of
 from cully_server.search import recent, text_index
 from cully_server.search.indexes import is_long
 from cully_server.search.models import Context, ContextQuery, Found, Mode
@@ -51,7 +52,8 @@ class Recall:
             if name and project is None:
                 answer.notices.append(await projects.not_found_notice(connection, caller, name))
             among = projects.with_global(project) if name else await projects.with_notes(connection, caller)
-            scope = Scope(caller, among, asked.filters(caller), everywhere=name is None)
+            filters = await filters_of(connection, caller, asked, project.id if project else None)
+            scope = Scope(caller, among, filters, everywhere=name is None)
             if answer.mode == "recent":
                 answer.found = [Found(note) for note in await recent.newest(connection, scope, wanted)]
                 answer.more = max(0, await recent.count(connection, scope) - len(answer.found))

@@ -9,7 +9,7 @@ from cully_server.activity.models import Reach
 from cully_server.base.background import keep_working
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput
 from cully_server.base.pool import Database
-from cully_server.features.writing import editing, erasing, saving
+from cully_server.features.writing import assigning, editing, erasing, saving
 from cully_server.features.writing.call_ids import Call, Result
 from cully_server.features.writing.revisions import ErasedRevision
 from cully_server.features.writing.writer import Writer, existing_note, may_change, must_own, writing_notes
@@ -136,7 +136,9 @@ async def _save(writer: Writer, project_name: str, values: dict[str, Any]) -> Re
     project = await writer.project(project_name)
     await writer.lock(project)
     values = await saving.credited(writer, project, values)
-    note, outcome = await saving.save(writer, writer.draft(project, values), set(values))
+    draft = writer.draft(project, values)
+    draft = draft.changed(people=await assigning.assignees(writer, draft))
+    note, outcome = await saving.save(writer, draft, set(values))
     await saving.hand_over(writer, note)
     return Result(note, outcome, writer.notices)
 
@@ -157,6 +159,8 @@ async def _update(writer: Writer, note_id: str, changes: dict[str, Any], read: i
         # An agent must not be able to drop a failure that the hooks added.
         by_agent = writer.caller.token_kind == "agent"
         changes["checks"] = evidence.labelled(changes["checks"], old.checks, keep_added=by_agent)
+    if "people" in changes:
+        changes["people"] = await assigning.assignees(writer, old.changed(**changes))
     if restore:
         changes = await editing.restoring(writer, old, restore, changes)
     return Result(*await editing.change(writer, old, changes), writer.notices)

@@ -1,22 +1,30 @@
 """Tool schemas with nothing in them that a model does not need: it pays for them in every session."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
 _KEPT = ("type", "enum", "description", "items", "properties", "required")
 _MOST_CHOICES = 10
+# Both are accepted. The hooks and the bridge add the session, and these types come from captures.
+_UNLISTED_ARGUMENT = "session_ref"
+_UNLISTED_TYPES = ("conversation", "turn")
 
 
-def input_schema(model: type[BaseModel], *, long_choices: bool) -> dict[str, Any]:
-    """One tool lists every type of note. The others point to it."""
+def input_schema(model: type[BaseModel], wording: Mapping[str, str], *, long_choices: bool) -> dict[str, Any]:
+    """One tool lists the types of note, and the others point to it. `wording` replaces the API's descriptions."""
     schema = model.model_json_schema()
     compact = _compact(schema, schema.get("$defs", {}))
     compact.pop("description", None)
+    compact["properties"].pop(_UNLISTED_ARGUMENT, None)
     for of in compact["properties"].values():
-        if len(of.get("enum", ())) > _MOST_CHOICES and not long_choices:
-            del of["enum"]
-            of["description"] = "As in cully_log."
+        if len(of.get("enum", ())) > _MOST_CHOICES:
+            listed = [choice for choice in of.pop("enum") if choice not in _UNLISTED_TYPES]
+            of |= {"enum": listed} if long_choices else {"description": "As in cully_log."}
+    for name, words in wording.items():
+        compact["properties"][name].pop("description", None)
+        compact["properties"][name] |= {"description": words} if words else {}
     return compact
 
 

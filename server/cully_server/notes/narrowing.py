@@ -1,0 +1,30 @@
+"""Completes a caller's filters with what SQL cannot work out: whom a name means, and where a glob applies."""
+
+import asyncio
+from dataclasses import replace
+
+from cully.shared import globs
+from cully_server.base.pool import Connection
+from cully_server.identity.access import Caller, visible
+from cully_server.identity.projects import GLOBAL_ID
+from cully_server.identity.roster import roster_of
+from cully_server.notes.filters import Filters
+from cully_server.notes.queries import Narrowing
+
+
+async def filters_of(connection: Connection, caller: Caller, asked: Narrowing, project_id: int | None) -> Filters:
+    """With no `project_id`, for every project."""
+    wanted = asked.filters(caller)
+    if wanted.person:
+        roster = await roster_of(connection, project_id)
+        for member in roster.members_named([wanted.person]):
+            wanted = replace(wanted, spellings=tuple(roster.spellings(member.id)))
+    if path := wanted.path:
+        rows = await connection.fetch(
+            f"""SELECT DISTINCT unnest(paths) FROM notes n
+                WHERE {visible("n")} AND ($2::integer IS NULL OR n.project_id IN ($2, {GLOBAL_ID}))""",
+            *(caller.sight, project_id),
+        )
+        applying = await asyncio.to_thread(lambda: tuple(glob for (glob,) in rows if globs.applies_at(glob, path)))
+        wanted = replace(wanted, globs=applying)
+    return wanted
