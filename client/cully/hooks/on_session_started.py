@@ -14,13 +14,13 @@ from cully.remote import transport
 from cully.remote.queue_notice import queue_notice
 from cully.session.client import SessionClient
 from cully.session.events import Answer, SessionStarted
+from cully.session.merges import session_brief
 from cully.session.other_sessions import Unfinished
 from cully.session.repos import Repo, repo_of
 from cully.shared.errors import CullyError, TokenRefused
 from cully.shared.limits import BRIEF_TOKENS
 from cully.shared.parts import render
 from cully.shared.text import estimated_tokens, shorten
-from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def _brief(client: SessionClient) -> Answer | None:
     watch.begin(repo.root)
     watch.loaded = loaded_digests(client.agent, repo.root, client.folder)
     try:
-        reply = client.fetch(routes.get_brief, asked | {"loaded": watch.loaded})
+        reply = session_brief(client, repo, asked | {"loaded": watch.loaded})
     except CullyError as error:
         hook_log.fault(client.agent, "brief", error)
         with contextlib.suppress(OSError):
@@ -79,7 +79,7 @@ def _brief(client: SessionClient) -> Answer | None:
             client.journal.add("alias", project=repo.project, of=reply["project"])
     except OSError as error:
         hook_log.fault(client.agent, "brief", error)
-    text = _reminder(reply["sign_in_by"]) + client.with_freshness(brief, notes, repo)
+    text = _reminder(reply["sign_in_by"]) + client.with_labels(brief, notes, repo)
     return Answer(context=text + queue_notice(client.queue, repo.project, BRIEF_TOKENS - estimated_tokens(text)))
 
 
@@ -100,7 +100,7 @@ def _without_the_server(
             earlier = last(client.journal.entries(), "cached").get("notes", [])
             read = dict.fromkeys([*earlier, *(note["id"] for note in notes)])
             client.journal.add("cached", notes=list(read)[-_MOST_READ_OFFLINE:])
-    return work + client.with_freshness(brief, notes, repo)
+    return work + client.with_labels(brief, notes, repo)
 
 
 def _reminder(sign_in_by: object) -> str:

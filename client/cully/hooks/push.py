@@ -131,8 +131,8 @@ def _within(tokens: int, client: SessionClient, repo: Repo, parts: "list[Part]",
         error = CullyError("The server answered a prompt past its budget.", "Upgrade Cully on both sides.")
         hook_log.fault(client.agent, "prompt", error)
         return ""
-    fresh = client.with_freshness(parts, notes, repo)
-    return fresh if estimated_tokens(fresh) <= tokens else text
+    labelled = client.with_labels(parts, notes, repo)
+    return labelled if estimated_tokens(labelled) <= tokens else text
 
 
 def _notice(note_id: str) -> str:

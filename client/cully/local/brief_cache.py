@@ -11,23 +11,19 @@ from cully.local.jsonl import prune
 from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
-from cully.shared.parts import own, render, without
+from cully.shared.parts import PLACED, own, render, without
 from cully.shared.text import age, estimated_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import TypedDict
 
+    from cully.local.git.whereabouts import Placed
     from cully.shared.wire.notes import Note
     from cully.shared.wire.parts import Part
 
-    class Kept(TypedDict):
-        id: str
+    class Kept(Placed):
         revision: int
-        project: str
-        commit: str | None
-        files: list[str]
 
 
 _KEPT_SECONDS = 30 * 86_400
@@ -41,7 +37,7 @@ class BriefCache:
         self._path = sign_in.project_path("briefs", project)
 
     def keep(self, parts: "list[Part]", notes: "Sequence[Note]") -> None:
-        kept = [{name: note[name] for name in ("id", "revision", "project", "commit", "files")} for note in notes]
+        kept = [{name: note[name] for name in ("revision", *PLACED)} for note in notes]
         lasting = [part for part in parts if part["kind"] != "unfinished"]
         write_private(self._path, json.dumps({"parts": lasting, "notes": kept}), durable=False)
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
@@ -62,7 +58,8 @@ class BriefCache:
             *parts,
         ]
         while (
-            notes and estimated_tokens(render(parts)) + FRESHNESS_TOKENS * sum(bool(n["commit"]) for n in notes) > room
+            notes
+            and estimated_tokens(render(parts)) + FRESHNESS_TOKENS * sum(bool(n.get("thread")) for n in notes) > room
         ):
             parts = without(parts, notes.pop()["id"], "(A note is left out for room.)")
         return parts, notes

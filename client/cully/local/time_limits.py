@@ -18,10 +18,12 @@ CONNECT_SECONDS = 0.7
 # From the start of the event's handling. It leaves the hook time to give its answer.
 TURN_SECONDS = 0.95
 
-FRESHNESS_SECONDS = 0.2
+# For finding merges, and again for the labels.
+GIT_SECONDS = 0.2
 # What git still gets when the server has used up its time.
-FRESHNESS_OVERTIME_SECONDS = 0.08
+GIT_OVERTIME_SECONDS = 0.08
 CHECK_FINGERPRINT_SECONDS = 0.7
 # The report to the server has to fit into the same deadline.
-NOTE_FINGERPRINT_SECONDS = 0.5
+NOTE_FINGERPRINT_SECONDS = 0.4
+MARKS_SECONDS = 0.3
 OTHER_JOURNALS_SECONDS = 0.15

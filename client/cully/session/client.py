@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
 
-    from cully.local.git.freshness import Placed
+    from cully.local.git.whereabouts import Placed
     from cully.shared.wire.activity import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved
     from cully.shared.wire.call import Call, Reply
     from cully.shared.wire.parts import Part
@@ -53,7 +53,8 @@ class SessionClient:
     def report(self, repo: Repo) -> "SessionReport":
         entries = owned(self.journal.entries())
         edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
-        return repo.report(self.agent, self.ref, list(edited)) | {"unsaved": unsaved_work(entries, repo)}
+        report = repo.report(self.agent, self.ref, list(edited))
+        return report | {"folder": repo.own_folder(self.folder), "unsaved": unsaved_work(entries, repo)}
 
     def told(self, report: "SessionReport") -> None:
         """The server has heard of this unsaved work."""
@@ -123,14 +124,20 @@ class SessionClient:
         except OSError as error:
             hook_log.fault(self.agent, "queue", error)
 
-    def with_freshness(self, parts: "list[Part]", notes: "Sequence[Placed]", repo: Repo) -> str:
+    def with_labels(self, parts: "list[Part]", notes: "Sequence[Placed]", repo: Repo) -> str:
         shown = note_ids(parts)
-        if not (notes := [note for note in notes if note["id"] in shown]):
+        # A brief that an earlier version cached has no threads.
+        if not (notes := [note for note in notes if note["id"] in shown and note.get("thread")]):
             return render(parts)
-        from cully.local.git.freshness import freshness, labels
+        from cully.local.git.whereabouts import labels, whereabouts
 
-        left = self._ends + time_limits.FRESHNESS_OVERTIME_SECONDS - time.monotonic()
-        return render(parts, labels(freshness(notes, repo.checkout, min(time_limits.FRESHNESS_SECONDS, left))))
+        return render(parts, labels(whereabouts(notes, repo.checkout, repo.project, self.seconds_for_git())))
+
+    def seconds_left(self) -> float:
+        return self._ends - time.monotonic()
+
+    def seconds_for_git(self) -> float:
+        return min(time_limits.GIT_SECONDS, self.seconds_left() + time_limits.GIT_OVERTIME_SECONDS)
 
     def _note_missed(self, add: int | None = None) -> None:
         if not self.is_probe:

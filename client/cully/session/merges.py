@@ -8,19 +8,60 @@ import time
 from cully.local.credentials import SignIn
 from cully.local.git.checkout import Checkout
 from cully.local.home import write_private
+from cully.remote.transport import TooSlow
+from cully.session.client import SessionClient
+from cully.session.repos import Repo
 from cully.shared import limits
 from cully.shared.errors import CullyError
+from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from cully.shared.wire.activity import Brief
+    from cully.shared.wire.activity import Brief, BriefQuery
     from cully.shared.wire.notes import Seen, ToCheck
+    from cully.shared.wire.parts import Part
+
+
+def session_brief(client: SessionClient, repo: Repo, asked: "BriefQuery") -> "Brief":
+    """A reply that a second one replaces counts as missed. Where there is no time for that, its steps are dropped."""
+    took = 0.0
+
+    def ask(seen: "list[Seen]") -> "Brief":
+        nonlocal took
+        if took and took > client.seconds_left():
+            raise TooSlow("There is no time for a second call.")
+        began = time.monotonic()
+        brief = client.fetch(routes.get_brief, asked | {"seen": seen}, until_passed_on=True)
+        took = time.monotonic() - began
+        return brief
+
+    brief, unreported = brief_after_merges(client.sign_in, repo.project, repo.checkout, ask, client.seconds_for_git)
+    client.passed_on()
+    merged = {each["note"] for each in unreported}
+    # A merged thread's last step stays with its holder.
+    finished = {
+        note["id"]
+        for note in brief["notes"]
+        if (thread := note["thread"]) and thread["newest"] in merged and thread["holder"] != client.sign_in.member
+    }
+    return brief | {
+        "parts": [_without_steps(part) if part.get("note") in finished else part for part in brief["parts"]]
+    }
+
+
+def _without_steps(part: "Part") -> "Part":
+    to_do = part.get("to_do", ())
+    return part | {"lines": [line for place, line in enumerate(part["lines"]) if place not in to_do], "to_do": []}
 
 
 def brief_after_merges(
-    sign_in: SignIn, project: str, checkout: Checkout | None, ask: "Callable[[list[Seen]], Brief]", seconds: float
+    sign_in: SignIn,
+    project: str,
+    checkout: Checkout | None,
+    ask: "Callable[[list[Seen]], Brief]",
+    seconds: "float | Callable[[], float]",
 ) -> "tuple[Brief, list[Seen]]":
     """The brief, and the verdicts that it does not know of, because the second call failed.
 
@@ -28,7 +69,7 @@ def brief_after_merges(
     """
     waiting = Unreported(sign_in, project)
     brief = ask(waiting.seen)
-    sent, found = waiting.seen, news(project, checkout, brief["to_check"], seconds)
+    sent, found = waiting.seen, news(project, checkout, brief["to_check"], seconds() if callable(seconds) else seconds)
     # What a viewer finds is never remembered, so it stays here and goes with their next first call.
     waiting.keep(found)
     if not (new := [each for each in found if each not in sent]):

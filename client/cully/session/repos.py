@@ -4,18 +4,21 @@ import os
 
 from cully.local.credentials import SignIn, current_sign_in
 from cully.local.git.checkout import Checkout, find_checkout, find_root
+from cully.local.git.trunks import Trunks
 from cully.local.home import cully_home
 from cully.local.journal import Journal, last_switch
 from cully.local.off_marks import mark_off, root_of
 from cully.remote.enablement import Enablement, names_in
 from cully.shared import limits
 from cully.shared.errors import CullyError
+from cully.shared.projects import normalise_project
 
 _MOST_FOLDERS_LOOKED_AT = 20
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.shared.wire.activity import SessionReport
+    from cully.shared.wire.notes import Checkout as Place
 
 
 class Repo:
@@ -23,15 +26,42 @@ class Repo:
         self.project, self.root, self.checkout = project, root, checkout
 
     def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> "SessionReport":
-        branch = self.checkout.branch if self.checkout else branch
+        place = self.place() if self.checkout else {"branch": branch and branch[: limits.BRANCH_CHARS], "commit": None}
         return {
+            **place,
             "session_ref": ref,
             "project": self.project,
             "agent": agent,
-            "branch": branch and branch[: limits.BRANCH_CHARS],
-            "commit": self.checkout.commit if self.checkout else None,
             "files": self.own_paths(edited),
         }
+
+    def place(self) -> "Place":
+        """The branch and the commit that are checked out."""
+        if self.checkout is None:
+            return {}
+        trunks, branch = Trunks(self.checkout, self.project), self.checkout.branch
+        return {
+            "branch": branch and branch[: limits.BRANCH_CHARS],
+            "commit": self.checkout.commit,
+            "remote": trunks.push_remote(),
+            "on_trunk": trunks.is_trunk(branch) if branch else None,
+        }
+
+    def own_folder(self, folder: str) -> str | None:
+        """From the root. None for the root itself, and outside it."""
+        root, whole = os.path.join(self.root, ""), os.path.realpath(folder)
+        inside = whole.removeprefix(root).replace(os.sep, "/") if whole.startswith(root) else ""
+        return inside if 0 < len(inside) <= limits.PATH_CHARS else None
+
+    def is_named(self, project: object) -> bool:
+        """By any of its names, or by the end of one."""
+        try:
+            named = "/" + normalise_project(str(project or ""))
+        except CullyError:
+            return False
+        return any(
+            f"/{name}".endswith(named) for name in (self.project, *(self.checkout.remotes if self.checkout else ()))
+        )
 
     def own_paths(self, edited: list[str]) -> list[str]:
         """The server learns of no path outside this repository, and of nothing above its root."""
@@ -58,6 +88,11 @@ def repo_of(enablement: Enablement, folder: str) -> Repo | None:
     checkout = find_checkout(folder)
     project = enablement.project_of(checkout) if checkout else enablement.project(folder)
     return Repo(project, checkout.root if checkout else os.path.realpath(folder), checkout) if project else None
+
+
+def repo_named(enablement: Enablement, folder: str, project: object) -> Repo | None:
+    repo = repo_of(enablement, folder)
+    return repo if repo and repo.is_named(project) else None
 
 
 def edited_repos(enablement: Enablement, edited: list[str]) -> list[Repo]:

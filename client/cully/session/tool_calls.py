@@ -6,7 +6,7 @@ from cully.local import hook_log
 from cully.local.journal import last
 from cully.remote.queue import queued_because
 from cully.session.client import SessionClient
-from cully.session.events import Answer
+from cully.session.events import Answer, is_handoff
 from cully.session.handoffs import named_repo, record_handoff
 from cully.session.repos import Repo, repo_of
 from cully.shared import error_codes
@@ -125,8 +125,12 @@ def _repo(client: SessionClient, arguments: "dict[str, Any]") -> Repo | None:
 
 def _for_note(client: SessionClient, repo: Repo, arguments: "dict[str, Any]") -> "SessionReport":
     from cully.session.evidence.labels import for_note
+    from cully.session.work import with_work
 
-    return client.report(repo) | {"evidence": for_note(client.journal, repo, arguments)}
+    report = client.report(repo)
+    if is_handoff(arguments):
+        report = with_work(report, repo, client.journal.entries())
+    return report | {"evidence": for_note(client.journal, repo, arguments)}
 
 
 def _send(client: SessionClient, report: "SessionReport") -> None:

@@ -6,6 +6,9 @@ if TYPE_CHECKING:
 
     from cully.shared.wire.parts import Part
 
+# The fields of a note from which the client makes its label.
+PLACED = ("id", "project", "date", "branch", "commit", "on_trunk", "work", "thread")
+
 
 def own(*lines: str) -> "Part":
     return {"kind": "own", "lines": list(lines)}

@@ -7,4 +7,4 @@ def test_every_wait_leaves_the_hook_time_to_answer_within_what_the_agent_is_prom
     waits = REAL.copy()
     whole = waits.pop("HOOK_SECONDS")
     assert whole <= 1.25
-    assert max(*waits.values(), waits["NETWORK_SECONDS"] + waits["FRESHNESS_OVERTIME_SECONDS"]) <= whole - 0.25
+    assert max(*waits.values(), waits["NETWORK_SECONDS"] + waits["GIT_OVERTIME_SECONDS"]) <= whole - 0.25

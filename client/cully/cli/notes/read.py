@@ -12,8 +12,7 @@ from cully.cli.notes import filters
 from cully.cli.notes.explain import explain
 from cully.cli.notes.queued import deliver_queue
 from cully.cli.notes.view import show_history, show_items, show_list, show_note
-from cully.local.git.checkout import find_checkout, project_of
-from cully.local.git.freshness import Freshness, freshness, labels
+from cully.local.git.whereabouts import Whereabouts, labels, seen_from
 from cully.remote.api import Api, given, id_in_path
 from cully.shared import limits
 from cully.shared.errors import CullyError
@@ -22,8 +21,6 @@ from cully.shared.wire import routes
 from cully.shared.wire.activity import Reach
 from cully.shared.wire.notes import ListQuery, Note
 from cully.shared.wire.search import ContextRequest
-
-_GIT_SECONDS = 2
 
 _KINDS = "working, episodic, semantic or procedural"
 
@@ -98,7 +95,7 @@ def context(
     if as_json:
         output.as_json(reply)
         return
-    text = render(reply["parts"], labels(_freshness(reply["notes"], here=project is None and not all_projects)))
+    text = render(reply["parts"], labels(_whereabouts(reply["notes"], here=project is None and not all_projects)))
     output.say(reply["text"] if max_chars and len(text) > max_chars else text)
 
 
@@ -119,7 +116,7 @@ def get(
     if as_json:
         output.as_json(dict(note) | dict(past or {}) | given(reach=reach, items=items))
         return
-    show_note(note, _freshness([note]).get(note["id"]), reach)
+    show_note(note, _whereabouts([note]).get(note["id"]), reach)
     if items:
         show_items(items)
     if past and past["revisions"]:
@@ -155,8 +152,8 @@ def list_notes(
 ) -> None:
     """List a project's notes, newest first.
 
-    In a pipe, each note is one tab-separated line: id, date, type, author, where its commit stands
-    in this checkout, the project if --all-projects is given, and the whole summary.
+    In a pipe, each note is one tab-separated line: id, date, type, author, where a handoff's work is,
+    the project if --all-projects is given, and the whole summary.
     """
     query = ListQuery(
         project=filters.project_or_all(project, all_projects),
@@ -182,7 +179,7 @@ def list_notes(
         output.as_json(page)
         return
     if page["notes"]:
-        found = _freshness(page["notes"], here=project is None and not all_projects)
+        found = _whereabouts(page["notes"], here=project is None and not all_projects)
         show_list(page["notes"], found, with_projects=all_projects)
     elif not page["notices"]:
         output.remark("No notes match.")
@@ -201,15 +198,10 @@ def _items(api: Api, conversation: Note) -> list[Note]:
     return list(reversed(api.call(routes.list_notes(query))["notes"]))
 
 
-def _freshness(notes: list[Note], *, here: bool = False) -> dict[str, Freshness]:
+def _whereabouts(notes: list[Note], *, here: bool = False) -> dict[str, Whereabouts]:
     """`here`: they were asked for by this checkout's name, which may be an alias of their project's."""
-    with contextlib.suppress(CullyError, OSError):
-        if checkout := find_checkout(os.getcwd()):
-            names, found = {project_of(checkout), *checkout.remotes}, freshness(notes, checkout, _GIT_SECONDS)
-            # That another project's commit is unknown here says nothing.
-            own = {note["id"] for note in notes if here or note["project"] in names}
-            return {note: fresh for note, fresh in found.items() if note in own or fresh.standing != "unknown"}
-    return {}
+    named = next((note["project"] for note in notes if here and note["project"] != "global"), None)
+    return seen_from(os.getcwd(), notes, named)
 
 
 def _reach(api: Api, note: Note) -> Reach | None:

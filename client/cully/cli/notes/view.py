@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from cully.cli import output
-from cully.local.git.freshness import Freshness
+from cully.local.git.whereabouts import Whereabouts
 from cully.shared import limits
 from cully.shared.note_fields import label_of, names_of, texts_led_by
 from cully.shared.text import one_line, shorten
@@ -23,7 +23,7 @@ _MOMENTS = ("date", *names_of("moment"))
 _LABEL_WIDTH = 15
 
 
-def show_note(note: Note, fresh: Freshness | None, reach: Reach | None) -> None:
+def show_note(note: Note, where: Whereabouts | None, reach: Reach | None) -> None:
     facts = [note["type"], note["status"], *_warnings(note), note["visibility"], f"revision {note['revision']}"]
     output.say(f"  {' · '.join(facts)}", label=note["id"], color="cyan")
     _field("project", note["project"])
@@ -37,7 +37,7 @@ def show_note(note: Note, fresh: Freshness | None, reach: Reach | None) -> None:
         _field(name, _text(note, name))
     _field("sightings", f"{note['sightings']:,}" if note["sightings"] > 1 else "")
     _field("files", ", ".join(note["files"]))
-    _field("freshness", fresh.line() if fresh else "")
+    _field("where", where.line() if where else "")
     output.say()
     for name in _CONTENT:
         _field(name, _text(note, name))
@@ -66,15 +66,15 @@ def show_history(revisions: list[Revision]) -> None:
                 _field(name, f"was: {old or '(empty)'}\nnow: {new or '(empty)'}")
 
 
-def show_list(notes: list[Note], found: dict[str, Freshness], *, with_projects: bool = False) -> None:
-    hidden = {"Project": not with_projects, "Commit": sys.stdout.isatty() and not found}
+def show_list(notes: list[Note], found: dict[str, Whereabouts], *, with_projects: bool = False) -> None:
+    hidden = {"Project": not with_projects, "Where": sys.stdout.isatty() and not found}
     rows = [
         {
             "Id": note["id"],
             "Date": note["date"][:10],
             "Type": _type(note),
             "Author": _author(note),
-            "Commit": found[note["id"]].cell() if note["id"] in found else "",
+            "Where": found[note["id"]].cell() if note["id"] in found else "",
             "Project": note["project"],
             "Summary": _summary(note),
         }

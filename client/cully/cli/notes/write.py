@@ -1,5 +1,6 @@
 """`cully log`, `update` and `delete`."""
 
+import os
 import sys
 from typing import Annotated, cast
 
@@ -10,7 +11,10 @@ from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
 from cully.cli.notes.queued import save_or_queue
 from cully.cli.notes.text_options import with_text_options
 from cully.cli.notes.view import moment
+from cully.local.credentials import current_sign_in
 from cully.remote.api import Api, given, id_in_path
+from cully.remote.enablement import Enablement
+from cully.session.work import checkout_for
 from cully.shared.errors import CullyError
 from cully.shared.note_fields import FIELDS
 from cully.shared.text import shorten
@@ -104,6 +108,8 @@ def log(
         paths=_filled(paths),
         pinned=pinned,
     )
+    if checkout := checkout_for(dict(note), Enablement(current_sign_in()), os.getcwd()):
+        note["checkout"] = checkout
     saved = save_or_queue(note, as_json)
     _report(saved, as_json)
 

@@ -1,13 +1,15 @@
 """Where each note's work is, as seen from this checkout. What git cannot prove in time is left unsaid."""
 
+import contextlib
 import time
 
-from cully.local.git.checkout import Checkout
+from cully.local.git.checkout import Checkout, find_checkout, project_of
 from cully.local.git.commands import Git
 from cully.local.git.merges import REVERTED, Merges, is_shallow
 from cully.local.git.pairs import Files
 from cully.local.git.presence import ABSENT, PARTLY, PRESENT, Marks
 from cully.local.git.trunks import Trunks
+from cully.shared.errors import CullyError
 from cully.shared.text import shorten
 
 TYPE_CHECKING = False
@@ -39,6 +41,7 @@ _WORDS = {
     _CHANGED: "since changed or removed",
     REVERTED: "then reverted",
 }
+_SECONDS_WITHOUT_A_HOOK = 3
 _BRANCH_CHARS = 40
 _COMMITS_SEARCHED = 20
 
@@ -63,12 +66,21 @@ def labels(found: dict[str, Whereabouts]) -> dict[str, list[str]]:
     return {note_id: [each.line()] for note_id, each in found.items()}
 
 
+def seen_from(folder: str, notes: "Sequence[Placed]", project: str | None = None) -> dict[str, Whereabouts]:
+    """For the notes of the project that `folder` is a checkout of. `project` is the server's name for that."""
+    with contextlib.suppress(CullyError, OSError):
+        if any(note["thread"] for note in notes) and (checkout := find_checkout(folder)):
+            names = {project, project_of(checkout), *checkout.remotes}
+            if own := [note for note in notes if note["project"] in names]:
+                return whereabouts(own, checkout, own[0]["project"], _SECONDS_WITHOUT_A_HOOK)
+    return {}
+
+
 def whereabouts(
     notes: "Sequence[Placed]", checkout: Checkout | None, project: str, seconds: float
 ) -> dict[str, Whereabouts]:
     """By note id. The notes must be of the checkout's project, whose name here is `project`."""
-    # A brief that an earlier version cached has none of these fields.
-    notes = [note for note in notes if note.get("branch") or note.get("work")]
+    notes = [note for note in notes if note["thread"] and (note["branch"] or note["work"])]
     if checkout is None or not notes:
         return {}
     trunks, files = Trunks(checkout, project), Files(checkout.root, time.monotonic() + seconds)
@@ -109,7 +121,7 @@ def _as_reported(note: "Placed", trunks: Trunks) -> Whereabouts:
         return Whereabouts(
             branch=branch, merged_into=thread["merged_into"], here=REVERTED if thread["reverted"] else None
         )
-    return Whereabouts(branch=branch) if thread else Whereabouts()
+    return Whereabouts(branch=branch)
 
 
 def _is_newest(note: "Placed") -> bool:
