@@ -37,7 +37,7 @@ class BriefCache:
         self._path = sign_in.project_path("briefs", project)
 
     def keep(self, parts: "list[Part]", notes: "Sequence[Note]") -> None:
-        kept = [{name: note[name] for name in ("revision", *PLACED)} for note in notes]
+        kept = [{name: note.get(name) for name in ("revision", *PLACED)} for note in notes]
         lasting = [part for part in parts if part["kind"] != "unfinished"]
         write_private(self._path, json.dumps({"parts": lasting, "notes": kept}), durable=False)
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
@@ -57,12 +57,13 @@ class BriefCache:
             own(f"Cully's server did not answer. This brief is cached, {old} old, and may be out of date."),
             *parts,
         ]
-        while (
-            notes
-            and estimated_tokens(render(parts)) + FRESHNESS_TOKENS * sum(bool(n.get("thread")) for n in notes) > room
-        ):
+        while notes and estimated_tokens(render(parts)) + _for_labels(notes) > room:
             parts = without(parts, notes.pop()["id"], "(A note is left out for room.)")
         return parts, notes
+
+
+def _for_labels(notes: "list[Kept]") -> int:
+    return FRESHNESS_TOKENS * sum(bool(note.get("thread")) for note in notes)
 
 
 def bounded(brief: str) -> str:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from cully.shared.wire.notes import Seen, ToCheck
     from cully.shared.wire.parts import Part
 
+_SECONDS_WITHOUT_A_HOOK = 10
+
 
 def session_brief(client: SessionClient, repo: Repo, asked: "BriefQuery") -> "Brief":
     """A reply that a second one replaces counts as missed. Where there is no time for that, its steps are dropped."""
@@ -46,9 +48,8 @@ def session_brief(client: SessionClient, repo: Repo, asked: "BriefQuery") -> "Br
         for note in brief["notes"]
         if (thread := note["thread"]) and thread["newest"] in merged and thread["holder"] != client.sign_in.member
     }
-    return brief | {
-        "parts": [_without_steps(part) if part.get("note") in finished else part for part in brief["parts"]]
-    }
+    parts = [_without_steps(part) if part.get("note") in finished else part for part in brief["parts"]]
+    return brief | {"parts": parts}
 
 
 def _without_steps(part: "Part") -> "Part":
@@ -61,15 +62,15 @@ def brief_after_merges(
     project: str,
     checkout: Checkout | None,
     ask: "Callable[[list[Seen]], Brief]",
-    seconds: "float | Callable[[], float]",
+    seconds: "Callable[[], float]" = lambda: _SECONDS_WITHOUT_A_HOOK,
 ) -> "tuple[Brief, list[Seen]]":
     """The brief, and the verdicts that it does not know of, because the second call failed.
 
-    `ask` calls the server with these as `seen`. It is called again only if git, given `seconds`, finds news.
+    `ask` calls the server with these as `seen`. It is called again only if git, given `seconds()`, finds news.
     """
     waiting = Unreported(sign_in, project)
     brief = ask(waiting.seen)
-    sent, found = waiting.seen, news(project, checkout, brief["to_check"], seconds() if callable(seconds) else seconds)
+    sent, found = waiting.seen, news(project, checkout, brief["to_check"], seconds())
     # What a viewer finds is never remembered, so it stays here and goes with their next first call.
     waiting.keep(found)
     if not (new := [each for each in found if each not in sent]):

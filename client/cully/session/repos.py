@@ -26,12 +26,15 @@ class Repo:
         self.project, self.root, self.checkout = project, root, checkout
 
     def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> "SessionReport":
-        place = self.place() if self.checkout else {"branch": branch and branch[: limits.BRANCH_CHARS], "commit": None}
+        place = self.place()
         return {
-            **place,
             "session_ref": ref,
             "project": self.project,
             "agent": agent,
+            "branch": place.get("branch", branch and branch[: limits.BRANCH_CHARS]),
+            "commit": place.get("commit"),
+            "remote": place.get("remote"),
+            "on_trunk": place.get("on_trunk"),
             "files": self.own_paths(edited),
         }
 
@@ -59,9 +62,8 @@ class Repo:
             named = "/" + normalise_project(str(project or ""))
         except CullyError:
             return False
-        return any(
-            f"/{name}".endswith(named) for name in (self.project, *(self.checkout.remotes if self.checkout else ()))
-        )
+        remotes = self.checkout.remotes if self.checkout else []
+        return any(f"/{name}".endswith(named) for name in (self.project, *remotes))
 
     def own_paths(self, edited: list[str]) -> list[str]:
         """The server learns of no path outside this repository, and of nothing above its root."""

@@ -89,13 +89,8 @@ def _few_marks(marks: dict[str, list[str]]) -> dict[str, list[str]]:
     return {path: hashes for path, hashes in marks.items() if mask_secrets(plain_text(path))[0] == path}
 
 
-_Marks = Annotated[
-    dict[
-        Annotated[str, Field(max_length=limits.PATH_CHARS)],
-        list[Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")]],
-    ],
-    AfterValidator(_few_marks),
-]
+_Mark = Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")]
+_Marks = Annotated[dict[Annotated[str, Field(max_length=limits.PATH_CHARS)], list[_Mark]], AfterValidator(_few_marks)]
 
 
 class Work(BaseModel):
@@ -105,6 +100,8 @@ class Work(BaseModel):
 
     added: _Marks = Field({}, description="Short hashes of added pairs of lines, by path.")
     removed: _Marks = Field({}, description="The same for removed lines.")
+    newest: list[_Mark] = Field([], max_length=limits.MARKS, description="Those of `added` that were written last.")
+    base: str | None = Field(None, pattern=r"^[0-9a-f]{7,64}$", description="Where a work branch left its trunk.")
     own_commits: bool = Field(False, description="Whether the branch had commits that no trunk had.")
     uncommitted: bool = False
     pushed: bool = False

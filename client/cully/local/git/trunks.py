@@ -57,7 +57,7 @@ class Trunks:
         return self._tips("refs/heads/")
 
     def _tips(self, prefix: str) -> dict[str, str]:
-        refs, tips = self._refs(prefix), {}
+        refs, tips = self._refs(prefix), dict[str, str]()
         for pattern in self._patterns:
             names = sorted((name for name in refs if _matches(pattern, name)), key=_version, reverse=True)
             tips |= {name: refs[name] for name in names[:_MOST_OF_A_PATTERN]}

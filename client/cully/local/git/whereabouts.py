@@ -32,7 +32,7 @@ if TYPE_CHECKING:
         thread: NoteThread | None
 
 
-_NOT_PULLED, _CHANGED = "not pulled", "changed"
+_NOT_PULLED, _CHANGED, _REVERTED_BUT_HERE = "not pulled", "changed", "reverted but here"
 _WORDS = {
     PRESENT: "in your checkout",
     PARTLY: "partly in your checkout",
@@ -40,6 +40,7 @@ _WORDS = {
     _NOT_PULLED: "not pulled",
     _CHANGED: "since changed or removed",
     REVERTED: "then reverted",
+    _REVERTED_BUT_HERE: "then reverted, but still in your checkout",
 }
 _SECONDS_WITHOUT_A_HOOK = 3
 _BRANCH_CHARS = 40
@@ -92,12 +93,13 @@ def whereabouts(
         each = found[note_id]
         each.merged_into, each.here = each.merged_into or trunk, REVERTED if state == REVERTED else each.here
     renames = merges.renames()
-    marks = {note["id"]: each for note in notes if (each := Marks(note["work"], renames)).can_prove}
+    marks = {note["id"]: own for note in notes if (own := Marks(note["work"], renames)).can_prove}
     files.read((Files.WORKING_TREE, path) for each in marks.values() for path in each.paths())
     lacking = {}
     for note in (note for note in notes if note["id"] in marks):
         each, presence = found[note["id"]], _presence(marks[note["id"]], files, checkout)
         if each.here == REVERTED:
+            each.here = _REVERTED_BUT_HERE if presence == PRESENT else REVERTED
             continue
         is_on_a_trunk = each.merged_into or not each.branch
         # An earlier handoff's lines may never have reached the trunk, so their absence says nothing of the merge.

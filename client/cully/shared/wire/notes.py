@@ -46,6 +46,8 @@ class Origin(TypedDict):
 class Work(TypedDict):
     added: dict[str, list[str]]
     removed: dict[str, list[str]]
+    newest: list[str]
+    base: str | None
     own_commits: bool
     uncommitted: bool
     pushed: bool
@@ -146,6 +148,8 @@ class NotePage(TypedDict):
 class WorkInput(TypedDict):
     added: NotRequired[dict[str, list[str]] | None]
     removed: NotRequired[dict[str, list[str]] | None]
+    newest: NotRequired[list[str] | None]
+    base: NotRequired[str | None]
     own_commits: NotRequired[bool | None]
     uncommitted: NotRequired[bool | None]
     pushed: NotRequired[bool | None]

@@ -4,6 +4,8 @@ from typing import Literal, NotRequired, TypedDict
 
 
 class Part(TypedDict):
-    kind: Literal["note", "own", "counts", "unfinished"]
+    kind: Literal["note", "own", "counts", "unfinished", "here"]
     lines: list[str]
     note: NotRequired[str]
+    to_do: NotRequired[list[int]]
+    bare: NotRequired[bool]
