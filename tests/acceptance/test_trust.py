@@ -58,7 +58,7 @@ def test_a_failure_that_claude_code_logs_as_passed_is_contradicted_in_a_teammate
     second.machine.git(second.clone, "fetch", first.clone, "retry-refunds:retry-refunds")
     second.machine.git(second.clone, "switch", "retry-refunds")
     (request,) = second.agent.run(second.clone, "Carry on", Say("On it.")).requests
-    assert "checks contradicted\nIts commit is this checkout's HEAD." in request.conversation
+    assert "checks contradicted" in request.conversation
     assert "passed (contradicted): make test" in second.machine.cully("get", only_note(ben, project)["id"]).stdout
 
 

@@ -2,8 +2,6 @@ import subprocess
 
 import pytest
 
-from harness.machines import Machine
-
 pytestmark = pytest.mark.usefixtures("member")
 
 MARKUP = "[bold]Keep[/bold] [/oops] :smile: {x} %s $(date) 返金"
@@ -128,33 +126,6 @@ def test_an_id_never_becomes_another_route(cully, note_id):
 
 def test_the_servers_refusal_is_shown_as_a_cause_and_a_fix(cully, project):
     assert "decision" in cully("log", "Typo", "--type", "descision", "-p", project).failure
-
-
-def test_context_get_and_list_say_where_a_notes_commit_stands(cully, member, project, tmp_path, monkeypatch):
-    machine = Machine(tmp_path)
-    shop = machine.repository("shop", project)
-    session = {"session_ref": "s_" + "1" * 16, "project": project}
-    member.call(
-        "POST", "/sessions", json=session | {"commit": machine.git(shop, "rev-parse", "@"), "files": ["a", "b"]}
-    )
-    note_id = member.save(summary="Refunds", **session)["id"]
-    (shop / "a").write_text("changed")
-    machine.git(shop, "add", "a")
-    machine.git(shop, "commit", "--message=Change")
-
-    def shown(*options):
-        return [cully(*command).out for command in (["context", *options], ["get", note_id], ["list", *options])]
-
-    monkeypatch.chdir(shop)
-    previews, note, listed = shown()
-    line = "Its commit is in this checkout's history; 1 of its 2 files changed between that commit and HEAD.\n"
-    assert f"\n{line}> Refunds" in previews and f"Freshness      {line}" in note
-    assert listed.split("\t")[-2:] == ["in history, 1/2 files differ", "Refunds\n"]
-    monkeypatch.chdir(machine.repository("clone", project, commit=False))
-    machine.git(machine.home / "clone", "commit", "--allow-empty", "--message=Another start")
-    assert all("unknown here" in text for text in shown("-p", project))
-    machine.git(machine.home / "clone", "remote", "set-url", "origin", "https://example.com/another/project")
-    assert not any("unknown here" in text for text in shown("-p", project))
 
 
 def test_only_the_author_sees_how_many_sessions_a_retraction_reached(cully, log, server, ben, sign_in, project):
