@@ -15,7 +15,7 @@ from benchmarks.speed_corpus import Project, seeded
 from harness.servers import CULLY, clean_environment
 
 _CLIENTS = 64
-_PATIENCE_SECONDS = 30
+_WAIT_SECONDS = 30
 
 
 def _notes(bench: Bench, project: Project, count: int, purpose: str) -> list[dict[str, str]]:
@@ -46,11 +46,11 @@ def log(bench: Bench) -> Iterator[Row]:
 
 
 def _save_and_find(client: Client, project: Project, note: dict[str, str]) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _WAIT_SECONDS
     saved = client.log(project.name, note)
     while saved not in client.search(project.name, note["summary"], mode="semantic", limit=5, may_be_empty=True):
         if time.monotonic() > deadline:
-            raise CallFailed(f"A saved note was not found by meaning in {_PATIENCE_SECONDS} s.")
+            raise CallFailed(f"A saved note was not found by meaning in {_WAIT_SECONDS} s.")
         time.sleep(0.02)
 
 

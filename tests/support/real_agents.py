@@ -18,7 +18,7 @@ from tests.support.scripted_model import Call, Request, ScriptedModel
 
 PROGRAMS = TOOLS / "agents" / "node_modules" / ".bin"
 DUMMY_KEY = "not-a-real-key"
-PATIENCE_SECONDS = 180
+WAIT_SECONDS = 180
 
 
 def program(name: str) -> str:
@@ -102,7 +102,7 @@ class RealAgent:
                     with suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
 
-            watchdog = threading.Timer(PATIENCE_SECONDS, end)
+            watchdog = threading.Timer(WAIT_SECONDS, end)
             watchdog.start()
             try:
                 yield process

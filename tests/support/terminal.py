@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.programs import required
 
-PATIENCE_SECONDS = 90
+WAIT_SECONDS = 90
 _SETTINGS = """
 set -g status off
 set -g remain-on-exit on
@@ -58,7 +58,7 @@ class Terminal:
             input=stdin,
             capture_output=True,
             encoding="utf-8",
-            timeout=PATIENCE_SECONDS,
+            timeout=WAIT_SECONDS,
         )
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -101,7 +101,7 @@ class Terminal:
         return int(self.until(lambda: self.tmux(*ask).strip(), "The program never ended"))
 
     def until(self, condition, complaint):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + WAIT_SECONDS
         while not (result := condition()):
             if time.monotonic() > deadline:
                 pytest.fail(f"{complaint}. The screen:\n{self.screen()}")

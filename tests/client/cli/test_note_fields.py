@@ -110,7 +110,7 @@ class Console:
 
 
 @pytest.fixture(params=[Tools, Api, Commands, Console])
-def door(request, member, cully):
+def interface(request, member, cully):
     return request.param(member, cully)
 
 
@@ -121,21 +121,23 @@ def test_every_declared_field_is_in_the_note_and_has_a_column(server):
 
 
 @each_text
-def test_a_text_is_saved_masked_limited_shown_and_changed_through_every_door(door, member, project, text):
-    note = {"id": door.save(project, saying(text, f"Walrus {SECRET}"))}
+def test_a_text_is_saved_masked_limited_shown_and_changed_through_every_interface(interface, member, project, text):
+    note = {"id": interface.save(project, saying(text, f"Walrus {SECRET}"))}
     assert (SECRET in member.get(note)[text.name]) != text.masked
-    assert door.shows(note["id"], text, "Walrus" if not isinstance(door, Api) else member.get(note)[text.name])
+    assert interface.shows(
+        note["id"], text, "Walrus" if not isinstance(interface, Api) else member.get(note)[text.name]
+    )
 
-    door.change(note["id"], {text.name: f"Heron {SECRET}"})
+    interface.change(note["id"], {text.name: f"Heron {SECRET}"})
     changed = member.get(note)[text.name]
     assert changed.startswith("Heron")
     assert (SECRET in changed) != text.masked
 
-    assert f"the limit is {text.limit:,}" in door.refusal(project, saying(text, "x" * (text.limit + 1)))
-    door.change(note["id"], {text.name: "x" * text.limit})
+    assert f"the limit is {text.limit:,}" in interface.refusal(project, saying(text, "x" * (text.limit + 1)))
+    interface.change(note["id"], {text.name: "x" * text.limit})
     assert len(member.get(note)[text.name]) == text.limit
     if text.name != "summary":
-        door.change(note["id"], {text.name: ""})
+        interface.change(note["id"], {text.name: ""})
         assert member.get(note)[text.name] is None
 
 

@@ -15,7 +15,7 @@ def elsewhere(desk):
     return desk.session(folder=folder)
 
 
-CONTACTS = {
+CALLS = {
     "a start elsewhere": lambda desk: elsewhere(desk).start(),
     "a prompt elsewhere": lambda desk: elsewhere(desk).prompt(),
     "a call": lambda desk: desk.session().before("cully_log", project=desk.project, summary="Done"),
@@ -25,8 +25,8 @@ CONTACTS = {
 }
 
 
-@pytest.mark.parametrize("client", CONTACTS)
-def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben, client):
+@pytest.mark.parametrize("client", CALLS)
+def test_any_call_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben, client):
     words = ("Erased", "Retracted", "Hidden", "Reworded", "Kept")
     erased, retracted, hidden, reworded, _ = (ben.save(desk.project, f"{word} advice") for word in words)
     desk.session().start()
@@ -35,7 +35,7 @@ def test_any_contact_takes_withdrawn_and_edited_notes_out_of_the_cache(desk, ben
     ben.change(retracted, status="retracted", reason="Wrong")
     ben.change(hidden, visibility="private")
     ben.change(reworded, summary="Other words")
-    CONTACTS[client](desk)
+    CALLS[client](desk)
     assert [word for word in words if f"{word} advice" in cache(desk)] == ["Kept"]
 
 
@@ -45,7 +45,7 @@ def test_a_disabled_readers_cache_goes_whole(desk, server, client):
     desk.session().start()
     assert "Team plans" in cache(desk)
     server.admin.call("PATCH", f"/members/{desk.member.name}", json={"disabled": True})
-    CONTACTS[client](desk)
+    CALLS[client](desk)
     assert cache(desk) == ""
 
 
@@ -55,7 +55,7 @@ def test_a_reader_who_loses_the_project_keeps_neither_its_notes_nor_their_count(
     desk.session().start()
     assert "Team plans" in cache(desk) and "1 blocker" in cache(desk)
     server.admin.call("POST", "/projects/restrict", json={"project": desk.project, "members": [ben.name]})
-    CONTACTS["a command"](desk)
+    CALLS["a command"](desk)
     assert "Team plans" not in cache(desk) and "blocker" not in cache(desk)
 
 
@@ -67,7 +67,7 @@ def test_no_brief_is_kept_that_a_call_has_no_room_to_check(desk):
     own.with_name("crowded").write_text(
         json.dumps({"parts": [{"kind": "own", "lines": ["Unchecked"]}], "notes": notes})
     )
-    CONTACTS["a command"](desk)
+    CALLS["a command"](desk)
     assert "Team plans" in cache(desk) and "Unchecked" not in cache(desk)
 
 

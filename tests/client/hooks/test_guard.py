@@ -76,10 +76,10 @@ def test_the_token_follows_enable_and_disable_under_each_name_of_a_project(desk)
 
 
 @pytest.mark.parametrize("client", ["connection", "hook"])
-def test_a_change_that_could_not_be_sent_goes_at_the_next_contact(desk, client):
+def test_a_change_that_could_not_be_sent_goes_with_the_next_call(desk, client):
     other = f"{desk.project}-other"
     desk.relay.down()
-    assert "next contact" in desk.machine.cully("disable", other).stderr
+    assert "next call" in desk.machine.cully("disable", other).stderr
     desk.relay.up()
     connect(desk, desk.machine.home) if client == "connection" else desk.session().start()
     assert not saves(agents(desk), other)
@@ -173,14 +173,14 @@ def test_until_the_server_has_answered_no_remote_is_taken_for_open(desk):
     assert Enablement(current_sign_in()).refusal(desk.project, str(folder)).code == "project_unsettled"
 
 
-@pytest.mark.parametrize(("door", "is_restricted"), [("bridge", True), ("bridge", False), ("hook", True)])
-def test_a_note_waits_until_the_server_has_said_which_remote_is_the_project(desk, door, is_restricted):
+@pytest.mark.parametrize(("caller", "is_restricted"), [("bridge", True), ("bridge", False), ("hook", True)])
+def test_a_note_waits_until_the_server_has_said_which_remote_is_the_project(desk, caller, is_restricted):
     origin = desk.project.replace("acme/shop", "vault/secret")
     folder, note = derived(desk, origin, desk.project), {"project": desk.project, "summary": "The merger"}
     if is_restricted:
         restrict(desk, origin, desk.member)
     desk.relay.down()
-    if door == "bridge":
+    if caller == "bridge":
         told = log_through_the_bridge(desk.machine, folder, **note)
     else:
         call = {"session_id": "one", "cwd": str(folder), "hook_event_name": "PreToolUse"}

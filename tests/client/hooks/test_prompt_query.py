@@ -13,7 +13,7 @@ ERROR = "ValueError: the refund exceeds the charge"
     "prompt",
     ["", " \r\n", "y", "OK, go ahead!", "Thanks, that\u2019s perfect", "👍", "2", "继续", "/clear", "/git:commit\n"],
 )
-def test_acknowledgements_and_bare_commands_give_no_cue(prompt):
+def test_acknowledgements_and_bare_commands_give_no_query(prompt):
     assert query_of(prompt) == ""
 
 
@@ -51,7 +51,7 @@ def test_a_long_text_keeps_both_its_ends(between, times):
         st.tuples(st.text(max_size=30) | st.sampled_from(["an error: x\n", "word ", "```\n"]), st.integers(0, 900))
     )
 )
-def test_a_cue_is_one_bounded_line_without_the_secret(pieces):
+def test_a_query_is_one_bounded_line_without_the_secret(pieces):
     query = query_of(" postgres://u:fakepassword@db/x ".join(text * times for text, times in pieces[:4]))
     assert len(query) <= PUSH_QUERY_CHARS and "\n" not in query and "fakepass" not in query
 

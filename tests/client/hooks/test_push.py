@@ -51,7 +51,7 @@ def in_process(desk, monkeypatch):
     return send
 
 
-def test_a_card_comes_once_and_again_after_a_compaction_and_only_a_masked_cue_is_sent(desk, cards):
+def test_a_card_comes_once_and_again_after_a_compaction_and_only_a_masked_query_is_sent(desk, cards):
     for agent, compaction in (("claude-code", "PreCompact"), ("codex", "PostCompact"), ("cursor", "preCompact")):
         session = desk.session(agent)
         assert MIGRATIONS in context(session.prompt(ON_SUBJECT))

@@ -302,7 +302,7 @@ def test_four_times_the_text_takes_about_four_times_the_steps(piece):
     assert steps(text * 4) <= 6 * steps(text)
 
 
-def test_text_without_a_cue_compiles_no_pattern(monkeypatch):
+def test_text_without_a_keyword_compiles_no_pattern(monkeypatch):
     monkeypatch.setattr(re, "_compile", lambda *_: pytest.fail("A pattern was used."))
     found = mask_secrets("git commit -m 'Round the totals' && make test")
     monkeypatch.undo()

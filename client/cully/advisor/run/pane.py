@@ -10,7 +10,7 @@ import tty
 
 from cully.advisor.run.exchange import Exchange
 
-_PATIENCE_SECONDS = 2
+_WAIT_SECONDS = 2
 
 
 def main(exchange: Exchange) -> None:
@@ -42,7 +42,7 @@ def _wait_until_drawn() -> None:
     _take_the_terminal()
     tty.setraw(0)
     os.write(1, b"\x1b[6n")
-    while select.select([0], [], [], _PATIENCE_SECONDS)[0] and os.read(0, 1) not in (b"R", b""):
+    while select.select([0], [], [], _WAIT_SECONDS)[0] and os.read(0, 1) not in (b"R", b""):
         pass
 
 

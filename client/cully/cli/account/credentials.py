@@ -54,7 +54,7 @@ def send_rules(sign_in: SignIn) -> None:
         with Api(sign_in, seconds=REVOKE_SECONDS) as api:
             api.send(routes.set_token_enablement(rules.body))
     except CullyError as error:
-        output.remark(f"The server has not heard where Cully is on, and is told at the next contact. {error}")
+        output.remark(f"The server has not heard where Cully is on, and is told with the next call. {error}")
     else:
         rules.answered(accepted=True)
 

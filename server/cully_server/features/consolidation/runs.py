@@ -168,12 +168,12 @@ class Consolidation:
     async def _groups(self, caller: Caller, wanted: store.Wanted) -> list[list[StoredNote]]:
         """The newest first, but those that failed come last, so that they hold up no other."""
         async with self._database.connection() as connection:
-            shelves = await store.shelves(connection, caller, wanted)
+            scopes = await store.scopes(connection, caller, wanted)
             failed_at = await store.failed_at(connection)
         groups = []
-        for shelf in shelves:
+        for scope in scopes:
             async with self._database.connection() as connection:
-                notes = await store.waiting(connection, caller, wanted, *shelf)
+                notes = await store.waiting(connection, caller, wanted, *scope)
             groups += await _on_a_thread(partial(related_groups, notes))
         groups.sort(key=lambda group: (group[-1].date, group[-1].seq), reverse=True)
         return sorted(groups, key=lambda group: max(failed_at.get(note.seq, _NEVER) for note in group))

@@ -27,7 +27,7 @@ class Wanted:
     """The timer leaves a failed group for a day, and for good after three failures."""
 
 
-async def shelves(connection: Connection, caller: Caller, wanted: Wanted) -> list[tuple[int, Visibility]]:
+async def scopes(connection: Connection, caller: Caller, wanted: Wanted) -> list[tuple[int, Visibility]]:
     """Notes are compared only within one of these. The only private notes that a caller sees are their own."""
     rows = await connection.fetch(
         f"""SELECT project_id, visibility FROM notes n WHERE {visible("n")} AND {_WAITING}
