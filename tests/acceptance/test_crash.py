@@ -6,18 +6,10 @@ import httpx2
 import psutil
 import pytest
 
+from harness.load import living
 from harness.servers import note_ids, wait_for
 
 WRITERS = 16
-
-
-def living(processes):
-    alive = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                alive.append(process)
-    return alive
 
 
 @pytest.mark.slow

@@ -1,65 +1,45 @@
-"""A team's repository on this disk, under a hosted name, and its members' clones."""
+"""A git repository that a test commits to, and a scripted model to describe it. Import the fixtures by name."""
 
 import os
+import subprocess
 
-from cully.local.git.checkout import find_checkout
+import pytest
 
-PROJECT = "github.com/acme/shop"
-
-
-def code(name, count=12):
-    return "".join(f"def {name}_{number}():\n    return '{name} step {number}'\n\n" for number in range(count))
+from tests.support.model_endpoint import ModelEndpoint
 
 
 class Clone:
-    def __init__(self, machine, folder):
-        self.machine, self.folder = machine, folder
+    def __init__(self, folder):
+        self.folder = folder
 
     def git(self, *arguments):
-        return self.machine.git(self.folder, *arguments)
+        identity = ("-c", "user.name=Kim Author", "-c", "user.email=kim@corp.example")
+        environment = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
+        command = ["git", "-C", self.folder, *identity, *arguments]
+        return subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout.strip()
 
-    def write(self, path, text):
-        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / path).write_bytes(text.encode())
-
-    def read(self, path):
-        return (self.folder / path).read_text()
-
-    def add(self, path, text):
-        self.write(path, (self.read(path) if (self.folder / path).exists() else "") + text)
-
-    def commit(self, message="Change"):
-        self.git("add", "--all")
-        self.git("commit", "--allow-empty", f"--message={message}")
-        return self.git("rev-parse", "HEAD")
-
-    def branch(self, name):
-        self.git("switch", "--create", name)
-
-    def push(self):
-        self.git("push", "--set-upstream", "origin", "HEAD")
-
-    def squash(self, branch):
-        """As a forge does it: onto main, which is pushed, and the branch is deleted."""
-        self.git("switch", "main")
-        self.git("pull")
-        self.git("merge", "--squash", f"origin/{branch}")
-        commit = self.commit(f"Squashed {branch}")
-        self.git("push", "origin", "main", f":{branch}")
-        return commit
-
-    def checkout(self):
-        return find_checkout(os.fspath(self.folder))
+    def commit(self, message, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "--short=8", "HEAD")
 
 
-def host(machine, folder, project=PROJECT):
-    """On `machine`, the project's address leads to the bare repository in `folder`."""
-    machine.environment["GIT_ALLOW_PROTOCOL"] = "file"
-    machine.git(machine.home, "config", "--global", f"url.{folder.as_uri()}.insteadOf", f"https://{project}.git")
-    if not folder.exists():
-        machine.git(machine.home, "init", "--bare", "--initial-branch=main", folder)
+@pytest.fixture
+def clone(tmp_path, monkeypatch, project):
+    made = Clone(tmp_path.resolve() / "shop")
+    made.folder.mkdir()
+    made.git("init", "-q")
+    made.git("remote", "add", "origin", f"https://{project}.git")
+    monkeypatch.chdir(made.folder)
+    return made
 
 
-def clone(machine, name, *options, project=PROJECT):
-    machine.git(machine.home, "clone", *options, f"https://{project}.git", name)
-    return Clone(machine, machine.home / name)
+@pytest.fixture
+def endpoint(monkeypatch):
+    with ModelEndpoint() as scripted:
+        for name, value in scripted.environment.items():
+            monkeypatch.setenv(name, value)
+        yield scripted

@@ -3,8 +3,8 @@ import pytest
 from cully.advisor.deep import _ALERTS
 from cully.local.config import CLIENT_SETTINGS
 from cully.local.journal import Journal
-from tests.client.advisor.test_rules import Work
-from tests.client.gen.conftest import clone, endpoint  # noqa: F401
+from tests.support.advised_session import Work
+from tests.support.clones import clone, endpoint  # noqa: F401
 
 # ruff: noqa: F811
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cully.cards.card_file import content, is_card_file, parse, written
 from cully.cards.drafts import Unreadable
 from cully.shared.cards import CARD_TYPES, stored_text
-from tests.client.cards.test_import import actions, imported, in_force
+from tests.support.card_files import actions, edit, export, imported, in_force
 
 PIECES = st.sampled_from(["---", "\n", "\n---\n", ": ", " #1", "no", "null", "1.10", "*", "'", '"', "```", "  ", "é"])
 TEXT = st.lists(PIECES | st.text(max_size=5), max_size=8).map(lambda parts: stored_text("".join(parts)))
@@ -26,15 +26,6 @@ EDITS = st.fixed_dictionaries(
     }
 )
 WHICH = {"format": "cully-card", "id": "n_aaaaaaaaaaaa", "revision": 2, "project": "shop"}
-
-
-def export(cully, project, folder="cards"):
-    return cully("cards", "export", folder, "--project", project, "--json")
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

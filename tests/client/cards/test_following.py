@@ -13,7 +13,7 @@ from cully.cards.reading import read_cards
 from cully.cards.server_cards import ServerCards
 from cully.local.credentials import SignIn
 from cully.remote.api import Api
-from tests.client.cards.test_import import actions, imported, in_force
+from tests.support.card_files import actions, imported, in_force
 
 NPM, PNPM = "## Use npm\nRun npm ci.\n", "## Use pnpm\nRun pnpm i.\n"
 TESTS, JUST = "## Tests\nRun make.\n", "## Tests\nRun just.\n"

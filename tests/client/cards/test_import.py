@@ -1,22 +1,9 @@
-import json
 import secrets
 
 from cully.hooks.loaded_instructions import loaded_digests
+from tests.support.card_files import actions, imported, in_force
 
 RULES = "# CLAUDE.md\n\n## Migrations\nNever drop a column in one release.\n\n## Tests\nRun `make test`.\n"
-
-
-def in_force(member, project):
-    notes = member.call("GET", "/notes", params={"project": project, "limit": 200})["notes"]
-    return {note["summary"]: note for note in notes if note["approved_by"]}
-
-
-def actions(result):
-    return [card["action"] for card in json.loads(result.out)["cards"]]
-
-
-def imported(cully, path, *options):
-    return cully("cards", "import", path, "--yes", "--json", *options)
 
 
 def test_a_repository_becomes_approved_cards_and_its_files_stay(cully, member, project, clone):

@@ -2,8 +2,7 @@
 
 import subprocess
 
-from tests.client.cards.test_export import edit, export
-from tests.client.cards.test_import import actions, imported, in_force
+from tests.support.card_files import actions, edit, export, imported, in_force
 
 
 def test_what_git_ignores_is_left_out_and_named(cully, member, project, clone, write, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import pytest
 
 from harness.machines import Machine
 from harness.sessions import Session
-from tests.client.learning.conftest import Transcript
+from tests.support.transcripts import Transcript
 
 
 @pytest.fixture
