@@ -94,6 +94,11 @@ def test_a_trusted_authority_excuses_neither_a_wrong_name_nor_an_expiry(machine,
     assert "renew the certificate" in login(machine, expired, *flags, check=False).stderr
 
 
+def test_https_to_a_plain_server_names_the_fix(machine, server):
+    refused = login(machine, server, url=f"https://127.0.0.1:{server.port}", check=False)
+    assert "start its address with http://" in refused.stderr
+
+
 def test_the_variable_serves_without_a_sign_in_and_login_keeps_it(machine, secure, authority):
     plain = dict(machine.environment)
     machine.environment |= {

@@ -17,7 +17,7 @@ from cully.remote.backoff import REST_SECONDS, Backoff
 from cully.remote.http_client import open_async_client
 from cully.remote.queued_turns import TurnQueue
 from cully.remote.transport import Refused
-from cully.shared.errors import CullyError
+from cully.shared.errors import RUN_STATUS, CullyError
 from cully.shared.text import shorten
 from cully.shared.wire import routes
 from cully.shared.wire.call import Call
@@ -139,9 +139,9 @@ class Memory:
             async with asyncio.timeout(seconds):
                 response = await self._client.post(f"{self._url}/api/v1{call.path}", content=body)
         except TimeoutError:
-            raise CullyError(f"{self._url} gave no answer in {seconds:g} s.", "Run `cully status`.") from None
+            raise CullyError(f"{self._url} gave no answer in {seconds:g} s.", RUN_STATUS) from None
         except httpx2.HTTPError as error:
-            raise CullyError(f"Cannot reach {self._url} ({type(error).__name__}).", "Run `cully status`.") from None
+            raise CullyError(f"Cannot reach {self._url} ({type(error).__name__}).", RUN_STATUS) from None
         if response.status_code == 401:
             raise CullyError("The token is refused.", f"Run `cully login {self._url}`, and start the gateway again.")
         try:
@@ -150,7 +150,7 @@ class Memory:
             reply = {}
         if response.is_success and call.expect in reply:
             return cast("Reply", reply)
-        detail = shorten(str(reply.get("detail") or "Run `cully status`."), 300)
+        detail = shorten(str(reply.get("detail") or RUN_STATUS), 300)
         is_final = response.status_code in (400, 403, 404, 409, 413) and "hint" in reply
         raise (Refused if is_final else CullyError)(f"{self._url} answered {response.status_code}.", detail)
 

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
 _MOST_PEM_CHARS = 4 * 1024 * 1024
+# Why a certificate was refused: two codes of OpenSSL, then those of macOS.
+_WRONG_NAME = (62, 64, -67602)
+_OUT_OF_DATE = (9, 10, -67818, -67819)
 
 
 def plain_http_warning(url: str) -> str | None:
@@ -56,13 +59,19 @@ def also_trusting(context: "SSLContext", authority: str | None) -> "SSLContext":
     return context
 
 
-def certificate_fix(url: str, error: Exception) -> str | None:
-    """What to do, if `error` is a refusal of the server's certificate."""
-    cause = str(error).lower()
-    if "certificate" not in cause:
+def tls_fix(url: str, error: BaseException | None) -> str | None:
+    """What to do, if `error` comes from a failure of TLS."""
+    import ssl
+
+    while error and not isinstance(error, ssl.SSLError):
+        error = error.__cause__ or error.__context__
+    if type(error) is ssl.SSLError:  # no subclass, such as that of a connection that broke off
+        return "If the server speaks plain HTTP, start its address with http://."
+    if not isinstance(error, ssl.SSLCertVerificationError):
         return None
-    if "mismatch" in cause:
+    code = getattr(error, "verify_code", None)
+    if code in _WRONG_NAME:
         return "Run `cully login` with the name that the server's certificate was made for."
-    if "expired" in cause or "not yet valid" in cause:
+    if code in _OUT_OF_DATE:
         return "Check this machine's clock, or ask the server's admin to renew the certificate."
     return f"If your company's own authority signed its certificate, run `cully login {url} --ca-file PEM`."

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from cully.local import brief_cache
 from cully.local.credentials import SignIn, current_sign_in
-from cully.local.tls import certificate_fix, plain_http_warning
+from cully.local.tls import plain_http_warning, tls_fix
 from cully.shared import error_codes
 from cully.shared.addresses import is_loopback
 from cully.shared.cached import OUTDATED_HEADER
@@ -170,10 +170,8 @@ class Api:
         )
 
     def _how_to_reach(self, error: Exception) -> str:
-        if fix := certificate_fix(self.url, error):
+        if fix := tls_fix(self.url, error):
             return fix
-        if "SSL" in str(error):
-            return "If the server speaks plain HTTP, start its address with http://."
         if self._sign_in.data_dir:
             return f"Start it with `cully serve`. Its data is in {self._sign_in.data_dir}."
         return "Check the address and your network, and that the server is running."

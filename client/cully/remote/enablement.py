@@ -10,7 +10,7 @@ from cully.local.git.checkout import Checkout, declared_project, find_checkout, 
 from cully.local.rule_files import Names, read_rules, write_rules
 from cully.remote import transport
 from cully.shared import error_codes
-from cully.shared.errors import CullyError
+from cully.shared.errors import RUN_STATUS, CullyError
 from cully.shared.projects import is_remote, normalise_project
 from cully.shared.rules import EVERYWHERE as EVERYWHERE
 from cully.shared.rules import is_enabled, matches, rule_for
@@ -134,9 +134,7 @@ class Enablement:
             self._sign_in, routes.choose_project({"names": names.all}), agent="cully", seconds=self._seconds
         )
         if reply.get("restricted", "") not in (None, *names.all):
-            raise transport.Unreachable(
-                f"{self._sign_in.url} does not answer as a Cully server.", "Run `cully status`."
-            )
+            raise transport.Unreachable(f"{self._sign_in.url} does not answer as a Cully server.", RUN_STATUS)
         answered = Names(names.own, names.declared, reply["restricted"], answered=True, asked_at=time.time())
         answered.keep(self._sign_in)
         return answered

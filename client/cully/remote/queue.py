@@ -13,7 +13,7 @@ from cully.remote.enablement import Enablement
 from cully.remote.queued_turns import TurnQueue
 from cully.shared import error_codes, limits
 from cully.shared.digest import sha256_hex
-from cully.shared.errors import CullyError
+from cully.shared.errors import RUN_STATUS, CullyError
 from cully.shared.projects import normalise_project
 from cully.shared.text import without_controls
 from cully.shared.wire import routes
@@ -87,7 +87,7 @@ class Queue:
         size = len(json.dumps(masked := _masked(note)))
         if size > limits.BODY_BYTES or len(self.waiting()) >= MOST_NOTES:
             cause = "is past 1 MB" if size > limits.BODY_BYTES else f"comes after {MOST_NOTES} queued ones"
-            raise CullyError(f"The note {cause}, so it is neither saved nor queued.", "Run `cully status`.")
+            raise CullyError(f"The note {cause}, so it is neither saved nor queued.", RUN_STATUS)
         dated = masked | {"date": masked.get("date") or datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
         entry: dict[str, Any] = {
             "version": FORMAT_VERSION,

@@ -8,7 +8,7 @@ import time
 from cully.local.credentials import SignIn
 from cully.local.home import write_private
 from cully.remote import transport
-from cully.shared.errors import CullyError
+from cully.shared.errors import RUN_STATUS, CullyError
 from cully.shared.wire import routes
 
 TYPE_CHECKING = False
@@ -30,7 +30,7 @@ class TurnQueue:
     def add(self, turn: "Turn", agent: str, origins: list[str]) -> None:
         """`turn` is masked already. `origins` are the names of the repositories that it may speak of."""
         if len(self.waiting()) >= MOST_TURNS:
-            raise CullyError(f"{MOST_TURNS:,} turns are queued already, so this one is lost.", "Run `cully status`.")
+            raise CullyError(f"{MOST_TURNS:,} turns are queued already, so this one is lost.", RUN_STATUS)
         dated = turn | {"date": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
         entry = {"version": 1, "agent": agent, "origins": origins, "turn": dated}
         write_private(os.path.join(self._folder, f"{time.time_ns()}-{os.urandom(4).hex()}.json"), json.dumps(entry))

@@ -11,7 +11,7 @@ from cully.remote import token_rules
 from cully.shared import error_codes
 from cully.shared.addresses import is_loopback
 from cully.shared.cached import OUTDATED_HEADER
-from cully.shared.errors import CullyError, TokenRefused
+from cully.shared.errors import RUN_STATUS, CullyError, TokenRefused
 from cully.shared.errors import Unreachable as Unreachable
 from cully.shared.wire import routes
 
@@ -38,7 +38,7 @@ def away(url: str, status: int, content: bytes) -> Unreachable:
         problem = json.loads(content) if status == 503 else {}
         return Paused(str(problem["detail"]), str(problem["hint"]), problem.get("code"))
     except (ValueError, LookupError, TypeError):
-        return Unreachable(f"The server at {url} answered {status}.", "Run `cully status`.")
+        return Unreachable(f"The server at {url} answered {status}.", RUN_STATUS)
 
 
 def send_rules(sign_in: SignIn, seconds: float) -> None:
@@ -106,7 +106,7 @@ def _exchange(
     done.acquire()
     _thread.start_new_thread(exchange, ())
     if not done.acquire(timeout=max(seconds, 0)):
-        raise TooSlow(f"The server at {url} did not answer in time.", "Run `cully status`.")
+        raise TooSlow(f"The server at {url} did not answer in time.", RUN_STATUS)
     if isinstance(result := outcome[0], Exception):
         cause = getattr(result, "strerror", None) or type(result).__name__
         raise Unreachable(f"Cannot reach the server at {url} ({cause}).", _fix(url, result)) from result
@@ -166,11 +166,11 @@ def call(
 
 def _fix(url: str, error: Exception) -> str:
     if url.lower().startswith("https:"):
-        from cully.local.tls import certificate_fix
+        from cully.local.tls import tls_fix
 
-        if fix := certificate_fix(url, error):
+        if fix := tls_fix(url, error):
             return fix
-    return "Run `cully status`."
+    return RUN_STATUS
 
 
 def _connection(url: str, authority: str | None, seconds: float) -> "tuple[HTTPConnection, str]":

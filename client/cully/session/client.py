@@ -13,7 +13,7 @@ from cully.remote.enablement import Enablement
 from cully.remote.queue import Queue
 from cully.session.repos import Repo, member_key, note_where_off
 from cully.session.unsaved_work import owned, record_location, unsaved_work
-from cully.shared.errors import CullyError, TokenRefused, Unreachable
+from cully.shared.errors import RUN_STATUS, CullyError, TokenRefused, Unreachable
 from cully.shared.parts import note_ids, render
 
 TYPE_CHECKING = False
@@ -92,9 +92,7 @@ class SessionClient:
                 route(body | {"call": number, "missed": missed, "compactions": compactions(entries)}), seconds
             )
             if not isinstance(reply.get("parts"), list):
-                raise Unreachable(
-                    f"{self.sign_in.url} does not answer as a Cully server of this version.", "Run `cully status`."
-                )
+                raise Unreachable(f"{self.sign_in.url} does not answer as a Cully server of this version.", RUN_STATUS)
         except CullyError:
             self.backoff.failed()
             if not until_passed_on:

@@ -2,6 +2,9 @@
 
 from cully.shared import error_codes
 
+RUN_STATUS = "Run `cully status`."
+"""The hint where only `cully status` can name the fix."""
+
 
 class CullyError(Exception):
     """A failure with its cause in one line, and its fix in another."""

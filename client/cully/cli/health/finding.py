@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal, Self
 
 from cully.cli.output import counted
-from cully.shared.errors import CullyError
+from cully.shared.errors import RUN_STATUS, CullyError
 
 # "off" is the user's choice. "warning" may pass by itself, or could not be checked. Only "broken" fails the command.
 State = Literal["ok", "off", "warning", "broken"]
@@ -34,7 +34,7 @@ class Finding:
         if isinstance(error, OSError):
             cause = f"{error.filename or 'A file or folder'}: {error.strerror or error}."
             error = CullyError(cause, "Check the path, its rights and the free disk space.")
-        fix = error.hint if "`cully " in error.hint else f"{error.hint} Then run `cully status`.".strip()
+        fix = RUN_STATUS if error.hint in ("", RUN_STATUS) else f"{error.hint} Then run `cully status`."
         return self.saying("broken", error.message, fix)
 
     def unchecked(self, obstacle: "Finding") -> Self:

@@ -21,7 +21,7 @@ from cully.remote.api import Api
 from cully.remote.enablement import Enablement, names_in
 from cully.remote.queue import Queue
 from cully.remote.queued_turns import TurnQueue
-from cully.shared.errors import CullyError
+from cully.shared.errors import RUN_STATUS, CullyError
 from cully.shared.wire import routes
 
 _FAULT_HOURS = 24
@@ -161,7 +161,7 @@ def _faults(finding: Finding, _connection: Connection) -> Finding:
         "If they go on while the lines above are well, run `cully setup`.",
         more=tuple(
             f"{ago(fault['at'])}, {fault['agent']} {fault['event']}: {fault['cause']} "
-            + fault["fix"].removeprefix("Run `cully status`.")
+            + ("" if fault["fix"] == RUN_STATUS else fault["fix"])
             for fault in shown
         ),
     )
