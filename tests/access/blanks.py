@@ -35,6 +35,10 @@ class Blanks(CardBlanks):
         """A note to use up. A call that must be refused gets the standing one, which is checked afterwards."""
         return self.world.save(self.kind, self.unique)["id"] if self.allowed else self.id
 
+    @property
+    def thread_id(self):
+        return self.world.notes[self.kind]["thread"]["id"] if self.kind in self.world.notes else "t_000000000000"
+
     @cached_property
     def edited_id(self):
         if self.allowed:

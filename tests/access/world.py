@@ -28,7 +28,7 @@ class World:
         self.secrets = {"vaultworks": READERS["restricted"] | ADMINS, "diarykeep": READERS["secluded"]}
         """Each text, and the only callers that may be shown it."""
         for kind, note in self.notes.items():
-            self.secrets |= dict.fromkeys((KINDS[kind][2], note["id"]), READERS[kind])
+            self.secrets |= dict.fromkeys((KINDS[kind][2], note["id"], note["thread"]["id"]), READERS[kind])
         self.secrets |= {member.token: set() for member in self.members.values()}
         self._leave_private_traces()
         self.browsers = {name: self.new_browser(name) for name in (*self.members, "nobody", "wrong_interface")}

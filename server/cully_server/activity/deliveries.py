@@ -8,7 +8,7 @@ from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
 from cully.shared.parts import block, own, render
 from cully.shared.quoting import frame, quote
 from cully.shared.text import estimated_tokens, shorten
-from cully_server.activity import delivery_store
+from cully_server.activity import closings, delivery_store
 from cully_server.activity.models import HookCall, Why
 from cully_server.activity.push_models import Pack
 from cully_server.base.pool import Writable
@@ -55,11 +55,22 @@ class Deliveries:
         """On what the session lacks of what it was sent."""
         if self._ref and call.missed:
             await delivery_store.take_back(self._connection, self._caller, self._ref, call.missed)
+            await closings.take_back(self._connection, self._caller, self._ref, call.missed)
         if self._ref and call.compactions:
             await delivery_store.forget(self._connection, self._caller, self._ref, call.compactions)
 
+    async def closed_threads(self, project_id: int | None = None) -> list[Part]:
+        """The member's threads that others have closed, once. With no session, nobody counts as told."""
+        return (
+            await closings.take(self._connection, self._caller, self._ref, self._call, project_id) if self._ref else []
+        )
+
     async def news(self, known: Collection[str | None] = ()) -> News:
         """What it has yet to be told. It withdrew the `known` notes itself."""
+        news = await self._withdrawals(known)
+        return news._replace(parts=[*news.parts, *await self.closed_threads()])
+
+    async def _withdrawals(self, known: Collection[str | None]) -> News:
         seqs = self._ref and await delivery_store.take_withdrawn(self._connection, self._caller, self._ref, self._call)
         notes = await store.by_seqs(self._connection, self._caller, seqs) if seqs else []
         notes = [note for note in notes if note.id not in known]

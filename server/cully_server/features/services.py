@@ -22,6 +22,7 @@ from cully_server.features.recall.answers import Recall
 from cully_server.features.review.queue import Review
 from cully_server.features.stats.history import History
 from cully_server.features.stats.totals import Statistics
+from cully_server.features.threads.board import Threads
 from cully_server.features.transfer.cards import CardImport
 from cully_server.features.transfer.json_lines import Transfer
 from cully_server.features.writing.notes import Notes
@@ -51,6 +52,7 @@ class Services:
     authorization: Authorization
     projects: ProjectAdmin
     notes: Notes
+    threads: Threads
     transfer: Transfer
     recall: Recall
     rebuilder: Rebuilder
@@ -114,6 +116,7 @@ async def open_services(database: Database, settings: Settings) -> AsyncIterator
             authorization=authorization,
             projects=ProjectAdmin(database),
             notes=notes,
+            threads=Threads(database),
             transfer=Transfer(database),
             recall=Recall(database, semantic),
             rebuilder=rebuilder,

@@ -6,8 +6,9 @@ Whatever must follow from a change, in the same transaction, belongs here.
 from typing import Any
 
 from cully_server.base.pool import Writable
+from cully_server.notes import thread_upkeep
 
-CHANGED = "n.seq, n.id, n.type, n.project_id"
+CHANGED = "n.seq, n.id, n.type, n.project_id, n.revision"
 """What each such statement returns of the notes that it inserted, updated or deleted."""
 
 
@@ -15,4 +16,8 @@ async def apply(connection: Writable, statement: str, *arguments: Any, seconds: 
     """Runs a statement that returns `CHANGED`, and gives its rows."""
     if not connection.is_in_transaction():
         raise RuntimeError("Notes change only inside a transaction.")
-    return await connection.fetch(statement, *arguments, timeout=seconds)
+    rows = await connection.fetch(statement, *arguments, timeout=seconds)
+    # A note that has been edited may have been a handoff before.
+    if seqs := [row["seq"] for row in rows if row["type"] == "work" or row["revision"] > 1]:
+        await thread_upkeep.follow(connection, seqs)
+    return rows

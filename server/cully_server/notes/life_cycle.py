@@ -6,7 +6,7 @@ from typing import Any
 from cully_server.base.errors import InvalidInput
 from cully_server.base.pool import Connection
 from cully_server.identity import team_settings
-from cully_server.notes.models import ITEM_TYPES, StoredNote
+from cully_server.notes.models import RESOLVABLE, StoredNote
 
 
 def is_resolving(note: StoredNote, changes: dict[str, Any]) -> bool:
@@ -14,7 +14,7 @@ def is_resolving(note: StoredNote, changes: dict[str, Any]) -> bool:
     between = {note.status, changes.get("status")} <= {"active", "resolved"}
     # For another type `timed` gives the reason, which is of more use than who owns it.
     return (
-        (note.type in ITEM_TYPES or changes.get("status") == "resolved")
+        (note.type in RESOLVABLE or changes.get("status") == "resolved")
         and between
         and set(changes) <= {"status", "reason"}
     )
@@ -37,9 +37,9 @@ async def timed(connection: Connection, note: StoredNote, old: StoredNote | None
         note = note.changed(valid_until=None)
     if note.valid_from and note.valid_until and note.valid_until <= note.valid_from:
         raise InvalidInput("`valid_until` is not after `valid_from`.", "Correct one of them.")
-    if note.status == "resolved" and note.type not in ITEM_TYPES:
+    if note.status == "resolved" and note.type not in RESOLVABLE:
         raise InvalidInput(
-            f"A {note.type} note cannot be resolved: only an action, a blocker or another open item can.",
+            f"A {note.type} note cannot be resolved: only a handoff, an action, a blocker or another open item can.",
             "Supersede or retire it instead.",
         )
     return note

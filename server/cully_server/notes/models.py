@@ -29,6 +29,7 @@ CONTENT_FIELDS = tuple(FIELDS)
 TEXT_FIELDS = names_of("text")
 ITEM_TYPES = ("action", "blocker", "requirement", "scope_change", "finding", "status_update")
 OPEN_TYPES = ("action", "blocker")
+RESOLVABLE = ("work", *ITEM_TYPES)
 REVIEW_FIELDS = ("approved_by", "pinned", "in_review_since", "proposes", "target")
 SESSION_FIELDS = ("session_ref", "agent", "branch", "commit", "files", "remote", "on_trunk", "work")
 # What a save under a known key leaves as it is.
@@ -119,7 +120,7 @@ class NoteThread(BaseModel):
     holder: str
     newest: str = Field(description="The id of its newest handoff.")
     current: bool = Field(description="Whether this handoff's step and blocker are still to do, for this caller.")
-    merged_into: str | None = None
+    merged_into: str | None = Field(None, max_length=2 * limits.BRANCH_CHARS)
     reverted: bool = False
 
 

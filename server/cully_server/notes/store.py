@@ -9,7 +9,7 @@ from typing import Any
 from cully.shared.limits import MAX_PAGE
 from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import CALLER_ID, Caller, owners_sight, visible
-from cully_server.notes import changes
+from cully_server.notes import changes, thread_sql
 from cully_server.notes.changes import CHANGED
 from cully_server.notes.filters import Filters
 from cully_server.notes.models import (
@@ -18,6 +18,7 @@ from cully_server.notes.models import (
     SEARCHABLE,
     SESSION_FIELDS,
     TEXT_FIELDS,
+    NoteThread,
     Revision,
     StoredNote,
     usual_kind,
@@ -30,7 +31,7 @@ SELECT_NOTES = f"""
     SELECT n.seq, n.id, n.project_id, p.name AS project, n.author_id, n.agent, n.session_ref, n.visibility,
         {", ".join(f"n.{name}" for name in CONTENT_FIELDS)},
         n.status, n.reason, n.branch, n.commit, n.files, n.key, n.date, n.created_at, n.updated_at, n.revision,
-        n.remote, n.on_trunk, n.work, n.done,
+        n.remote, n.on_trunk, n.work, n.done, {thread_sql.OF_NOTE} AS thread,
         CASE WHEN n.continues IS NOT NULL THEN
             (SELECT followed.id FROM notes followed WHERE followed.id = n.continues AND {visible("followed")})
         END AS continues,
@@ -75,6 +76,13 @@ async def fetch(connection: Connection, caller: Caller, condition: str, *argumen
 
 async def by_id(connection: Connection, caller: Caller, note_id: str) -> StoredNote | None:
     return next(iter(await fetch(connection, caller, "n.id = $2", note_id)), None)
+
+
+async def with_thread(connection: Connection, caller: Caller, note: StoredNote) -> StoredNote:
+    """With its thread as it stands after a change."""
+    query = f"SELECT {thread_sql.OF_NOTE} FROM notes n WHERE n.seq = $2 AND {visible('n')}"
+    found = await connection.fetchval(query, caller.sight, note.seq) if note.type == "work" else None
+    return note.changed(thread=NoteThread(**found) if found else None)
 
 
 async def by_seqs(connection: Connection, caller: Caller, seqs: list[int]) -> list[StoredNote]:

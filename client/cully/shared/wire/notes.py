@@ -381,6 +381,44 @@ class ErasedRevision(TypedDict):
     notices: list[str]
 
 
+class ThreadQuery(TypedDict):
+    project: NotRequired[str | None]
+    all: NotRequired[bool | None]
+    branch: NotRequired[str | None]
+    path: NotRequired[str | None]
+    person: NotRequired[str | None]
+    cursor: NotRequired[str | None]
+    limit: NotRequired[int | None]
+
+
+class Thread(TypedDict):
+    id: str
+    project: str
+    goal: str | None
+    state: Literal["open", "blocked", "idle", "done", "merged"]
+    holder: str
+    branch: str | None
+    remote: str | None
+    on_trunk: bool
+    merged_into: str | None
+    reverted: bool
+    date: str
+    count: int
+    newest: Note
+    standing: list[Note]
+
+
+class ThreadPage(TypedDict):
+    project: str | None
+    threads: list[Thread]
+    next_cursor: str | None
+    notices: list[str]
+
+
+class WholeThread(Thread):
+    handoffs: list[Note]
+
+
 class Turn(TypedDict):
     project: str
     reply: str

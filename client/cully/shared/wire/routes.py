@@ -62,7 +62,10 @@ if TYPE_CHECKING:
         RevisionQuery,
         Revisions,
         SavedNote,
+        ThreadPage,
+        ThreadQuery,
         Turn,
+        WholeThread,
     )
     from cully.shared.wire.projects import (
         Merge,
@@ -275,6 +278,14 @@ def get_stats(asked: "StatsQuery") -> "Call[Stats]":
 
 def get_status() -> "Call[ServerStatus]":
     return Call("GET", "/status", expect="sign_ins_held")
+
+
+def list_threads(asked: "ThreadQuery") -> "Call[ThreadPage]":
+    return Call("GET", "/threads", asked, expect="next_cursor")
+
+
+def get_thread(id: str) -> "Call[WholeThread]":
+    return Call("GET", f"/threads/{id}", expect="merged_into")
 
 
 def list_tokens(asked: "TokenQuery") -> "Call[Tokens]":

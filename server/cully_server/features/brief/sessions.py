@@ -16,11 +16,13 @@ from cully_server.base.background import keep_working
 from cully_server.base.pool import Connection, Database, Writable
 from cully_server.features.brief.packing import Contents, pack
 from cully_server.features.push.selection import Push, watched
+from cully_server.features.threads.board import remember_merges
 from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
 from cully_server.identity.agents import agent_label
 from cully_server.identity.writing import server_writing, writing
 from cully_server.notes import card_store as cards
+from cully_server.notes import thread_store
 from cully_server.notes.cleaning import clean
 from cully_server.notes.filters import Filters
 from cully_server.notes.models import Note
@@ -43,6 +45,7 @@ class Sessions:
     async def brief(self, caller: Caller, asked: BriefQuery) -> Brief:
         own, turn, newest, counts = [], [], [], {}
         ref = asked.session.session_ref if asked.session else None
+        await remember_merges(self._database, caller, asked.project, asked.seen)
         async with writing(self._database, caller) as write:
             connection, caller = write.connection, write.caller
             for report in (*asked.earlier, *filter(None, [asked.session])):
@@ -55,6 +58,7 @@ class Sessions:
                     connection, Scope(caller, (project.id,), Filters(types=("work",))), _HANDOFFS
                 )
                 counts = await recent.count_by_type(connection, caller, project.id)
+            to_check = await thread_store.to_check(connection, caller, project.id) if project else []
             among = projects.with_global(project)
             pinned = await cards.pinned(connection, caller, among)
             pinned = [card for card in pinned if text_digest(card.approach or card.summary) not in asked.loaded]
@@ -80,6 +84,7 @@ class Sessions:
             lasting_text=render(lasting),
             watch=watched(waiting, {note.seq for note in pinned if note in shown}),
             covered=sorted({each["ref"] for each in work if each["covered"]} & {r.session_ref for r in asked.earlier}),
+            to_check=to_check,
             sign_in_by=caller.sign_in_by,
         )
 

@@ -5,7 +5,7 @@ from cully_server.features.projects import store
 from cully_server.features.projects.models import Gain
 from cully_server.identity.access import Caller, visible
 from cully_server.identity.projects import Project
-from cully_server.notes import changes
+from cully_server.notes import changes, thread_upkeep
 from cully_server.notes.changes import CHANGED
 
 _MERGE_SECONDS = 3_600
@@ -78,6 +78,8 @@ async def drop_older_keys(connection: Writable, caller: Caller, source: Project,
 
 
 async def move(connection: Writable, source: Project, target: Project) -> None:
+    # Threads go first, so that their handoffs move with them and need not be placed again.
+    await connection.execute(_MOVE.format(table="threads"), source.id, target.id, timeout=_MERGE_SECONDS)
     notes = f"UPDATE notes n SET project_id = $2 WHERE project_id = $1 RETURNING {CHANGED}"
     await changes.apply(connection, notes, source.id, target.id, seconds=_MERGE_SECONDS)
     for table, statement in STEPS.items():
@@ -85,3 +87,4 @@ async def move(connection: Writable, source: Project, target: Project) -> None:
     if await connection.fetchval("DELETE FROM projects WHERE id = $1 RETURNING declared", source.id):
         await store.declare(connection, target)
     await store.add_alias(connection, target, source.name)
+    await thread_upkeep.unite_branches(connection, target.id)

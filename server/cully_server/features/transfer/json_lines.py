@@ -21,7 +21,7 @@ from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.writing import writing
 from cully_server.notes import card_store as cards
-from cully_server.notes import evidence, store
+from cully_server.notes import evidence, store, thread_restoring
 from cully_server.notes.approval import CHANGES
 from cully_server.notes.cleaning import Cleaned, clean
 from cully_server.notes.header import counted
@@ -70,7 +70,7 @@ class Transfer:
                 with _at_line(line.number):
                     draft = _draft(writer, writer.caller, found[line.project], line.cleaned)
                     if "id" in line.cleaned.values:
-                        outcome = await _restore(writer, draft, set(line.cleaned.values), notices)
+                        outcome = await _restore(writer, draft, line.cleaned, notices)
                     else:
                         outcome = await _save(writer, draft, line, notices)
                     outcomes[outcome] += 1
@@ -180,9 +180,9 @@ async def _save(writer: Writer, draft: StoredNote, line: _Line, notices: list[st
     return "created"
 
 
-async def _restore(writer: Writer, draft: StoredNote, given: set[str], notices: list[str]) -> Outcome:
+async def _restore(writer: Writer, draft: StoredNote, line: Cleaned, notices: list[str]) -> Outcome:
     """Save a note of an export under its own id. What has changed here since the export is kept."""
-    connection, caller = writer.connection, writer.caller
+    connection, caller, given = writer.connection, writer.caller, set(line.values)
     # Where a note that the importer cannot see has the id, the same other id is used on every run.
     other_id = "n_" + hashlib.sha256(f"{caller.member_id}/{draft.id}".encode()).hexdigest()[:12]
     here = await store.by_id(connection, caller, draft.id) or await store.by_id(connection, caller, other_id)
@@ -200,6 +200,7 @@ async def _restore(writer: Writer, draft: StoredNote, given: set[str], notices: 
         if not (made := await create(draft) or await create(draft.changed(id=other_id))):
             raise InvalidInput(f"`id`: {draft.id} cannot be used here.", "Remove `id` from this line.")
         await imported_lines.mark(connection, made, digest)
+        await thread_restoring.restore(connection, made, line.values.get("thread"))
         return "created"
     changes = {name: getattr(draft, name) for name in (*CONTENT_FIELDS, *(given & {"status", "reason", "date"}))}
     if draft.kind == here.kind == "working" and "valid_until" not in given:

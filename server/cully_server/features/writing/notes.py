@@ -9,7 +9,7 @@ from cully_server.activity.models import Reach
 from cully_server.base.background import keep_working
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput
 from cully_server.base.pool import Database
-from cully_server.features.writing import assigning, editing, erasing, saving
+from cully_server.features.writing import assigning, editing, erasing, handoffs, saving
 from cully_server.features.writing.call_ids import Call, Result
 from cully_server.features.writing.revisions import ErasedRevision
 from cully_server.features.writing.writer import Writer, existing_note, may_change, must_own, writing_notes
@@ -138,7 +138,10 @@ async def _save(writer: Writer, project_name: str, values: dict[str, Any]) -> Re
     values = await saving.credited(writer, project, values)
     draft = writer.draft(project, values)
     draft = draft.changed(people=await assigning.assignees(writer, draft))
+    await handoffs.check(writer, draft)
     note, outcome = await saving.save(writer, draft, set(values))
+    note = await store.with_thread(writer.connection, writer.caller, note)
+    await handoffs.tell_of_save(writer, note)
     await saving.hand_over(writer, note)
     return Result(note, outcome, writer.notices)
 
@@ -163,7 +166,10 @@ async def _update(writer: Writer, note_id: str, changes: dict[str, Any], read: i
         changes["people"] = await assigning.assignees(writer, old.changed(**changes))
     if restore:
         changes = await editing.restoring(writer, old, restore, changes)
-    return Result(*await editing.change(writer, old, changes), writer.notices)
+    note, outcome = await editing.change(writer, old, changes)
+    note = await store.with_thread(writer.connection, writer.caller, note)
+    handoffs.tell_of_status(writer, old, note)
+    return Result(note, outcome, writer.notices)
 
 
 def _saved(note: Note, outcome: Outcome, notices: list[str]) -> SavedNote:

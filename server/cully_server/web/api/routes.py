@@ -15,7 +15,18 @@ from cully_server.notes.models import Erased, Note, NotePage, Revisions, SavedNo
 from cully_server.notes.queries import ListQuery, RevisionQuery
 from cully_server.search.models import Context, ContextRequest
 from cully_server.search.rebuild import Rebuild
-from cully_server.web.api import cards, consolidation, items, projects, sign_in, stats, team, team_settings, turns
+from cully_server.web.api import (
+    cards,
+    consolidation,
+    items,
+    projects,
+    sign_in,
+    stats,
+    team,
+    team_settings,
+    threads,
+    turns,
+)
 from cully_server.web.binding import Call, Uses, agents_body, body, no_stray_query, query, takes
 from cully_server.web.problems import PROBLEMS
 
@@ -170,6 +181,7 @@ def routers() -> list[Router]:
         reindex,
         *cards.ROUTES,
         *items.ROUTES,
+        *threads.ROUTES,
         *turns.ROUTES,
         *consolidation.ROUTES,
         *stats.ROUTES,

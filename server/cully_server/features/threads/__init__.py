@@ -1,0 +1,1 @@
+"""Lines of work: the board, and what readers report of merges."""

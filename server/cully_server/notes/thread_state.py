@@ -1,0 +1,118 @@
+"""Stores what follows from a thread's handoffs. Nothing else writes a thread's state."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cully_server.base.pool import Connection, Writable
+from cully_server.notes.thread_rules import COUNTED, IDLE_AFTER, LIVE, Handoff, Standing, standing
+from cully_server.notes.thread_sql import HANDOFF
+
+# With the steps that stand, this many decide. So a save costs the same in a thread of any length.
+_LATEST = 20
+_IN_ORDER = "ORDER BY date DESC, note_seq DESC"
+_OWN = "SELECT note_seq FROM handoffs WHERE thread_id = $1"
+
+
+async def deciding_handoffs(connection: Connection, thread_id: str) -> list[Handoff]:
+    """Newest first."""
+    rows = await connection.fetch(
+        f"""SELECT {HANDOFF} FROM handoffs h JOIN notes n ON n.seq = h.note_seq WHERE h.note_seq = ANY(ARRAY(
+                ({_OWN} AND status IN {COUNTED} {_IN_ORDER} LIMIT {_LATEST})
+                UNION ({_OWN} AND status IN {LIVE} {_IN_ORDER} LIMIT 1)
+                UNION ({_OWN} AND status IN {LIVE} AND has_task {_IN_ORDER} LIMIT 1)
+                UNION ({_OWN} AND status IN {LIVE} AND on_work_branch {_IN_ORDER} LIMIT 1)
+                UNION ({_OWN} AND status IN {LIVE} AND is_current {_IN_ORDER} LIMIT {_LATEST})
+            )) ORDER BY n.date DESC, n.seq DESC""",
+        thread_id,
+    )
+    return [Handoff(**row) for row in rows]
+
+
+async def settle(connection: Writable, thread_ids: Iterable[str], resolved: Iterable[int] = ()) -> None:
+    """`resolved` has the handoffs that a writer has just resolved, of which their holders are to be told."""
+    for thread_id in sorted(set(thread_ids)):
+        await connection.execute("SELECT FROM threads WHERE id = $1 FOR NO KEY UPDATE", thread_id)
+        handoffs = await deciding_handoffs(connection, thread_id)
+        if found := standing(handoffs):
+            await _store(connection, thread_id, found, handoffs, set(resolved))
+        else:
+            await _clear(connection, thread_id)
+
+
+async def _store(
+    connection: Writable, thread_id: str, found: Standing, handoffs: list[Handoff], resolved: set[int]
+) -> None:
+    newest, place, merge = found.newest, found.place, found.merge
+    goal = next((each for each in handoffs if each.task_key and each.status in LIVE), None)
+    holder = await _member(connection, newest, newest.people)
+    columns: dict[str, Any] = {
+        "newest_seq": newest.seq,
+        "goal_seq": goal and goal.seq,
+        "goal_key": goal and goal.task_key,
+        "work_seq": found.to_check and found.to_check.seq,
+        "state": found.state,
+        "holder_id": holder,
+        "holder_label": None if holder else newest.imported_author,
+        "branch": place.branch,
+        "remote": place.remote,
+        "on_trunk": not place.on_work_branch,
+        "date": newest.date,
+        "valid_until": newest.valid_until,
+        "finished_at": found.finished_at,
+        "merged_into": merge and merge.merged_into,
+        "reverted": bool(merge and merge.reverted),
+    }
+    # What a finished thread leaves to do is for one person, and for a while.
+    until = found.finished_at and found.finished_at + IDLE_AFTER
+    only_for = [
+        None if not until else holder if each is newest else await _member(connection, each, [])
+        for each in found.current
+    ]
+    assignments = ", ".join(f"{name} = ${number}" for number, name in enumerate(columns, start=6))
+    await connection.execute(
+        f"""WITH ended AS (
+                UPDATE handoffs SET is_current = false, current_for = NULL, current_until = NULL
+                WHERE thread_id = $1 AND is_current AND note_seq <> ALL($2)
+            ), kept AS (
+                UPDATE handoffs SET is_current = true, current_for = member_id, current_until = $4
+                FROM unnest($2::bigint[], $3::integer[]) given (seq, member_id) WHERE note_seq = seq
+            ), reopened AS (DELETE FROM closings WHERE thread_id = $1 AND NOT $5)
+            UPDATE threads SET {assignments} WHERE id = $1""",
+        *(thread_id, [each.seq for each in found.current], only_for, until, newest.status == "resolved"),
+        *columns.values(),
+    )
+    if newest.seq in resolved and holder not in (None, newest.updated_by):
+        await connection.execute(
+            "INSERT INTO closings (thread_id, holder_id, closed_by) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+            *(thread_id, holder, newest.updated_by),
+        )
+
+
+async def _member(connection: Connection, handoff: Handoff, named: list[str]) -> int | None:
+    """The first of the names that is a member who can read it, else its author. An import's author may be no member."""
+    names = [*named, *filter(None, [handoff.imported_author])]
+    if handoff.private_to or not names:
+        return handoff.author_id
+    member_id: int | None = await connection.fetchval(
+        """SELECT m.id FROM unnest($1::text[]) WITH ORDINALITY given (name, place)
+           JOIN members m ON lower(m.name) = lower(given.name) JOIN projects p ON p.id = $2
+           WHERE m.disabled_at IS NULL AND (NOT p.restricted OR EXISTS (
+               SELECT FROM project_members WHERE project_id = p.id AND member_id = m.id))
+           ORDER BY place LIMIT 1""",
+        *(names, handoff.project_id),
+    )
+    return member_id or (None if handoff.imported_author else handoff.author_id)
+
+
+async def _clear(connection: Writable, thread_id: str) -> None:
+    """It keeps its id while it has handoffs, since one of them may be brought back."""
+    await connection.execute(
+        """WITH ended AS (
+               UPDATE handoffs SET is_current = false, current_for = NULL, current_until = NULL
+               WHERE thread_id = $1 AND is_current
+           ), reopened AS (DELETE FROM closings WHERE thread_id = $1)
+           UPDATE threads SET newest_seq = NULL, goal_seq = NULL, goal_key = NULL, work_seq = NULL, state = 'done'
+           WHERE id = $1""",
+        thread_id,
+    )
+    await connection.execute(f"DELETE FROM threads WHERE id = $1 AND NOT EXISTS ({_OWN})", thread_id)

@@ -1,0 +1,152 @@
+"""SQL that reads threads. Every read takes the caller, and holds the access rule.
+
+`fetch` takes a condition over the thread `t`, and costs two queries however many threads it gives.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from cully.shared import limits
+from cully_server.base.pool import Connection
+from cully_server.identity.access import CALLER_ID, Caller
+from cully_server.notes import store
+from cully_server.notes.models import StoredNote
+from cully_server.notes.thread_models import Thread, ThreadQuery, ToCheck
+from cully_server.notes.thread_rules import LIVE
+from cully_server.notes.thread_sql import CURRENT, HOLDER, IDLE_SINCE, SHOWN, STATE, UNFINISHED, other_remote
+
+NEWEST_FIRST = "ORDER BY t.date DESC, t.id DESC"
+_ITS_NOTES = "handoffs h JOIN notes n ON n.seq = h.note_seq WHERE h.thread_id = t.id"
+_SELECT = f"""
+    SELECT t.id, (SELECT name FROM projects WHERE id = t.project_id) AS project, {STATE} AS state, {HOLDER} AS holder,
+        t.holder_id, t.branch, t.remote, t.on_trunk, t.merged_into, t.reverted, t.date, t.newest_seq,
+        (SELECT task FROM notes WHERE seq = t.goal_seq) AS goal,
+        (SELECT id FROM notes WHERE seq = t.work_seq) AS work_id,
+        (SELECT count(*) FROM handoffs WHERE thread_id = t.id AND status IN {LIVE}) AS count,
+        ARRAY(SELECT n.seq FROM {_ITS_NOTES} AND {CURRENT} AND n.seq <> t.newest_seq ORDER BY n.date DESC) AS standing
+    FROM threads t WHERE {SHOWN}
+"""
+_REVERTS_WITHIN = "interval '30 days'"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+async def fetch(connection: Connection, caller: Caller, condition: str, *arguments: Any) -> list[Thread]:
+    rows = await connection.fetch(f"{_SELECT} AND {condition}", caller.sight, *arguments)
+    seqs = [seq for row in rows for seq in (row["newest_seq"], *row["standing"])]
+    notes = {note.seq: note for note in await store.fetch(connection, caller, "n.seq = ANY($2)", seqs)} if seqs else {}
+    return [
+        Thread(
+            **dict(row)
+            | {"newest": notes[row["newest_seq"]], "standing": [notes[seq] for seq in row["standing"] if seq in notes]}
+        )
+        for row in rows
+        if row["newest_seq"] in notes  # it may have been erased between the two queries
+    ]
+
+
+async def by_id(connection: Connection, caller: Caller, thread_id: str) -> Thread | None:
+    return next(iter(await fetch(connection, caller, "t.id = $2", thread_id)), None)
+
+
+async def handoffs(connection: Connection, caller: Caller, thread_id: str, most: int) -> list[StoredNote]:
+    """The latest that hold, oldest first."""
+    latest = f"""SELECT note_seq FROM handoffs WHERE thread_id = $2 AND status IN {LIVE}
+        ORDER BY date DESC, note_seq DESC LIMIT $3"""
+    return await store.fetch(connection, caller, f"n.seq IN ({latest}) ORDER BY n.date, n.seq", thread_id, most)
+
+
+async def on_branch(
+    connection: Connection, caller: Caller, project_id: int, branch: str, remote: str | None, most: int = 3
+) -> list[Thread]:
+    """A work branch's threads: the unfinished first, then the newest."""
+    same = f"NOT t.on_trunk AND t.branch = $3 AND t.remote IS NOT DISTINCT FROM {other_remote('$4::text', '$2')}"
+    order = f"ORDER BY {UNFINISHED} DESC, t.date DESC LIMIT $5"
+    return await fetch(connection, caller, f"t.project_id = $2 AND {same} {order}", project_id, branch, remote, most)
+
+
+async def of_session(connection: Connection, caller: Caller, project_id: int, ref: str) -> Thread | None:
+    """The one that the caller's session last wrote to."""
+    last = f"""SELECT h.thread_id FROM notes n JOIN handoffs h ON h.note_seq = n.seq
+        WHERE n.session_ref = $3 AND n.project_id = $2 AND n.author_id = {CALLER_ID} AND n.status IN {LIVE}
+        ORDER BY n.date DESC, n.seq DESC LIMIT 1"""
+    return next(iter(await fetch(connection, caller, f"t.id = ({last})", project_id, ref)), None)
+
+
+async def held(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
+    """The caller's unfinished threads, idle ones too, newest first."""
+    own = f"t.project_id = $2 AND t.holder_id = {CALLER_ID} AND {UNFINISHED}"
+    return await fetch(connection, caller, f"{own} {NEWEST_FIRST} LIMIT $3", project_id, most)
+
+
+async def left_over(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
+    """Finished threads with a step or blocker that is still to do for the caller alone."""
+    left = f"""SELECT h.thread_id FROM handoffs h JOIN notes n ON n.seq = h.note_seq
+        WHERE h.current_for = {CALLER_ID} AND h.current_until > now() AND {CURRENT}"""
+    return await fetch(
+        connection, caller, f"t.project_id = $2 AND t.id IN ({left}) {NEWEST_FIRST} LIMIT $3", project_id, most
+    )
+
+
+async def in_progress(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
+    """Everyone's open and blocked threads: the blocked first, then the newest."""
+    going = f"t.project_id = $2 AND {UNFINISHED} AND (t.state = 'blocked' OR t.date >= {IDLE_SINCE})"
+    return await fetch(connection, caller, f"{going} ORDER BY t.state, t.date DESC LIMIT $3", project_id, most)
+
+
+async def latest(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
+    """In any state."""
+    return await fetch(connection, caller, f"t.project_id = $2 {NEWEST_FIRST} LIMIT $3", project_id, most)
+
+
+async def count_unfinished(connection: Connection, caller: Caller, project_id: int) -> dict[str, int]:
+    """By state: open, blocked and idle."""
+    query = f"""SELECT {STATE} AS state, count(*) FROM threads t
+        WHERE {SHOWN} AND t.project_id = $2 AND {UNFINISHED} GROUP BY 1"""
+    return {row["state"]: row["count"] for row in await connection.fetch(query, caller.sight, project_id)}
+
+
+async def to_check(connection: Connection, caller: Caller, project_id: int) -> list[ToCheck]:
+    """The unfinished work on branches, newest first; then what was merged lately, since that may be reverted."""
+    each = f"""SELECT n.id, n.date, n.branch, t.remote, n.commit, n.work, t.state = 'merged' AS merged
+        FROM threads t JOIN notes n ON n.seq = t.work_seq WHERE {SHOWN} AND t.project_id = $2"""
+    rows = await connection.fetch(
+        f"""({each} AND {UNFINISHED} {NEWEST_FIRST} LIMIT $3)
+            UNION ALL ({each} AND t.state = 'merged' AND NOT t.reverted AND t.finished_at > now() - {_REVERTS_WITHIN}
+                ORDER BY t.finished_at DESC LIMIT $3)
+            LIMIT $3""",
+        *(caller.sight, project_id, limits.THREADS_TO_CHECK),
+    )
+    return [ToCheck(**row) for row in rows]
+
+
+async def page(
+    connection: Connection, caller: Caller, project_id: int | None, query: ThreadQuery
+) -> tuple[list[Thread], str | None]:
+    """Newest first, with the cursor of the next page."""
+    person = caller.name if (query.person or "").lower() == "me" else query.person
+    path = (query.path or "").replace("\\", "/").removeprefix("./").strip("/")
+    under = "SELECT FROM unnest(n.files) file WHERE starts_with(file || '/', {} || '/')"
+    wanted: dict[str, Sequence[Any]] = {
+        "t.project_id = {}": [project_id] if project_id else [],
+        "t.branch = {}": [query.branch] if query.branch else [],
+        f"lower({HOLDER}) = lower({{}})": [person] if person else [],
+        f"EXISTS (SELECT FROM {_ITS_NOTES} AND n.status IN {LIVE} AND EXISTS ({under}))": [path] * (path not in "."),
+        "(t.date, t.id) < ({}, {})": _position(query.cursor) if query.cursor else [],
+    }
+    conditions, arguments = ["true" if query.all else UNFINISHED], list[Any]([query.limit + 1])
+    for condition, values in wanted.items():
+        if values:
+            conditions.append(condition.format(*(f"${len(arguments) + 2 + n}" for n in range(len(values)))))
+            arguments += values
+    threads = await fetch(connection, caller, f"{' AND '.join(conditions)} {NEWEST_FIRST} LIMIT $2", *arguments)
+    if len(threads) <= query.limit:
+        return threads, None
+    last = threads[query.limit - 1]
+    return threads[: query.limit], f"{(last.date - _EPOCH) // _MICROSECOND}.{last.id}"
+
+
+def _position(cursor: str) -> tuple[datetime, str]:
+    microseconds, thread_id = cursor.split(".")
+    return _EPOCH + int(microseconds) * _MICROSECOND, thread_id

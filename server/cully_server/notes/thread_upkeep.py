@@ -1,0 +1,137 @@
+"""Keeps threads in step with their notes, in the transaction that changes the notes."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+
+from cully_server.base.pool import Writable
+from cully_server.notes import thread_joining as joining
+from cully_server.notes.thread_rules import LIVE, Handoff
+from cully_server.notes.thread_sql import HANDOFF, WORK_DIGEST
+from cully_server.notes.thread_state import settle
+
+# A handoff stays in its thread until one of these changes, or its project.
+_PLACE = "md5(row(n.private_to, n.branch, n.remote, n.on_trunk, n.continues)::text)"
+# A queued note is dated by its machine's clock.
+_CLOCK_SLACK = "interval '1 minute'"
+
+
+async def follow(connection: Writable, seqs: Sequence[int]) -> None:
+    """After these notes were inserted, updated or deleted."""
+    rows = await connection.fetch(
+        f"""SELECT given.seq, h.thread_id, h.status AS was, n.status, n.type = 'work' AS is_handoff,
+                (t.project_id, h.place) = (n.project_id, {_PLACE}) AS stays
+            FROM unnest($1::bigint[]) given (seq) LEFT JOIN notes n ON n.seq = given.seq
+            LEFT JOIN handoffs h ON h.note_seq = given.seq LEFT JOIN threads t ON t.id = h.thread_id
+            WHERE (n.type = 'work' OR h.note_seq IS NOT NULL)
+                AND (h.revision, h.status, t.project_id) IS DISTINCT FROM (n.revision, n.status, n.project_id)
+            ORDER BY n.date, given.seq""",
+        seqs,
+    )
+    if gone := [row for row in rows if not row["is_handoff"]]:
+        await connection.execute("DELETE FROM handoffs WHERE note_seq = ANY($1)", [row["seq"] for row in gone])
+        await settle(connection, [row["thread_id"] for row in gone])
+    for row in rows:
+        if row["is_handoff"]:
+            touched = await _place(connection, await read(connection, row["seq"]), stays=bool(row["stays"]))
+            is_resolved = row["status"] == "resolved" and row["was"] == "active"
+            await settle(connection, touched, [row["seq"]] if is_resolved else [])
+
+
+async def read(connection: Writable, seq: int) -> Handoff:
+    query = f"SELECT {HANDOFF} FROM notes n LEFT JOIN handoffs h ON h.note_seq = n.seq WHERE n.seq = $1"
+    (row,) = await connection.fetch(query, seq)
+    return Handoff(**row)
+
+
+async def _place(connection: Writable, handoff: Handoff, *, stays: bool) -> list[str]:
+    """Gives the threads that have changed."""
+    if stays and handoff.thread_id:
+        await put(connection, handoff, handoff.thread_id)
+        return [handoff.thread_id, *await _adopt_successor(connection, handoff)]
+    if handoff.thread_id:
+        # Its old thread must not be judged by the handoff that is leaving it.
+        await put(connection, handoff, alone := await start(connection, handoff))
+        await settle(connection, [handoff.thread_id])
+        thread_id = await joining.thread_for(connection, handoff) or alone
+        await put(connection, handoff, thread_id)
+        return [thread_id, alone]
+    joined = await joining.thread_for(connection, handoff)
+    await put(connection, handoff, thread_id := joined or await start(connection, handoff))
+    return [thread_id, *(await _split_after(connection, handoff, joined) if joined else [])]
+
+
+async def start(connection: Writable, first: Handoff, wanted: str | None = None) -> str:
+    """An empty thread. The same note gives the same id on any server."""
+    thread_id = wanted or "t_" + hashlib.md5(f"{first.id}/{first.private_to is None}".encode()).hexdigest()[:12]
+    while not await connection.fetchval(
+        """INSERT INTO threads (id, project_id, private_to, date) VALUES ($1, $2, $3, $4)
+           ON CONFLICT DO NOTHING RETURNING true""",
+        *(thread_id, first.project_id, first.private_to, first.date),
+    ):
+        thread_id = "t_" + secrets.token_hex(6)
+    return thread_id
+
+
+async def put(connection: Writable, handoff: Handoff, thread_id: str) -> None:
+    """The caller settles the threads. What its session was shown is noted now, since deliveries are pruned."""
+    same_work = "h.merged_work = excluded.merged_work"
+    await connection.execute(
+        f"""INSERT INTO handoffs AS h
+                (note_seq, thread_id, date, revision, status, place, has_task, on_work_branch, merged_work, shown)
+            SELECT n.seq, $2, n.date, n.revision, n.status, {_PLACE}, n.task IS NOT NULL, $3, {WORK_DIGEST}, ARRAY(
+                SELECT DISTINCT d.note_seq FROM deliveries d JOIN handoffs given ON given.note_seq = d.note_seq
+                WHERE d.member_id = n.author_id AND d.session_ref = n.session_ref AND d.why <> 'list'
+                    AND d.at <= n.date + {_CLOCK_SLACK} AND given.thread_id = $2)
+            FROM notes n WHERE n.seq = $1
+            ON CONFLICT (note_seq) DO UPDATE SET thread_id = $2, date = excluded.date, revision = excluded.revision,
+                status = excluded.status, place = excluded.place, has_task = excluded.has_task, on_work_branch = $3,
+                shown = CASE WHEN (h.thread_id, h.date) = ($2, excluded.date) THEN h.shown
+                    ELSE ARRAY(SELECT DISTINCT unnest(h.shown || excluded.shown)) END,
+                dormant = h.dormant AND h.date = excluded.date, merged_work = excluded.merged_work,
+                merged_into = CASE WHEN {same_work} THEN h.merged_into END,
+                merged_at = CASE WHEN {same_work} THEN h.merged_at END, reverted = h.reverted AND {same_work}""",
+        *(handoff.seq, thread_id, handoff.on_work_branch),
+    )
+
+
+async def _adopt_successor(connection: Writable, handoff: Handoff) -> list[str]:
+    """A handoff that replaces another, and that nothing else has placed, goes on with that one's thread."""
+    if handoff.status != "superseded" or not handoff.superseded_by or not handoff.thread_id:
+        return []
+    thread_id = await joining.thread_of(connection, handoff, handoff.superseded_by)
+    members = await connection.fetch("SELECT note_seq FROM handoffs WHERE thread_id = $1 LIMIT 2", thread_id)
+    if thread_id is None or len(members) != 1:
+        return []
+    await put(connection, await read(connection, members[0]["note_seq"]), handoff.thread_id)
+    return [thread_id]
+
+
+async def _split_after(connection: Writable, handoff: Handoff, thread_id: str) -> list[str]:
+    """After a late handoff that finished the work, what came next was new work, unless it was tied to the old."""
+    if not (handoff.done and handoff.status in LIVE):
+        return []
+    later = "FROM handoffs WHERE thread_id = $1 AND date > $2"
+    seq = await connection.fetchval(f"SELECT note_seq {later} ORDER BY date LIMIT 1", thread_id, handoff.date)
+    if seq is None:
+        return []
+    first = await read(connection, seq)
+    if first.continues or (not first.on_work_branch and first.session_ref and first.session_ref == handoff.session_ref):
+        return []
+    rest = await start(connection, first)
+    moved = f"UPDATE handoffs SET thread_id = $3 WHERE note_seq IN (SELECT note_seq {later})"
+    await connection.execute(moved, thread_id, handoff.date, rest)
+    return [rest]
+
+
+async def unite_branches(connection: Writable, project_id: int) -> None:
+    """After a merge of projects, a branch may have an unfinished thread from each."""
+    rows = await connection.fetch(
+        """SELECT array_agg(id ORDER BY date DESC, id) AS ids FROM threads
+           WHERE project_id = $1 AND NOT on_trunk AND state IN ('open', 'blocked')
+           GROUP BY private_to, branch, remote HAVING count(*) > 1""",
+        project_id,
+    )
+    for (ids,) in rows:
+        await connection.execute("UPDATE handoffs SET thread_id = $1 WHERE thread_id = ANY($2)", ids[0], ids[1:])
+        await settle(connection, ids)
