@@ -1,6 +1,5 @@
 """Remembers what each session was given, so that a retraction or a successor reaches those who read the note."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -38,13 +37,13 @@ class Deliveries:
     def __init__(self, connection: Writable, caller: Caller, ref: str | None, call: int | None = None) -> None:
         self._connection, self._caller, self._ref, self._call = connection, caller, ref, call
 
-    async def was_given(self, why: Why, notes: Sequence[Note], text: str) -> None:
+    async def was_given(self, why: Why, notes: Sequence[Note], parts: Sequence[Part]) -> None:
         if self._ref and notes:
-            await delivery_store.add(self._connection, self._caller, self._ref, why, _costs(notes, text), self._call)
+            await delivery_store.add(self._connection, self._caller, self._ref, why, _costs(notes, parts), self._call)
 
     async def was_pushed(self, pack: Pack) -> list[Note]:
         sent = [each for each in pack.weighed if each.sent]
-        costs = _costs([each.note for each in sent], pack.text) if sent else {}
+        costs = _costs([each.note for each in sent], pack.parts) if sent else {}
         for why in ("path", "prompt"):
             spent = {each.note.id: costs[each.note.id] for each in sent if bool(each.note.paths) == (why == "path")}
             if self._ref and spent:
@@ -87,7 +86,7 @@ class Deliveries:
                     [own(f"{note.id} was replaced by:"), block(later.id, preview(Found(later), note.project, []))]
                 )
         parts = frame(_TITLE, blocks, [*_rest(notes[_TOLD_IN_FULL:]), *_erased(erased or [])])
-        await self.was_given("successor", list(successors.values()), render(parts))
+        await self.was_given("successor", list(successors.values()), parts)
         named = [*(note.id for note in notes[: _TOLD_IN_FULL + _TOLD_BY_ID]), *(erased or [])[:_TOLD_BY_ID]]
         return News(parts, list(successors.values()), named)
 
@@ -112,9 +111,8 @@ def _erased(note_ids: Sequence[str]) -> list[str]:
     return [f"Erased; do not rely on them or repeat them: {named}."] if note_ids else []
 
 
-def _costs(notes: Sequence[Note], text: str) -> dict[str, int]:
-    """Each note's header and quoted lines, and an equal share of the rest, so that the costs add up to the text's."""
-    blocks = re.findall(r"^\[.*(?:\n>.*)*", text, re.MULTILINE)
-    spent = {note.id: sum(estimated_tokens(b) for b in blocks if b.startswith(f"[{note.id}]")) for note in notes}
-    share, odd = divmod(max(0, estimated_tokens(text) - sum(spent.values())), len(spent))
+def _costs(notes: Sequence[Note], parts: Sequence[Part]) -> dict[str, int]:
+    """Each note's own parts, and an equal share of the rest, so that the costs add up to the whole text's."""
+    spent = {note.id: estimated_tokens(render(p for p in parts if p.get("note") == note.id)) for note in notes}
+    share, odd = divmod(max(0, estimated_tokens(render(parts)) - sum(spent.values())), len(spent))
     return {note_id: tokens + share + (place < odd) for place, (note_id, tokens) in enumerate(spent.items())}

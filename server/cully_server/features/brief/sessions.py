@@ -74,7 +74,7 @@ class Sessions:
             lasting, shown = pack(name, Contents(caller.name, own, pinned, others, counts, turn), budget)
             deliveries = Deliveries(connection, caller, ref, asked.call)
             await deliveries.catch_up(asked)
-            await deliveries.was_given("brief", shown, render(lasting))
+            await deliveries.was_given("brief", shown, lasting)
         parts = [Part(kind="unfinished", lines=[*opening.split("\n"), ""]), *lasting] if opening else lasting
         return Brief(
             project=name,
@@ -123,7 +123,8 @@ class Sessions:
     async def gave(self, caller: Caller, ref: str | None, why: Why, notes: Sequence[Note], text: str) -> None:
         if ref and notes:
             async with writing(self._database, caller) as write:
-                await Deliveries(write.connection, write.caller, ref).was_given(why, notes, text)
+                whole = Part(kind="own", lines=[text])  # its notes share the cost equally
+                await Deliveries(write.connection, write.caller, ref).was_given(why, notes, [whole])
 
     async def news(self, caller: Caller, ref: str | None, known: Collection[str | None] = ()) -> str:
         """For the end of a tool's reply."""

@@ -73,7 +73,7 @@ class Recall:
         notes = [each.note for each in shown]
         if asked.session_ref and notes:
             async with writing(self._database, caller) as write:
-                await Deliveries(write.connection, write.caller, asked.session_ref).was_given("search", notes, text)
+                await Deliveries(write.connection, write.caller, asked.session_ref).was_given("search", notes, parts)
         return Context(
             project=name,
             mode=answer.mode,
