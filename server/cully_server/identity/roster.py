@@ -26,6 +26,10 @@ class Roster:
             for short in _short_names(_folded(member.name)):
                 self._by_short_name[short].append(member)
 
+    def id_of(self, whole_name: str) -> int | None:
+        member = self._by_name.get(_folded(whole_name))
+        return member.id if member else None
+
     def fitting(self, typed: str, author_id: int | None = None) -> list[Teammate]:
         """`me` is the author of the note that says it."""
         name = _folded(typed)

@@ -16,6 +16,9 @@ _KEPT = f"""EXISTS (SELECT FROM notes kept WHERE kept.continues = n.id AND kept.
     AND kept.status IN ('active', 'resolved') AND {visible("kept")})"""
 CURRENT = f"""(h.is_current AND (n.valid_until <= now()) IS NOT TRUE AND (h.current_until IS NULL
     OR (h.current_for = {CALLER_ID}) IS TRUE AND h.current_until > now() AND NOT {_KEPT}))"""
+# Also by another author's blocker that still stands.
+HELD_UP = f"""({UNFINISHED} AND EXISTS (SELECT FROM handoffs h JOIN notes n ON n.seq = h.note_seq
+    WHERE h.thread_id = t.id AND n.blocker IS NOT NULL AND NOT h.dormant AND {CURRENT}))"""
 
 OF_NOTE = f"""CASE WHEN n.type = 'work' THEN (
     SELECT jsonb_build_object('id', t.id, 'state', {STATE}, 'holder', {HOLDER}, 'current', {CURRENT},

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from cully_server.base.pool import Connection, Writable
+from cully_server.identity.roster import roster_of
 from cully_server.notes.thread_rules import COUNTED, IDLE_AFTER, LIVE, Handoff, Standing, standing
 from cully_server.notes.thread_sql import HANDOFF
 
@@ -90,18 +91,11 @@ async def _store(
 
 async def _member(connection: Connection, handoff: Handoff, named: list[str]) -> int | None:
     """The first of the names that is a member who can read it, else its author. An import's author may be no member."""
-    names = [*named, *filter(None, [handoff.imported_author])]
-    if handoff.private_to or not names:
+    if handoff.private_to or not (named or handoff.imported_author):
         return handoff.author_id
-    member_id: int | None = await connection.fetchval(
-        """SELECT m.id FROM unnest($1::text[]) WITH ORDINALITY given (name, place)
-           JOIN members m ON lower(m.name) = lower(given.name) JOIN projects p ON p.id = $2
-           WHERE m.disabled_at IS NULL AND (NOT p.restricted OR EXISTS (
-               SELECT FROM project_members WHERE project_id = p.id AND member_id = m.id))
-           ORDER BY place LIMIT 1""",
-        *(names, handoff.project_id),
-    )
-    return member_id or (None if handoff.imported_author else handoff.author_id)
+    roster = await roster_of(connection, handoff.project_id)
+    author_id = roster.id_of(handoff.imported_author) if handoff.imported_author else handoff.author_id
+    return next((member.id for member in roster.members_named(named, author_id)), author_id)
 
 
 async def _clear(connection: Writable, thread_id: str) -> None:

@@ -10,11 +10,12 @@ from typing import Any
 from cully.shared import limits
 from cully_server.base.pool import Connection
 from cully_server.identity.access import CALLER_ID, Caller
+from cully_server.identity.roster import roster_of
 from cully_server.notes import store
 from cully_server.notes.models import StoredNote
 from cully_server.notes.thread_models import Thread, ThreadQuery, ToCheck
 from cully_server.notes.thread_rules import LIVE
-from cully_server.notes.thread_sql import CURRENT, HOLDER, IDLE_SINCE, SHOWN, STATE, UNFINISHED, other_remote
+from cully_server.notes.thread_sql import CURRENT, HELD_UP, HOLDER, IDLE_SINCE, SHOWN, STATE, UNFINISHED, other_remote
 
 NEWEST_FIRST = "ORDER BY t.date DESC, t.id DESC"
 _ITS_NOTES = "handoffs h JOIN notes n ON n.seq = h.note_seq WHERE h.thread_id = t.id"
@@ -95,6 +96,10 @@ async def in_progress(connection: Connection, caller: Caller, project_id: int, m
     return await fetch(connection, caller, f"{going} ORDER BY t.state, t.date DESC LIMIT $3", project_id, most)
 
 
+async def held_up(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
+    return await fetch(connection, caller, f"t.project_id = $2 AND {HELD_UP} {NEWEST_FIRST} LIMIT $3", project_id, most)
+
+
 async def latest(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
     """In any state."""
     return await fetch(connection, caller, f"t.project_id = $2 {NEWEST_FIRST} LIMIT $3", project_id, most)
@@ -125,7 +130,9 @@ async def page(
     connection: Connection, caller: Caller, project_id: int | None, query: ThreadQuery
 ) -> tuple[list[Thread], str | None]:
     """Newest first, with the cursor of the next page."""
-    person = caller.name if (query.person or "").lower() == "me" else query.person
+    person = query.person
+    if person and (named := (await roster_of(connection, project_id)).members_named([person], caller.member_id)):
+        person = named[0].name
     path = (query.path or "").replace("\\", "/").removeprefix("./").strip("/")
     under = "SELECT FROM unnest(n.files) file WHERE starts_with(file || '/', {} || '/')"
     wanted: dict[str, Sequence[Any]] = {

@@ -11,7 +11,7 @@ def test_it_reports_a_project_and_calls_its_tokens_estimates(cully, member, proj
     member.call("POST", "/brief", json={"project": project, "session": session})
     shown = cully("stats", "-p", project, "--days", 7).out
     assert shown.startswith(f"The team in {project}  7 days from ")
-    for line in ("1 saved: no agent 1", "1 session got an earlier handoff", "not billed tokens", "`cully review`"):
+    for line in ("1 saved: no agent 1", "0 handoffs took up another", "not billed tokens", "`cully review`"):
         assert line in shown
     assert f"{card['id']}\t1\t+0 -0\tSquash [bold]commits\n" in shown
     assert cully("stats", "-p", project, "--json").json == member.call("GET", "/stats", params={"project": project})

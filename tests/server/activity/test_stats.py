@@ -2,6 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from harness.hook_calls import Session
+from harness.servers import unique
+
 RULE = "Always squash commits before merging"
 
 
@@ -42,18 +45,30 @@ def test_handoffs_are_counted_by_day_and_agent(ana, ben, project):
     assert (mine["handoffs"]["total"], mine["sessions"]) == (2, 2)
 
 
-def test_a_continuation_is_a_session_that_was_given_anothers_handoff(ana, ben, project):
-    hand_off(ana, project, 1, "claude-code")
-    start(ana, project, 1, "claude-code")
-    assert stats(ana, project)["continuations"] == {"total": 0, "across_agents": 0, "across_people": 0}
-    start(ana, project, 2, "claude-code")
-    start(ana, project, 3, "codex")
-    start(ana, project, 3, "codex")
-    start(ben, project.rpartition("/")[2], 4, "claude-code")
-    start(ben, project, 5, "cursor")
+def test_sessions_that_took_up_nothing_are_no_continuations(ana, ben, project):
+    for number in range(1, 21):
+        hand_off((ana, ben)[number % 2], project, number, "codex", task=f"Task {number}", next_step="Go on")
     figures = stats(ana, project)
-    assert (figures["sessions"], figures["continuations"]) == (5, {"total": 4, "across_agents": 2, "across_people": 2})
-    assert stats(ben, project, mine=True)["continuations"] == {"total": 2, "across_agents": 1, "across_people": 2}
+    assert (figures["sessions"], figures["continuations"]) == (20, {"total": 0, "across_agents": 0, "across_people": 0})
+
+
+def test_a_continuation_is_a_handoff_that_joins_another_sessions_thread(ana, ben, project):
+    def work(member, agent, handoffs=1):
+        session = Session(member, project, agent, branch="fix/tax")
+        session.brief()
+        return [session.save(unique("Step "), next_step="Go on") for _ in range(handoffs)]
+
+    work(ana, "claude-code", handoffs=2)
+    work(ben, "cursor", handoffs=0)
+    assert stats(ana, project)["continuations"]["total"] == 0
+    work(ana, "claude-code")
+    work(ana, "codex", handoffs=2)
+    work(ben, "codex")
+    (last,) = work(ben, "cursor")
+    assert stats(ana, project)["continuations"] == {"total": 4, "across_agents": 2, "across_people": 1}
+    assert stats(ben, project, mine=True)["continuations"] == {"total": 2, "across_agents": 1, "across_people": 1}
+    ben.change(last, status="retracted", reason="Wrong branch")
+    assert stats(ana, project)["continuations"] == {"total": 3, "across_agents": 1, "across_people": 1}
 
 
 def test_cards_are_set_beside_loading_them_all(server, ana, ben, project):
@@ -94,8 +109,9 @@ def test_what_is_hidden_moves_no_figure(server, ana, ben, project):
     card = ana.save(closed, RULE, type="rule", pinned=True)
     ana.call("POST", f"/notes/{card['id']}/vote", json={"helpful": False})
     ana.with_agent_token().save(closed, "Log in JSON", type="style")
-    hand_off(ana, closed, 2, "claude-code")
+    begun = hand_off(ana, closed, 2, "claude-code", next_step="Go on")
     start(ana, closed.rpartition("/")[2], 3)
+    ana.save(closed, "Went on", session_ref=f"s_{3:016x}", continues=begun["id"])
     after = stats(ben), stats(ben, project)
     assert after == before
     assert stats(ana, project)["estimated_tokens"]["fetched"] > 0

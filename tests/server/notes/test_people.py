@@ -48,6 +48,14 @@ async def test_work_is_given_by_a_first_name_and_passed_on(server, ana, project,
     assert (ana.get(note)["people"], ana.get(note)["due"]) == ([ana.name], None)
 
 
+def test_an_imported_handoff_is_held_and_listed_by_a_first_name(server, ana, project, first):
+    kim = server.add_member(name=f"{first} Park")
+    note = {"summary": "Rotated the key", "next_step": "Tell the bank", "people": [first.lower()]}
+    ana.call("POST", "/import", json={"project": project, "lines": [{"line": 1, "note": note}]})
+    (thread,) = ana.call("GET", "/threads", params={"project": project, "person": f"@{first}"})["threads"]
+    assert thread["holder"] == kim.name
+
+
 async def test_the_reply_names_whoever_will_not_be_told(server, ana, ben, project, first):
     park, lee = (server.add_member(name=f"{first} {last}") for last in ("Park", "Lee"))
     closed = f"{project}-vault"

@@ -64,7 +64,7 @@ def _show_work(figures: Stats) -> None:
     _row("Sessions", f"{figures['sessions']:,}" if figures["sessions"] else "none. `cully setup` connects your agents.")
     _row(
         "Continuations",
-        f"{counted(continued['total'], 'session')} got an earlier handoff",
+        f"{counted(continued['total'], 'handoff')} took up another session's thread",
         f"{continued['across_agents']:,} across agents, {continued['across_people']:,} across people",
     )
 

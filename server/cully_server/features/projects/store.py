@@ -5,6 +5,7 @@ from cully_server.features.projects.models import ProjectView, Standing, Standin
 from cully_server.identity.access import Caller, reachable, visible
 from cully_server.identity.projects import KNOWN_TO_ADMINS, NAMES, VISIBLE, Project, listed_for
 from cully_server.notes.filters import OPEN_ITEM, VALID
+from cully_server.notes.thread_sql import HELD_UP, SHOWN
 
 _NAMES_AND_MEMBERS = """name, ARRAY(SELECT name FROM project_aliases WHERE project_id = p.id ORDER BY name) AS aliases,
     CASE WHEN restricted THEN ARRAY(
@@ -40,7 +41,8 @@ async def standings(
     rows = await connection.fetch(
         f"""SELECT {_NAMES_AND_MEMBERS}, latest,
                 (SELECT coalesce(sum(notes), 0) FROM term_totals n WHERE {own}) AS notes,
-                (SELECT count(*) FROM notes n WHERE {own} AND {OPEN_ITEM} AND {VALID}) AS open_items
+                (SELECT count(*) FROM notes n WHERE {own} AND {OPEN_ITEM} AND {VALID})
+                    + (SELECT count(*) FROM threads t WHERE t.project_id = p.id AND {SHOWN} AND {HELD_UP}) AS open_items
             FROM (SELECT p.*, (SELECT date FROM notes n WHERE {own} ORDER BY date DESC LIMIT 1) AS latest
                   FROM projects p WHERE {listed_for(caller) if listed else VISIBLE}
                       AND strpos(name, $2) > 0 AND name = coalesce($3, name)

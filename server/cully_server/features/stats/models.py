@@ -25,9 +25,9 @@ class Handoffs(BaseModel):
 
 
 class Continuations(BaseModel):
-    total: int = Field(description="The sessions that were given a handoff from outside themselves.")
-    across_agents: int = Field(description="Those that were given another agent's.")
-    across_people: int = Field(description="Those that were given another person's.")
+    total: int = Field(description="The handoffs that joined another session's thread.")
+    across_agents: int = Field(description="Those that followed another agent's handoff.")
+    across_people: int = Field(description="Those that followed another person's.")
 
 
 class EstimatedTokens(BaseModel):

@@ -5,23 +5,27 @@ from datetime import date, datetime
 from typing import Any
 
 from cully_server.base.pool import Connection
-from cully_server.features.stats.models import CardUse
+from cully_server.features.stats.models import CardUse, Continuations
 from cully_server.identity.access import CALLER_ID, Caller, reachable, visible
 from cully_server.identity.projects import GLOBAL_ID, NAMES
 from cully_server.notes.card_store import GUIDANCE
 from cully_server.notes.models import TEXT_FIELDS
+from cully_server.notes.thread_rules import COUNTED
 
 # As `estimated_tokens` has it for ASCII. Other scripts come out lower, which never flatters the comparison.
 _BYTES_A_TOKEN = 3.5
 _CARD_BYTES = " + ".join(f"coalesce(octet_length(n.{name}), 0)" for name in TEXT_FIELDS)
 _IN_FORCE = f"{GUIDANCE} AND {visible('n')} AND ($2::integer IS NULL OR n.project_id IN ($2, {GLOBAL_ID}))"
 _UNDELIVERED = "NOT EXISTS (SELECT FROM deliveries d WHERE d.note_seq = n.seq AND d.why <> 'list')"
+_HANDOFF = f"""n.type = 'work' AND n.date >= $3 AND n.date < $5 AND {visible("n")}
+    AND ($2::integer IS NULL OR n.project_id = $2)
+    AND (NOT $4 OR n.author_id = {CALLER_ID} AND n.imported_author IS NULL)"""
 # A session `s` knows its project by a name, which may be an alias or a short form, or belong to no project yet (0).
 PROJECT_OF_SESSION = f"""coalesce(
     (SELECT project_id FROM {NAMES} a WHERE a.name = s.project LIMIT 1),
     (SELECT min(project_id) FROM {NAMES} a WHERE right(a.name, length(s.project) + 1) = '/' || s.project), 0)"""
 _SESSIONS = f"""recent AS (
-        SELECT member_id, ref, project, agent, seen_at FROM sessions
+        SELECT member_id, ref, project, seen_at FROM sessions
         WHERE seen_at >= $3 AND (NOT $4 OR member_id = {CALLER_ID})
     ), places AS MATERIALIZED (
         SELECT project, {PROJECT_OF_SESSION} AS project_id FROM (SELECT DISTINCT project FROM recent) s
@@ -29,7 +33,7 @@ _SESSIONS = f"""recent AS (
         SELECT * FROM recent JOIN places USING (project)
         WHERE {reachable("project_id")} AND ($2::integer IS NULL OR project_id = $2)
     ), counted AS (
-        SELECT member_id, ref, max(agent) AS agent, max(seen_at) AS seen_at FROM stays GROUP BY member_id, ref
+        SELECT member_id, ref, max(seen_at) AS seen_at FROM stays GROUP BY member_id, ref
     )"""
 
 
@@ -50,44 +54,54 @@ class Period:
 
 async def handoffs(connection: Connection, period: Period) -> list[tuple[date, str | None, int]]:
     rows = await connection.fetch(
-        f"""SELECT date_bin('1 day', n.date, $3), n.agent, count(*) FROM notes n
-            WHERE n.type = 'work' AND n.date >= $3 AND n.date < $5 AND {visible("n")}
-                AND ($2::integer IS NULL OR n.project_id = $2)
-                AND (NOT $4 OR n.author_id = {CALLER_ID} AND n.imported_author IS NULL) GROUP BY 1, 2""",
+        f"""SELECT date_bin('1 day', n.date, $3), n.agent, count(*) FROM notes n WHERE {_HANDOFF} GROUP BY 1, 2""",
         *(*period.arguments, period.until),
     )
     return [(row[0].date(), row[1], row[2]) for row in rows]
+
+
+async def continuations(connection: Connection, period: Period) -> Continuations:
+    """Each handoff beside the one before it. A thread has one audience, so whoever sees the one sees the other."""
+    (row,) = await connection.fetch(
+        f"""SELECT count(*) AS total, count(*) FILTER (WHERE other_agent) AS across_agents,
+                count(*) FILTER (WHERE other_person) AS across_people
+            FROM (
+                SELECT n.session_ref IS DISTINCT FROM earlier.session_ref AS other_session,
+                    n.agent <> earlier.agent AND 'cli' NOT IN (n.agent, earlier.agent) AS other_agent,
+                    lower(coalesce(n.imported_author, m.name)) <> earlier.author AS other_person
+                FROM notes n JOIN handoffs h ON h.note_seq = n.seq JOIN members m ON m.id = n.author_id, LATERAL (
+                    SELECT e.session_ref, e.agent, lower(coalesce(e.imported_author, m.name)) AS author
+                    FROM notes e JOIN members m ON m.id = e.author_id WHERE e.seq = (
+                        SELECT note_seq FROM handoffs
+                        WHERE thread_id = h.thread_id AND (date, note_seq) < (h.date, h.note_seq)
+                            AND status IN {COUNTED}
+                        ORDER BY date DESC, note_seq DESC LIMIT 1)
+                ) earlier WHERE {_HANDOFF} AND n.status IN {COUNTED}
+            ) pairs WHERE other_session OR other_person OR other_agent""",
+        *(*period.arguments, period.until),
+    )
+    return Continuations(**row)
 
 
 async def use(connection: Connection, period: Period) -> dict[str, Any]:
     """Totals over the period's sessions, and in `cards` how many of them were given each card."""
     (row,) = await connection.fetch(
         f"""WITH {_SESSIONS}, numbered AS (SELECT *, row_number() OVER () AS session FROM counted), sent AS (
-                SELECT s.session, s.ref, s.agent, s.member_id, d.note_seq, d.tokens, d.why <> 'list' AS read,
+                SELECT s.session, d.note_seq, d.tokens, d.why <> 'list' AS read,
                     d.why IN ('search', 'get', 'list') AS asked
                 FROM numbered s JOIN deliveries d ON d.member_id = s.member_id AND d.session_ref = s.ref AND d.at >= $3
             ), about AS MATERIALIZED (  -- each note is read once, however often it was sent
-                SELECT seq, approved_by IS NOT NULL AS card, type = 'work' AS work, session_ref, agent,
-                    CASE WHEN imported_author IS NULL THEN author_id
-                        ELSE (SELECT id FROM members WHERE lower(name) = lower(imported_author)) END AS writer
+                SELECT seq, approved_by IS NOT NULL AS card
                 FROM notes n WHERE seq = ANY(ARRAY(SELECT DISTINCT note_seq FROM sent)) AND {visible("n")}
             ), given AS (
-                SELECT s.session, s.tokens, s.read, s.asked, n.seq, n.card,
-                    n.work AND s.read AND n.session_ref IS DISTINCT FROM s.ref AS handoff,
-                    n.agent <> s.agent AND n.agent <> 'cli' AS other_agent,
-                    n.writer IS DISTINCT FROM s.member_id AS other_person
+                SELECT s.session, s.tokens, s.read, s.asked, n.seq, n.card
                 FROM sent s JOIN about n ON n.seq = s.note_seq
-            ) SELECT (SELECT count(*) FROM counted) AS sessions, continued.*, spent.*, (
+            ) SELECT (SELECT count(*) FROM counted) AS sessions, spent.*, (
                 SELECT coalesce(jsonb_agg(ARRAY[seq, sessions]), '[]') FROM (
                     SELECT seq, count(*) AS sessions FROM (
                         SELECT DISTINCT seq, session FROM given WHERE card AND read) once GROUP BY seq
                 ) each) AS cards
             FROM (
-                SELECT count(*) AS total, count(*) FILTER (WHERE other_agent) AS across_agents,
-                    count(*) FILTER (WHERE other_person) AS across_people
-                FROM (SELECT bool_or(other_agent) AS other_agent, bool_or(other_person) AS other_person
-                      FROM given WHERE handoff GROUP BY session) each
-            ) continued, (
                 SELECT coalesce(sum(tokens) FILTER (WHERE NOT asked), 0) AS injected,
                     coalesce(sum(tokens) FILTER (WHERE NOT asked AND card), 0) AS injected_cards,
                     coalesce(sum(tokens) FILTER (WHERE asked), 0) AS fetched FROM given

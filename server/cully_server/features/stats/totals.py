@@ -9,7 +9,6 @@ from cully_server.features.stats import store
 from cully_server.features.stats.models import (
     CardHealth,
     Cards,
-    Continuations,
     DayCount,
     EstimatedTokens,
     Handoffs,
@@ -50,7 +49,7 @@ class Statistics:
                 since=since.date(),
                 sessions=use["sessions"],
                 handoffs=_handoffs(await store.handoffs(connection, period), since.date(), query.days),
-                continuations=Continuations(**use),
+                continuations=await store.continuations(connection, period),
                 estimated_tokens=EstimatedTokens(**use, every_card=await store.cost_of_every_card(connection, period)),
                 cards=await _cards(connection, period, dict(use["cards"]), waiting, query.limit),
                 notices=[forgotten] if query.days > kept_days else [],

@@ -9,7 +9,7 @@ from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.writing import writing
 from cully_server.notes import thread_merges, thread_store
-from cully_server.notes.thread_models import Seen, ThreadPage, ThreadQuery, WholeThread
+from cully_server.notes.thread_models import Seen, Thread, ThreadPage, ThreadQuery, WholeThread
 
 
 class Threads:
@@ -24,6 +24,11 @@ class Threads:
                 return ThreadPage(project=query.project, threads=[], next_cursor=None, notices=[notice])
             threads, cursor = await thread_store.page(connection, caller, project.id if project else None, query)
         return ThreadPage(project=project.name if project else None, threads=threads, next_cursor=cursor, notices=[])
+
+    async def blocked(self, caller: Caller, project_name: str, most: int) -> list[Thread]:
+        async with self._database.connection() as connection:
+            project = await projects.find(connection, caller, project_name)
+            return await thread_store.held_up(connection, caller, project.id, most) if project else []
 
     async def get(self, caller: Caller, thread_id: str) -> WholeThread:
         async with self._database.snapshot() as connection:
