@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # Files are handed out in their own order, in which the long ones of acceptance/ and access/ come first.
 PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: serve demo agents programs compiled test test-slow test-all lint docs bench-hooks bench-footprint bench-recall bench-speed bench-gateway bench-masking soak conformance
+.PHONY: serve demo agents programs compiled test test-slow test-all lint docs bench-brief bench-hooks bench-footprint bench-recall bench-speed bench-gateway bench-masking soak conformance
 
 serve: $(INSTALLED)
 	@$(BIN)/cully serve $(ARGS)
@@ -49,6 +49,9 @@ lint: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python docs/wire_types.py
 	$(BIN)/python docs/generate.py
+
+bench-brief: $(INSTALLED)
+	$(BIN)/python -m benchmarks.brief $(if $(REPO),"$(REPO)") $(ARGS)
 
 bench-hooks: $(INSTALLED)
 	$(BIN)/python -m benchmarks.hooks

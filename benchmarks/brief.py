@@ -1,0 +1,120 @@
+"""Whether the brief says where a team's work stands, over months of real git, real hooks and a real server."""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.brief_changes import History, read_history
+from benchmarks.brief_judging import Score
+from benchmarks.brief_team import MEMBERS, Team
+from benchmarks.brief_timing import time_starts
+from benchmarks.hardware import hardware
+from harness.servers import Server
+
+SLOWEST_START = 1.5
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part:,} of {whole:,} ({part / whole:.1%})" if whole else "none to count"
+
+
+def figures(score: Score) -> list[tuple[str, str, str, bool]]:
+    """Each one's name, its measure, its target, and whether that is met."""
+    counts = score.counts
+    led, finished, labels = counts["leader"] - counts["leader wrong"], counts["finished wrong"], counts["labels wrong"]
+    return [
+        ("The right thread leads the brief", share(led, counts["leader"]), "98%", led >= 0.98 * counts["leader"] > 0),
+        (
+            "Steps shown as to do that were finished",
+            share(finished, counts["finished"]),
+            "under 1%",
+            finished < 0.01 * counts["finished"],
+        ),
+        (
+            "Unfinished steps that left their holder's brief unseen",
+            share(len(score.unseen), len(score.owed)),
+            "none",
+            bool(score.owed) and not score.unseen,
+        ),
+        (
+            "Times that a holder's brief lacked an unfinished step",
+            share(counts["owed wrong"], counts["owed"]),
+            "",
+            True,
+        ),
+        ("Labels that were wrong", share(labels, counts["labels"]), "under 1%", labels < 0.01 * counts["labels"]),
+        ("Handoffs shown with no label", share(counts["no label"], counts["handoffs shown"]), "", True),
+    ]
+
+
+@contextmanager
+def running_server() -> Iterator[tuple[Path, Server]]:
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder, "server"))
+        try:
+            yield Path(folder).resolve(), server.start()
+        finally:
+            server.stop()
+
+
+def replay(history: History, options: argparse.Namespace) -> None:
+    with running_server() as (folder, server):
+        team = Team(folder, server, history, options.seed)
+        team.play(options.threads)
+        logs = [clone.machine.cully_home / "hooks/faults.log" for clone in team.clones]
+        faults = "".join(log.read_text() for log in logs if log.exists())
+    print(
+        f"Seed {options.seed}: {MEMBERS} members, {team.day} days, {len(team.threads)} threads, "
+        f"{len(team.handoffs)} handoffs, {team.score.counts['starts']} starts."
+    )
+    print(", ".join(f"{name}: {count}" for name, count in sorted(team.played.items())), end=".\n\n")
+    print("| | Cully | Newest first | Target |\n| --- | --- | --- | --- |")
+    for (name, measure, target, met), before in zip(figures(team.score), figures(team.newest_first), strict=True):
+        print(f"| {name} | {measure}{'' if met else ' MISSED'} | {before[1]} | {target} |")
+    print(f"\nThe last step of a merged thread was put to its holder, as such, {team.score.counts['left over']} times.")
+    for (figure, cause), count in sorted(Counter(fault[:2] for fault in team.score.faults).items()):
+        print(f"- {figure}: {cause}: {count}")
+    if options.faults:
+        options.faults.write_text("".join(f"=== {': '.join(fault)}\n\n" for fault in team.score.faults))
+    if faults:
+        sys.exit(f"Hooks failed during the replay:\n{faults}")
+
+
+def time_the_hook(history: History, options: argparse.Namespace) -> None:
+    with running_server() as (folder, server):
+        timing = time_starts(folder, server, history, options.files, options.unfinished, options.rounds)
+    print(f"\nThe start hook in {options.files:,} files. Medians of {options.rounds}; target {SLOWEST_START}.\n")
+    print(f"| | With {options.unfinished} unfinished threads | With none | Ratio |\n| --- | --- | --- | --- |")
+    for case, (busy, quiet) in timing.milliseconds.items():
+        verdict = " MISSED" * (busy > SLOWEST_START * quiet)
+        print(f"| {case.capitalize()} | {busy:.0f} ms | {quiet:.0f} ms | {busy / quiet:.2f}{verdict} |")
+    if not timing.saw_the_merge:
+        sys.exit("The hook did not notice a merge within its time limits, so these times mean little.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repository", nargs="?", type=Path, default=Path(__file__).parent.parent)
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--threads", type=int, default=200, help="30 is enough to try a change; 0 skips the replay")
+    parser.add_argument("--files", type=int, default=20_000, help="in the timed repository")
+    parser.add_argument("--unfinished", type=int, default=50, help="threads in the timed repository")
+    parser.add_argument("--rounds", type=int, default=15, help="0 skips the timing")
+    parser.add_argument("--faults", type=Path, help="write each brief that was judged wrong to this file")
+    options = parser.parse_args()
+    started = time.monotonic()
+    print(f"{hardware()}.\n")
+    if options.threads:
+        replay(read_history(options.repository, 3 * options.threads + 30), options)
+    if options.rounds:
+        time_the_hook(read_history(options.repository, 2 * (options.unfinished + options.rounds)), options)
+    print(f"\nThe run took {time.monotonic() - started:.0f} s.")
+
+
+if __name__ == "__main__":
+    main()

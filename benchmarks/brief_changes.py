@@ -1,0 +1,102 @@
+"""Real changes, taken from a repository's history, in a form that applies in any order."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MOST_FILES = 3
+MOST_LINES = 150
+
+
+@dataclass
+class Hunk:
+    line: int
+    removed: list[bytes] = field(default_factory=list)
+    added: list[bytes] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Change:
+    subject: str
+    hunks: dict[str, list[Hunk]]
+
+    def apply(self, root: Path) -> list[str]:
+        """The files that it changed. Where a hunk's old lines are gone, its new ones go in at its line number."""
+        changed = []
+        for name, hunks in self.hunks.items():
+            path = root / name
+            before = path.read_bytes().splitlines(keepends=True) if path.is_file() else []
+            lines = list(before)
+            for hunk in reversed(hunks):
+                size = len(hunk.removed)
+                places = [n for n, line in enumerate(lines) if size and line == hunk.removed[0]]
+                places = [n for n in places if lines[n : n + size] == hunk.removed]
+                start = min(places, key=lambda n: abs(n - hunk.line), default=min(hunk.line, len(lines)))
+                lines[start : start + size * bool(places)] = hunk.added
+            if lines != before and not path.is_dir() and not any(folder.is_file() for folder in path.parents):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(b"".join(lines))
+                changed.append(name)
+        return changed
+
+
+@dataclass
+class History:
+    files: dict[str, bytes]
+    """The files that the changes touch, as they were before the first one."""
+    changes: list[Change]
+    """The oldest first."""
+
+
+def read_history(repository: Path, wanted: int) -> History:
+    """The latest `wanted` changes. A commit of more than three files counts as several."""
+    changes: list[Change] = []
+    oldest = "HEAD"
+    for commit, subject, hunks in _commits(repository):
+        names, oldest = list(hunks), commit
+        for start in range(0, len(names), MOST_FILES):
+            changes.append(Change(subject, {name: hunks[name] for name in names[start : start + MOST_FILES]}))
+        if len(changes) >= wanted:
+            break
+    else:
+        sys.exit(f"{repository} has {len(changes)} changes, and {wanted} are needed. Name another with REPO=path.")
+    files = {}
+    for name in sorted({name for change in changes for name in change.hunks}):
+        shown = subprocess.run(["git", "-C", repository, "cat-file", "blob", f"{oldest}^:{name}"], capture_output=True)
+        if shown.returncode == 0:
+            files[name] = shown.stdout
+    return History(files, changes[::-1])
+
+
+def _commits(repository: Path) -> Iterator[tuple[str, str, dict[str, list[Hunk]]]]:
+    options = ("--no-merges", "-p", "-U0", "-M", "--diff-filter=AMR", "--no-color", "--no-prefix", "--no-ext-diff")
+    command = ["git", "-C", repository, "log", *options, "--format=%x00%H %s"]
+    commit, subject, hunks, name, hunk = "", "", {}, None, None
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as log:
+        for line in log.stdout:
+            if line.startswith(b"\0"):
+                yield commit, subject, _bounded(hunks)
+                commit, _, subject = line[1:].decode(errors="replace").strip().partition(" ")
+                hunks, name, hunk = {}, None, None
+            elif line.startswith(b"diff --git "):
+                name, hunk = None, None
+            elif hunk is None and (plain := re.fullmatch(rb"\+\+\+ (\w[\w.-]*(?:/\w[\w.-]*)*)\n", line)):
+                name = plain[1].decode()
+            elif name and (numbers := re.match(rb"@@ -(\d+)", line)):
+                hunks.setdefault(name, []).append(hunk := Hunk(int(numbers[1])))
+            elif hunk and line[:1] in b"+-":
+                (hunk.added if line[:1] == b"+" else hunk.removed).append(line[1:])
+    yield commit, subject, _bounded(hunks)
+
+
+def _bounded(files: dict[str, list[Hunk]]) -> dict[str, list[Hunk]]:
+    for hunks in files.values():
+        room = MOST_LINES
+        for number, hunk in enumerate(hunks):
+            del hunk.added[room:]
+            if not (room := room - len(hunk.added)):
+                del hunks[number + 1 :]
+    return files
