@@ -26,28 +26,21 @@ def share(part: int, whole: int) -> str:
 def figures(score: Score) -> list[tuple[str, str, str, bool]]:
     """Each one's name, its measure, its target, and whether that is met."""
     counts = score.counts
-    led, finished, labels = counts["leader"] - counts["leader wrong"], counts["finished wrong"], counts["labels wrong"]
+
+    def wrong(name: str, figure: str, *, has_target: bool = True) -> tuple[str, str, str, bool]:
+        part, whole = counts[f"{figure} wrong"], counts[figure]
+        return name, share(part, whole), "under 1%" * has_target, part < 0.01 * whole or not has_target
+
+    led, starts = counts["leader"] - counts["leader wrong"], counts["leader"]
+    unseen = share(len(score.unseen), len(score.owed))
     return [
-        ("The right thread leads the brief", share(led, counts["leader"]), "98%", led >= 0.98 * counts["leader"] > 0),
-        (
-            "Steps shown as to do that were finished",
-            share(finished, counts["finished"]),
-            "under 1%",
-            finished < 0.01 * counts["finished"],
-        ),
-        (
-            "Unfinished steps that left their holder's brief unseen",
-            share(len(score.unseen), len(score.owed)),
-            "none",
-            bool(score.owed) and not score.unseen,
-        ),
-        (
-            "Times that a holder's brief lacked an unfinished step",
-            share(counts["owed wrong"], counts["owed"]),
-            "",
-            True,
-        ),
-        ("Labels that were wrong", share(labels, counts["labels"]), "under 1%", labels < 0.01 * counts["labels"]),
+        ("The right thread leads the brief", share(led, starts), "98%", led >= 0.98 * starts > 0),
+        wrong("Steps shown as to do that were finished", "finished"),
+        ("Unfinished steps that left their holder's brief unseen", unseen, "none", len(score.unseen) == 0),
+        wrong("Times that a holder's brief lacked an unfinished step", "owed", has_target=False),
+        wrong('Wrong "in your checkout"', "said present"),
+        wrong('Wrong "merged"', "said merged"),
+        wrong("Labelled handoffs with any wrong word", "labels"),
         ("Handoffs shown with no label", share(counts["no label"], counts["handoffs shown"]), "", True),
     ]
 

@@ -9,13 +9,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 _TAG = re.compile(r"\b(goal|state|step|block)(\d+)x(\d+)\b")
-_NOTE = re.compile(r"\bn_[a-z0-9]{12}\b")
-_HISTORY = re.compile(r"\b(was next|was blocked|history)\b", re.IGNORECASE)
+_NOTE = re.compile(r"\[(n_[a-z0-9]{12})\]")
+_HISTORY = re.compile(r"\b(past|dropped) (step|blocker)\b[^:]*: $")
+_LEFT_OVER = re.compile(r"\bleftover (step|blocker)\b[^:]*: $")
 _LABELS = {
     "absent": r"not in your checkout|not pulled",
     "partly": r"partly in your checkout",
     "present": r"(?<!not )(?<!partly )in your checkout",
     "merged": r"(?<!not )(?<!yet )\bmerged\b",
+    "changed": r"since changed or removed",
     "reverted": r"\breverted\b",
 }
 
@@ -61,12 +63,12 @@ class Score:
     def judge(self, brief: str, truth: Truth) -> None:
         self.counts["starts"] += 1
         labels = _labels(brief, truth)
-        to_do = {(int(t), int(n)) for kind, t, n in _to_do(brief) if kind in ("step", "block")}
+        to_do, plainly = _to_do(brief, _HISTORY), _to_do(brief, _LEFT_OVER)
         self._leader(brief, truth)
         for note, standing in truth.handoffs.items():
             name = f"{truth.reader}, {tag('state', standing.thread, standing.number)}"
-            if (standing.thread, standing.number) in to_do:
-                if standing.left_over and labels.get(note, set()) & {"merged", "reverted"}:
+            if tags := to_do & {tag(kind, standing.thread, standing.number) for kind in ("step", "block")}:
+                if standing.left_over and not tags & plainly:
                     self.counts["left over"] += 1
                 else:
                     self._count("finished", standing.finished, name, brief)
@@ -76,10 +78,9 @@ class Score:
                 self.counts["handoffs shown"] += 1
                 self.counts["no label"] += not labels[note]
             if said := labels.get(note):
-                wrong = " and ".join(sorted(said - standing.facts))
-                self._count(
-                    "labels", wrong and f"said {wrong}, was {' and '.join(sorted(standing.facts))}", name, brief
-                )
+                wrong, was = said - standing.facts, " and ".join(sorted(standing.facts - {"changed"}))
+                self._count("labels", f"said {' and '.join(sorted(wrong))}, was {was}" * bool(wrong), name, brief)
+                self.counts.update([*(f"said {each}" for each in said), *(f"said {each} wrong" for each in wrong)])
 
     def _leader(self, brief: str, truth: Truth) -> None:
         if truth.leader:
@@ -92,7 +93,7 @@ class Score:
 
     def _owed(self, key: tuple[str, str, bool], standing: Standing, name: str, brief: str) -> None:
         """A step that outlives its thread's merge is owed anew."""
-        shown = ("step", str(standing.thread), str(standing.number)) in _to_do(brief)
+        shown = tag("step", standing.thread, standing.number) in _to_do(brief, _HISTORY)
         self._count("owed", "" if shown else "not in this brief", name, brief)
         self.owed.add(key)
         if shown:
@@ -112,13 +113,13 @@ def shows(brief: str, kind: str, thread: int, handoff: int) -> bool:
     return (kind, str(thread), str(handoff)) in _TAG.findall(brief)
 
 
-def _to_do(brief: str) -> set[tuple[str, str, str]]:
-    """Any tag that its line does not first mark as history."""
+def _to_do(brief: str, unless: re.Pattern[str]) -> set[str]:
+    """Every tag, unless those words stand just before it."""
     return {
-        found.groups()
+        found[0]
         for line in brief.splitlines()
         for found in _TAG.finditer(line)
-        if not _HISTORY.search(_TAG.split(line[: found.start()])[0])
+        if not unless.search(line[: found.start()])
     }
 
 
@@ -129,8 +130,8 @@ def _labels(brief: str, truth: Truth) -> dict[str, set[str]]:
     for line in brief.splitlines():
         if line.startswith(">"):
             continue
-        if named := _NOTE.search(line):
-            note = named[0] if named[0] in truth.handoffs else None
+        if named := _NOTE.match(line):
+            note = named[1] if named[1] in truth.handoffs else None
         elif not line.strip() or line.endswith(":") or line.startswith("[end"):
             note = None
         if note:

@@ -305,6 +305,9 @@ class Team:
         thread, had = handoff.thread, handoff.work & clone.here
         facts = {"present" if had == handoff.work else "partly" if had else "absent"}
         facts |= {"merged", thread.state} & {"merged", "reverted"} if thread.span else set()
+        # The script does not follow single lines, so it can only say that the reader once had them.
+        if had == handoff.work or (thread.state == "reverted" and handoff.work <= clone.fetched_merges):
+            facts.add("changed")
         if handoff is not thread.handoffs[-1]:
             finished = "a later handoff did it"
         elif thread.state == "open" or handoff.outlives_merge:
