@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from cully.install.agents import Installer
     from cully.local.markdown.sections import Instructions
     from cully.session.agents import Advising, Payloads
-    from cully.session.events import Payload
+    from cully.session.events import Ending, Payload
 
 
 class ClaudeCode(Agent):
@@ -43,6 +43,11 @@ class ClaudeCode(Agent):
         from cully_claude_code import advice
 
         return advice
+
+    def ending(self, transcript: str) -> "Ending":
+        from cully_claude_code import ending
+
+        return ending.read(transcript)
 
     def installer(self) -> "Installer":
         from cully_claude_code.install import INSTALLER

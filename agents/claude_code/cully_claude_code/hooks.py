@@ -20,6 +20,8 @@ def is_own(payload: "Payload") -> bool:
 
 def read(payload: "Payload") -> Event | None:
     event = _event(field(payload, "hook_event_name", str), payload)
+    if isinstance(event, events.SessionStarted | events.PromptSent):
+        event.transcript = payload.get("transcript_path")
     return event and event.of(field(payload, "session_id", str), field(payload, "cwd", str)).told_by(payload)
 
 
@@ -34,7 +36,7 @@ def write(payload: "Payload", answer: Answer) -> object:
 def _event(name: str, payload: "Payload") -> Event | None:
     match name:
         case "SessionStart":
-            return events.SessionStarted()
+            return events.SessionStarted(compacted=payload.get("source") == "compact")
         case "UserPromptSubmit":
             prompt = payload.get("prompt")
             # A background task's result is not the user's prompt, and holds a command's output.
@@ -51,7 +53,12 @@ def _event(name: str, payload: "Payload") -> Event | None:
         case "PreCompact":
             return events.Compacting()
         case "StopFailure":
-            return events.Stopped(may_ask=False)
+            from cully_claude_code.ending import failure
+
+            # Its `last_assistant_message` is the API's error.
+            stop = events.Stopped(may_ask=False)
+            stop.failure = failure(payload.get("error"))
+            return stop
         case "SessionEnd":
             return events.SessionEnded()
     return None
@@ -91,7 +98,17 @@ def _tool_event(name: str, tool: str, arguments: "Payload", payload: "Payload") 
         used.searched = [str(arguments.get(name) or "") for name in ("path", "glob", "type")]
     elif tool == "Glob":
         used.searched = [str(arguments.get("path") or ""), str(arguments.get("pattern")).partition("*")[0]]
+    elif tool == "TodoWrite" and not failed:
+        used.todos, used.todos_are_all = events.todo_list(arguments.get("todos"), "content"), True
+    elif tool in ("TaskCreate", "TaskUpdate") and not failed:
+        used.todos = _changed_task(arguments, payload.get("tool_response"))
     return used
+
+
+def _changed_task(arguments: "Payload", response: object) -> list[tuple[str, str, str]] | None:
+    made = response.get("task") if isinstance(response, dict) else None
+    key = arguments.get("taskId") or (made.get("id") if isinstance(made, dict) else None)
+    return [events.todo(key, arguments.get("subject"), arguments.get("status"))] if key else None
 
 
 def _exit_code(failed: bool, arguments: "Payload", payload: "Payload") -> int | None:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cully.install.agents import Installer
     from cully.local.markdown.sections import Instructions
     from cully.session.agents import Advising, Payloads
+    from cully.session.events import Ending
 
 # Codex shows this much of a session's id in the terminal's title.
 _TITLE_ID_CHARS = 29
@@ -31,6 +32,11 @@ class Codex(Agent):
         from cully_codex import advice
 
         return advice
+
+    def ending(self, transcript: str) -> "Ending":
+        from cully_codex import ending
+
+        return ending.read(transcript)
 
     def installer(self) -> "Installer":
         from cully_codex.install import INSTALLER

@@ -30,7 +30,7 @@ def write(payload: "Payload", answer: Answer) -> object:
 def _event(name: str, payload: "Payload") -> Event | None:
     match name:
         case "SessionStart":
-            return events.SessionStarted()
+            return events.SessionStarted(compacted=payload.get("source") == "compact")
         case "UserPromptSubmit":
             return events.PromptSent(payload.get("prompt"))
         case "PreToolUse":
@@ -55,6 +55,9 @@ def _tool_event(tool: str, payload: "Payload") -> Event | None:
     if tool not in ("Bash", "apply_patch"):
         used = events.ToolUsed(tool, server=events.mcp_server(tool))
         used.delegates = tool.endswith("spawn_agent")
+        if tool == "update_plan":
+            plan = field(payload, "tool_input", dict).get("plan")
+            used.todos, used.todos_are_all = events.todo_list(plan, "step"), True
         return used
     command = field(field(payload, "tool_input", dict), "command", str)
     if tool == "Bash":

@@ -1,9 +1,9 @@
 """Reads the end of Codex's transcript, which has what its hook payloads lack. The format is internal to Codex."""
 
 import json
-import os
 
-_TAIL_BYTES = 2 * 1024 * 1024
+from cully.local.transcript_path import TAIL_BYTES, tail_of
+
 _SHORT_TAIL_BYTES = 64 * 1024
 # Codex's own footer leaves out what every request holds.
 _FIXED_TOKENS = 12_000
@@ -13,7 +13,7 @@ def finished_command(path: object, tool_use_id: object) -> tuple[int | None, str
     """Its exit code, the folder that it ran in, and its seconds. Each is empty when it is not known."""
     if not (isinstance(path, str) and isinstance(tool_use_id, str)):
         return None, "", 0
-    tail, wanted = _tail(path), json.dumps(tool_use_id).encode()
+    tail, wanted = tail_of(path), json.dumps(tool_use_id).encode()
     end = len(tail)
     while (found := tail.rfind(wanted, 0, end)) >= 0:
         end = tail.rfind(b"\n", 0, found) + 1
@@ -32,8 +32,8 @@ def finished_command(path: object, tool_use_id: object) -> tuple[int | None, str
 
 def context_left(path: str) -> int | None:
     """Per cent, as Codex's footer has it. None when the tail has no count since the last compaction."""
-    for size in (_SHORT_TAIL_BYTES, _TAIL_BYTES):
-        for line in reversed(_tail(path, size).split(b"\n")):
+    for size in (_SHORT_TAIL_BYTES, TAIL_BYTES):
+        for line in reversed(tail_of(path, size).split(b"\n")):
             if b'"type":"compacted"' in line:
                 return None
             if b'"token_count"' not in line or b'"total_tokens"' not in line:
@@ -54,12 +54,3 @@ def _folder(address: str) -> str:
 
         address = unquote(address)
     return address.removeprefix("file://")
-
-
-def _tail(path: str, size: int = _TAIL_BYTES) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - size))
-            return file.read(size)
-    except (OSError, ValueError):
-        return b""

@@ -73,7 +73,9 @@ def _event(name: str, payload: "Payload") -> Event | None:
         case "afterAgentResponse":
             return events.Replied(str(payload.get("text") or ""))
         case "stop":
-            return events.Stopped(may_ask=payload.get("status") == "completed", loops=field(payload, "loop_count", int))
+            stop = events.Stopped(may_ask=payload.get("status") == "completed", loops=field(payload, "loop_count", int))
+            stop.failure = "error" if payload.get("status") == "error" else ""
+            return stop
         case "sessionEnd":
             return events.SessionEnded()
     return None

@@ -10,6 +10,7 @@ from cully.local import hook_log
 from cully.local.brief_cache import BriefCache, bounded
 from cully.local.expiry import time_left_if_short
 from cully.local.journal import last, prune_journals
+from cully.local.record import prune_records
 from cully.remote import transport
 from cully.remote.queue_notice import queue_notice
 from cully.session.client import SessionClient
@@ -36,21 +37,23 @@ def handle(hook: Hook, event: SessionStarted) -> Answer | None:
         with hook.recording():
             hook.record_opening("start", event, folder=event.folder)
     choose_folder(event)
-    return _brief(hook.client(event.folder))
+    return _brief(hook.client(event.folder), event.compacted)
 
 
-def _brief(client: SessionClient) -> Answer | None:
+def _brief(client: SessionClient, compacted: bool) -> Answer | None:
     prune_journals()
+    prune_records()
     repo = repo_of(client.enablement(), client.folder)
     client.arrive(repo)
     if repo is None:
         return None
     cache = BriefCache(client.sign_in, repo.project)
     client.deliver_queue()
-    unfinished = Unfinished(client.sign_in, repo, client.ref)
+    unfinished = Unfinished(client.sign_in, repo, client.ref, compacted=compacted)
     asked: BriefQuery = {"project": repo.project}
     if not client.is_probe:
         asked |= {"session": client.report(repo), "earlier": unfinished.reports()}
+        asked |= {"reserved_tokens": unfinished.reserved_tokens(), "compacted": compacted}
     # An agent reads its instruction files anew at each start, and a compaction ends what its files had brought.
     watch = WatchedPaths(client.ref)
     watch.begin(repo.root)
@@ -65,12 +68,12 @@ def _brief(client: SessionClient) -> Answer | None:
                 watch.save()
         waiting = queue_notice(client.queue, repo.project, _QUEUE_TOKENS)
         room = BRIEF_TOKENS - estimated_tokens(waiting)
-        return Answer(context=_without_the_server(client, repo, cache, unfinished.text(), error, room) + waiting)
+        return Answer(context=_without_the_server(client, repo, cache, unfinished, error, room) + waiting)
     brief, notes = reply["parts"], reply["notes"]
     bounded(render(brief))
     try:
         cache.keep(brief, notes)
-        unfinished.remember(reply["covered"])
+        unfinished.remember(reply["covered"], reply["unfinished"])
         if not client.is_probe:
             watch.wait_for(reply["watch"])
             watch.save()
@@ -79,19 +82,20 @@ def _brief(client: SessionClient) -> Answer | None:
             client.journal.add("alias", project=repo.project, of=reply["project"])
     except OSError as error:
         hook_log.fault(client.agent, "brief", error)
-    text = _reminder(reply["sign_in_by"]) + client.with_labels(brief, notes, repo)
+    text = _reminder(reply["sign_in_by"]) + client.with_labels(unfinished.placed(brief, reply), notes, repo)
     return Answer(context=text + queue_notice(client.queue, repo.project, BRIEF_TOKENS - estimated_tokens(text)))
 
 
 def _without_the_server(
-    client: SessionClient, repo: Repo, cache: BriefCache, work: str, error: CullyError, room: int
+    client: SessionClient, repo: Repo, cache: BriefCache, unfinished: Unfinished, error: CullyError, room: int
 ) -> str:
-    work = work and f"{work.rstrip()}\n\n"
+    work, pause = unfinished.text(), ""
+    work = work and f"{work}\n\n"
     if isinstance(error, TokenRefused | transport.Refused):
         return work + bounded(f"Cully has no brief: {error.message} Tell the user: {error.hint}")
     if isinstance(error, transport.Paused):
-        work += f"Tell the user: {shorten(str(error), _CAUSE_CHARS)}\n"
-    brief, notes = cache.instead_of_the_server(room - estimated_tokens(work))
+        pause = f"Tell the user: {shorten(str(error), _CAUSE_CHARS)}\n"
+    brief, notes = cache.instead_of_the_server(room - estimated_tokens(pause + work))
     with contextlib.suppress(OSError):
         if not isinstance(error, transport.TooSlow) and hook_log.is_direct(client.agent):
             client.journal.add("away")
@@ -100,7 +104,7 @@ def _without_the_server(
             earlier = last(client.journal.entries(), "cached").get("notes", [])
             read = dict.fromkeys([*earlier, *(note["id"] for note in notes)])
             client.journal.add("cached", notes=list(read)[-_MOST_READ_OFFLINE:])
-    return work + client.with_labels(brief, notes, repo)
+    return pause + client.with_labels(unfinished.placed(brief), notes, repo)
 
 
 def _reminder(sign_in_by: object) -> str:

@@ -6,6 +6,7 @@ import time
 from cully.hooks.hook import Hook, choose_folder
 from cully.hooks.interrupted_answer import InterruptedAnswer
 from cully.hooks.learn_trigger import on_pause
+from cully.hooks.record_keeping import keep_words
 from cully.hooks.turns import capture_turn
 from cully.hooks.unsaved_report import report_unsaved_work
 from cully.local.config import client_setting
@@ -34,6 +35,7 @@ def handle(hook: Hook, event: Stopped) -> Answer | None:
     report_unsaved_work(hook, event.folder)
     if answer and event.answer_at_risk:
         InterruptedAnswer(hook.ref).keep(event.answer_at_risk)
+    keep_words(hook, event)
     capture_turn(hook.agent, hook.ref, hook.journal, event, hook.began)
     return answer
 
@@ -47,7 +49,7 @@ def _ask_for_handoff(journal: Journal, event: Stopped) -> Answer | None:
             if _is_time(entries, event) and _has_unsaved_work(entries, ""):
                 project = _project_to_ask_for(entries, event.folder)
         finally:
-            journal.add("stop", loops=event.loops, asked=project is not None)
+            journal.add("stop", loops=event.loops, asked=project is not None, failure=event.failure)
         if project:
             journal.add("asked")
     return Answer(follow_up=_ASK.format(project=project)) if project else None

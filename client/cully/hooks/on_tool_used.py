@@ -11,6 +11,10 @@ from cully.shared.text import shorten
 def handle(hook: Hook, event: ToolUsed) -> Answer | None:
     with hook.recording():
         hook.journal.add("tool", **_signals(event), **whose(event))
+        if event.todos is not None:
+            from cully.hooks.record_keeping import keep_todos
+
+            keep_todos(hook, event)
     return cards_for_files(hook, event, [event.read[0]] if event.read and event.error is None else [])
 
 

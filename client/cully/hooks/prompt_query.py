@@ -1,6 +1,7 @@
 """What of a prompt, if anything, is worth asking the server about."""
 
 import re
+from functools import lru_cache
 
 from cully.session.signals import error_signature
 from cully.shared.limits import PUSH_QUERY_CHARS
@@ -27,15 +28,21 @@ _SMALL_TALK = """
 
 def query_of(prompt: str) -> str:
     """One masked line within the server's limit. Empty for an acknowledgement and for a bare slash command."""
+    text = subject_of(prompt)
+    line = one_line(text)
+    return line if len(line) <= PUSH_QUERY_CHARS else shorten(_useful_part(text), PUSH_QUERY_CHARS)
+
+
+@lru_cache(maxsize=1)
+def subject_of(prompt: str) -> str:
+    """The prompt, masked, or both ends of a long one. Empty when it names no subject."""
     text = _without_command(without_controls(_both_ends(prompt)).strip())
     if _is_small_talk(text):
         return ""
     from cully.shared.masking import mask_secrets
 
     # Masked before anything is picked: a secret may be known only by the lines around it.
-    text = mask_secrets(text)[0]
-    line = one_line(text)
-    return line if len(line) <= PUSH_QUERY_CHARS else shorten(_useful_part(text), PUSH_QUERY_CHARS)
+    return mask_secrets(text)[0]
 
 
 def _both_ends(prompt: str) -> str:
@@ -43,9 +50,12 @@ def _both_ends(prompt: str) -> str:
         return prompt
     # What is cut could be half a secret, or a value without its name, and neither would be recognised.
     head, tail = prompt[:_SCANNED_CHARS], prompt[-_SCANNED_CHARS:]
+    cut_line, line_end, later = tail.partition("\n")
+    # The end of a long paragraph may hold what matters most.
+    tail = " ".join(cut_line.split(" ")[_WORDS_AT_A_CUT:]) + line_end + later
     if "\n" not in head + tail.rstrip():
-        return " ".join([head.rpartition(" ")[0], *tail.split(" ")[_WORDS_AT_A_CUT:]])
-    return head.rpartition("\n" if "\n" in head else " ")[0] + "\n" + tail.partition("\n")[2]
+        return f"{head.rpartition(' ')[0]} {tail}"
+    return head.rpartition("\n" if "\n" in head else " ")[0] + "\n" + tail
 
 
 def _without_command(text: str) -> str:

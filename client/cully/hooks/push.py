@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+from cully.hooks.record_keeping import keep_request
 from cully.hooks.watched_paths import WatchedPaths, named_paths
 from cully.local import hook_log, time_limits
 from cully.local.config import client_setting
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 def on_prompt(client: SessionClient, prompt: str) -> Answer | None:
     repo = working_repo(client.enablement(), client.folder, client.journal.edited_paths())
     client.arrive(repo)
+    if repo:
+        keep_request(client, repo, prompt)
     if repo is None or client.backoff.is_resting():
         return None
     watch = WatchedPaths(client.ref)

@@ -38,7 +38,7 @@ class BriefCache:
 
     def keep(self, parts: "list[Part]", notes: "Sequence[Note]") -> None:
         kept = [{name: note.get(name) for name in ("revision", *PLACED)} for note in notes]
-        lasting = [part for part in parts if part["kind"] != "unfinished"]
+        lasting = [{**part, "lines": []} if part["kind"] == "unfinished" else part for part in parts]
         write_private(self._path, json.dumps({"parts": lasting, "notes": kept}), durable=False)
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
 

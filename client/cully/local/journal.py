@@ -1,4 +1,4 @@
-"""A session's local journal: edited paths, the outcomes of calls, and saves. It holds no prompt and no reply."""
+"""A session's local journal: edited paths, the outcomes of calls, and saves. Its `Record` has the requests."""
 
 import os
 import time

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any, Protocol
 
     from cully.local.markdown.sections import Instructions
-    from cully.session.events import Payload
+    from cully.session.events import Ending, Payload
 
     class Payloads(Protocol):
         """A module that translates hooks' payloads to Cully's events, and Cully's answers to their output."""
@@ -57,6 +57,10 @@ class Agent(ABC):
 
     launcher_lines = ""
     """Whole lines of shell that the launcher runs before it starts Python. `$2` is the event."""
+
+    def ending(self, transcript: str) -> "Ending | None":
+        """For a session that was cut off, and so told no hook its last words."""
+        return None
 
     # Its instruction files in a repository.
 

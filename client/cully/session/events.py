@@ -20,7 +20,7 @@ class Event:
     other_folders: tuple[str, ...] = ()
     model: object = None
     transcript: object = None
-    """Its path, where the advisor has to read it."""
+    """Its path, where the agent's package reads it."""
     in_subagent = False
     takes_context = True
     """The agent lets this event's hook speak to the model."""
@@ -39,10 +39,11 @@ class Event:
 class SessionStarted(Event):
     """Also after a compaction, when the brief has left the context."""
 
+    def __init__(self, *, compacted: bool = False) -> None:
+        self.compacted = compacted
+
 
 class PromptSent(Event):
-    """`text` is never stored."""
-
     def __init__(self, text: object) -> None:
         self.text = text if isinstance(text, str) else ""
 
@@ -84,6 +85,9 @@ class ToolUsed(Event):
     """The file, and which part of it."""
     searched: list[str] | None = None
     """The paths and patterns of files that a search was limited to."""
+    todos: list[tuple[str, str, str]] | None = None
+    """The to-dos that it changed: each one's id, text and state, of which the last two may be empty."""
+    todos_are_all = False
 
     def __init__(self, name: str, *, server: str = "", error: str | None = None) -> None:
         self.name, self.server, self.error = name, server, error
@@ -123,6 +127,8 @@ class Stopped(Event):
 
     answer_at_risk = ""
     """The reply, where a later message would take its place."""
+    failure = ""
+    """What cut the turn off: "rate limit" or "error"."""
 
     def __init__(self, *, may_ask: bool, continued: bool = False, loops: int = 0, reply: str = "") -> None:
         self.may_ask, self.continued, self.loops, self.reply = may_ask, continued, loops, reply
@@ -137,6 +143,13 @@ class Printing(Event):
 
 class SessionEnded(Event):
     pass
+
+
+class Ending:
+    """What the end of a transcript shows: the agent's last words, with their folder, and the last failed turn."""
+
+    words = folder = failure = ""
+    words_at = failure_at = 0.0
 
 
 class Answer:
@@ -177,6 +190,18 @@ def field(payload: "Payload", name: str, kind: "type[T]") -> "T":
 
 def seconds(milliseconds: object) -> float:
     return milliseconds / 1000 if isinstance(milliseconds, int | float) else 0
+
+
+def todo(key: object, text: object, status: object) -> tuple[str, str, str]:
+    states = {"pending": "open", "in_progress": "begun", "completed": "done", "cancelled": "done", "deleted": "done"}
+    return str(key), text if isinstance(text, str) else "", states.get(str(status), "")
+
+
+def todo_list(items: object, text: str) -> list[tuple[str, str, str]] | None:
+    """Of a tool that takes the whole list. `text` is its name for an item's words."""
+    if not isinstance(items, list):
+        return None
+    return [todo(key, item.get(text), item.get("status")) for key, item in enumerate(items) if isinstance(item, dict)]
 
 
 def mcp_server(tool: str) -> str:

@@ -1,7 +1,10 @@
 """Which of the session's repositories a call names, and whether a saved note hands that one's work off."""
 
+import time
+
 from cully.local.credentials import current_sign_in
 from cully.local.journal import Journal, last
+from cully.local.record import Record
 from cully.remote.enablement import Enablement
 from cully.session.events import is_handoff
 from cully.session.repos import Repo, edited_repos, repo_of
@@ -35,6 +38,7 @@ def record_handoff(journal: Journal, kind: str, folder: str, note: "dict[str, An
         return False
     if not note.get("project"):
         journal.add(kind)  # the agent did not show the arguments
+        _clear_record(journal, None)
         return True
     try:
         repo = named_repo(Enablement(current_sign_in()), journal, folder, note["project"])
@@ -42,4 +46,10 @@ def record_handoff(journal: Journal, kind: str, folder: str, note: "dict[str, An
         return False
     if repo:
         journal.add(kind, root=repo.root)
+        _clear_record(journal, repo.project)
     return repo is not None
+
+
+def _clear_record(journal: Journal, project: str | None) -> None:
+    if place := last(journal.entries(), "place"):
+        Record(journal.ref, place["owner"], project or place["project"]).clear(time.time(), list_goes_on=True)

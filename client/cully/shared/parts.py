@@ -30,6 +30,6 @@ def render(parts: "Iterable[Part]", labels: "Mapping[str, Sequence[str]] | None"
     """`labels` are lines, by note id, that stand under that note's header."""
     texts, left = [], dict(labels or {})
     for part in parts:
-        lines = part["lines"]
-        texts.append("\n".join([*lines[:1], *left.pop(part.get("note", ""), ()), *lines[1:]]))
+        if lines := part["lines"]:
+            texts.append("\n".join([*lines[:1], *left.pop(part.get("note", ""), ()), *lines[1:]]))
     return "\n".join(texts)

@@ -46,6 +46,16 @@ def without_middle(text: str, limit: int) -> str:
     return text[: limit - len(gap) - tail] + gap + text[len(text) - tail :]
 
 
+def both_ends(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, half from its start and half from its end, cut at words."""
+    line = one_line(text)
+    if len(line) <= limit:
+        return line
+    half = max(1, (limit - 1) // 2)
+    cut, _, words = line[-half - 1 :].partition(" ")
+    return f"{shorten(line, half)} {words if words and len(cut) <= half // 2 else line[-half:]}"
+
+
 def estimated_tokens(text: str) -> int:
     """On the high side for prose: 3.5 ASCII characters to a token, and more than one for each CJK character."""
     ascii_chars = len(text.encode("ascii", "ignore"))

@@ -66,6 +66,19 @@ class BriefQuery(HookCall):
     reserved_tokens: int = Field(0, ge=0, le=100_000, description="Room for text that the client adds.")
 
 
+class UnfinishedSession(BaseModel):
+    """One of your sessions whose work no handoff holds. Times are seconds since 1970, by its machine's clock."""
+
+    ref: str
+    agent: str | None
+    branch: str | None
+    files: list[str]
+    checks: list[SeenCheck]
+    worked_at: float
+    ended: bool
+    covered_to: float | None = Field(description="Up to when a handoff holds its earlier work.")
+
+
 class Brief(BaseModel):
     project: str
     notes: list[Note]
@@ -74,6 +87,8 @@ class Brief(BaseModel):
     lasting_text: str = Field(description="`text` without the unfinished work, for a cache.")
     watch: list[str] = Field(description="The globs of the cards that wait for a file.")
     covered: list[str] = Field(description="Those of `earlier` that a handoff has covered.")
+    unfinished: list[UnfinishedSession] = Field(description="For a client that words the unfinished work itself.")
+    unfinished_tokens: int = Field(description="The room that is left for that, at the part of the kind `unfinished`.")
     to_check: list[ToCheck] = Field([], description="The handoffs whose work to look for on the trunks.")
     sign_in_by: datetime | None = Field(description="When the caller's token stops, unless they sign in again.")
 

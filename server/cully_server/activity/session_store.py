@@ -71,7 +71,8 @@ async def take_evidence(connection: Writable, caller: Caller, ref: str, digest: 
 async def unfinished(connection: Connection, caller: Caller, project: str, ref: str | None) -> list[dict[str, Any]]:
     """Of the member's other sessions, the latest first, with whether a handoff has `covered` each."""
     rows = await connection.fetch(
-        """SELECT ref, agent, branch, unsaved, coalesce(worked_at <= covered_to, false) AS covered FROM sessions
+        """SELECT ref, agent, branch, unsaved, coalesce(worked_at <= covered_to, false) AS covered,
+               extract(epoch FROM covered_to)::float8 AS covered_to FROM sessions
            WHERE member_id = $1 AND project = $2 AND unsaved IS NOT NULL AND ref IS DISTINCT FROM $3
                AND worked_at > now() - make_interval(days => $4) ORDER BY worked_at DESC LIMIT 100""",
         *(caller.member_id, project, ref, UNFINISHED_DAYS),

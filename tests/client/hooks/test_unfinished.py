@@ -32,7 +32,7 @@ def test_the_next_session_in_any_agent_starts_with_it_and_needs_no_server(desk, 
     for agent in ("codex", "cursor"):
         assert_shows_the_work(brief := desk.session(agent).start())
         assert RUNNING in brief
-    assert RECORDED not in working.start("compact"), "not its own work"
+    assert RECORDED not in working.start("resume"), "not its own work"
     working.send("SessionEnd")
     assert RUNNING not in desk.session().start()
     desk.relay.down()
@@ -43,7 +43,15 @@ def test_the_next_session_in_any_agent_starts_with_it_and_needs_no_server(desk, 
 
 def test_after_a_stop_it_follows_the_member_to_another_machine(desk, working, elsewhere):
     working.stop("my own reply")
-    assert_shows_the_work(elsewhere(desk.member).session("codex").start())
+    other = elsewhere(desk.member)
+    assert "> branch: retry-refunds · edited: refunds.py" in other.session("codex").start()
+    other.machine.git(other.repository, "switch", "--create", "retry-refunds")
+    local = other.session()
+    local.prompt("Log each attempt")
+    local.edit("logs.py")
+    assert_shows_the_work(brief := other.session("codex").start())
+    assert "request: Log each attempt" in brief
+    assert "my own" not in brief
     assert b"my own reply" not in desk.relay.received
     desk.relay.received.clear()
     working.stop()

@@ -11,7 +11,7 @@ FAILED = [{"command": "make test", "result": "failed"}]
 
 def test_the_next_session_of_the_same_member_starts_with_it_and_nobody_else_does(server, ana, ben, session):
     session(ana, "claude-code", branch="refunds").working_on("pay/refund.py", ago=600, checks=FAILED).report()
-    brief = session(ana).brief()
+    brief = session(ana, branch="refunds").brief()
     assert brief["text"].startswith("Cully: your unfinished work, recorded automatically")
     assert "claude-code · last worked 10 minutes ago · that session may still be running" in brief["text"]
     assert "> branch: refunds\n> edited: pay/refund.py\n> last checks: failed: make test" in brief["text"]
@@ -56,7 +56,10 @@ WORK = st.fixed_dictionaries(
     {
         "agent": st.just("codex"),
         "branch": st.none() | TEXT,
-        "files": st.lists(TEXT, max_size=9),
+        "files": st.lists(TEXT, min_size=1, max_size=9),
+        "requests": st.lists(TEXT, max_size=3),
+        "words": TEXT,
+        "todos": st.lists(TEXT, max_size=12),
         "checks": st.lists(st.fixed_dictionaries({"command": TEXT, "result": st.just("failed")}), max_size=4),
         "worked_at": st.floats(0, 1e6),
         "ended": st.booleans(),
@@ -68,4 +71,4 @@ WORK = st.fixed_dictionaries(
 @settings(max_examples=30, deadline=None)
 @given(st.lists(WORK, min_size=1, max_size=4))
 def test_any_work_is_shown_within_its_budget(sessions):
-    assert 0 < estimated_tokens(unfinished.render(sessions, 1e6)) <= UNFINISHED_TOKENS
+    assert 0 < estimated_tokens(unfinished.render(sessions, 1e6, sessions[0]["branch"])) <= UNFINISHED_TOKENS

@@ -56,6 +56,22 @@ class BriefQuery(TypedDict):
     reserved_tokens: NotRequired[int | None]
 
 
+class SeenCheckReply(TypedDict):
+    command: str
+    result: Literal["passed", "failed", "unknown"]
+
+
+class UnfinishedSession(TypedDict):
+    ref: str
+    agent: str | None
+    branch: str | None
+    files: list[str]
+    checks: list[SeenCheckReply]
+    worked_at: float
+    ended: bool
+    covered_to: float | None
+
+
 class Brief(TypedDict):
     project: str
     notes: list[Note]
@@ -64,6 +80,8 @@ class Brief(TypedDict):
     lasting_text: str
     watch: list[str]
     covered: list[str]
+    unfinished: list[UnfinishedSession]
+    unfinished_tokens: int
     to_check: list[ToCheck]
     sign_in_by: str | None
 

@@ -93,7 +93,7 @@ def read_audit(asked: "AuditQuery") -> "Call[AuditPage]":
 
 
 def get_brief(asked: "BriefQuery") -> "Call[Brief]":
-    return Call("POST", "/brief", asked, expect="lasting_text")
+    return Call("POST", "/brief", asked, expect="unfinished_tokens")
 
 
 def make_browser_link() -> "Call[BrowserLink]":

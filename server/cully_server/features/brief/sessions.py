@@ -1,19 +1,18 @@
 """What the hooks tell the server, and ask of it."""
 
 import asyncio
-import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from cully.shared import unfinished
 from cully.shared.cards import text_digest
 from cully.shared.parts import render
-from cully.shared.text import estimated_tokens
 from cully_server.activity import delivery_store, session_store
 from cully_server.activity.deliveries import Deliveries
 from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved, Why
 from cully_server.base.background import keep_working
 from cully_server.base.pool import Connection, Database, Writable
+from cully_server.features.brief.interrupted import interrupted
 from cully_server.features.brief.packing import Contents, pack
 from cully_server.features.push.selection import Push, watched
 from cully_server.features.threads.board import remember_merges
@@ -26,7 +25,6 @@ from cully_server.notes import thread_store
 from cully_server.notes.cleaning import clean
 from cully_server.notes.filters import Filters
 from cully_server.notes.models import Note
-from cully_server.notes.parts import Part
 from cully_server.search import recent
 from cully_server.search.scope import Scope
 
@@ -66,16 +64,16 @@ class Sessions:
             # A token that is bound to other projects must not learn what its member does in this one.
             reaches = project is not None or caller.limits.project_ids is None
             known_as = await _session_project(connection, caller, asked.project)
-            work = await session_store.unfinished(connection, caller, known_as, ref) if reaches else []
-            opening = unfinished.render([each for each in work if not each["covered"]], time.time())
+            budget = (await team_settings.read(connection)).brief_tokens
+            work = await interrupted(connection, caller, known_as if reaches else None, asked, budget)
             others = [note for note in newest if note not in own][: _HANDOFFS - len(own)]
             name = project.name if project else asked.project
-            budget = (await team_settings.read(connection)).brief_tokens - estimated_tokens(opening)
+            budget -= work.tokens
             lasting, shown = pack(name, Contents(caller.name, own, pinned, others, counts, turn), budget)
             deliveries = Deliveries(connection, caller, ref, asked.call)
             await deliveries.catch_up(asked)
             await deliveries.was_given("brief", shown, lasting)
-        parts = [Part(kind="unfinished", lines=[*opening.split("\n"), ""]), *lasting] if opening else lasting
+        parts = unfinished.placed(lasting, work.text)
         return Brief(
             project=name,
             notes=shown,
@@ -83,7 +81,9 @@ class Sessions:
             text=render(parts),
             lasting_text=render(lasting),
             watch=watched(waiting, {note.seq for note in pinned if note in shown}),
-            covered=sorted({each["ref"] for each in work if each["covered"]} & {r.session_ref for r in asked.earlier}),
+            covered=work.covered,
+            unfinished=work.sessions,
+            unfinished_tokens=work.tokens,
             to_check=to_check,
             sign_in_by=caller.sign_in_by,
         )
