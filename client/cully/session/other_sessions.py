@@ -39,14 +39,16 @@ _DAMAGED = (OSError, LookupError, TypeError, AttributeError, ValueError, ImportE
 class Unfinished:
     """Remembers what each journal held at its last size and time, so a start reads only those that changed."""
 
-    def __init__(self, sign_in: SignIn, repo: Repo, own_ref: str, *, compacted: bool = False) -> None:
+    def __init__(
+        self, sign_in: SignIn, repo: Repo, own_ref: str, *, compacted: bool = False, seconds: float | None = None
+    ) -> None:
         self._sign_in, self._compacted = sign_in, compacted
         self._branch = repo.checkout.branch if repo.checkout else None
         self._accounts: dict[str, Entry] = {}
         self._owner, self._repo, self._own_ref = member_key(sign_in), repo, own_ref
         self._path = sign_in.project_path("unfinished", repo.project)
         self._before = self._remembered()
-        self._known = self._survey()
+        self._known = self._survey(seconds or time_limits.OTHER_JOURNALS_SECONDS)
 
     def reports(self) -> "list[SessionReport]":
         """Those on this branch first, and then the latest."""
@@ -136,8 +138,8 @@ class Unfinished:
             return dict(json.load(file))
         return {}
 
-    def _survey(self) -> "dict[str, dict[str, Any]]":
-        surveyed, ends = {}, time.monotonic() + time_limits.OTHER_JOURNALS_SECONDS
+    def _survey(self, seconds: float) -> "dict[str, dict[str, Any]]":
+        surveyed, ends = {}, time.monotonic() + seconds
         for stamp, ref, path in _recent_journals():
             known = self._before.get(ref, {})
             if known.get("stamp") != stamp and ref != self._own_ref and time.monotonic() < ends:

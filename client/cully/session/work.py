@@ -21,13 +21,15 @@ if TYPE_CHECKING:
     from cully.shared.wire.notes import Checkout, WorkInput
 
 # No hook's deadline binds a command or the bridge.
-_SECONDS_WITHOUT_A_SESSION = 10
+SECONDS_WITHOUT_A_HOOK = 10
 
 
-def with_work(report: "SessionReport", repo: Repo, entries: "list[Entry]") -> "SessionReport":
+def with_work(
+    report: "SessionReport", repo: Repo, entries: "list[Entry]", seconds: float | None = None
+) -> "SessionReport":
     """A session's report for a handoff. On a work branch its files are the branch's too."""
     edited = report.get("files") or []
-    work, changed = _work(repo, edited, _began(entries, repo.root), time_limits.MARKS_SECONDS)
+    work, changed = _work(repo, edited, _began(entries, repo.root), seconds or time_limits.MARKS_SECONDS)
     return report | {"work": work, "files": list(dict.fromkeys([*edited, *changed]))[: limits.FILES]}
 
 
@@ -35,7 +37,7 @@ def checkout_for(note: "dict[str, Any]", enablement: Enablement, folder: str) ->
     """For a note that no session reports on. None unless `folder` is an enabled checkout of the note's project."""
     with contextlib.suppress(CullyError, OSError):
         if (repo := repo_named(enablement, folder, note.get("project"))) and repo.checkout:
-            work, files = _work(repo, None, None, _SECONDS_WITHOUT_A_SESSION) if is_handoff(note) else (None, [])
+            work, files = _work(repo, None, None, SECONDS_WITHOUT_A_HOOK) if is_handoff(note) else (None, [])
             return repo.place() | {"work": work, "files": files}
     return None
 

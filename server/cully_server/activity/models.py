@@ -79,6 +79,18 @@ class UnfinishedSession(BaseModel):
     covered_to: float | None = Field(description="Up to when a handoff holds its earlier work.")
 
 
+class HandoverQuery(Input):
+    project: Project = Field(description=PROJECT)
+    earlier: list[SessionReport] = Field([], max_length=5, description="Your sessions that have unsaved work.")
+    to: str | None = Field(None, min_length=1, max_length=limits.KEY_CHARS, description="Who should take it over.")
+
+
+class HandoverReply(BaseModel):
+    covered: list[str] = Field(description="Those of `earlier` that a handoff has covered.")
+    unfinished: list[UnfinishedSession]
+    to: str | None = Field(description="That member's full name.")
+
+
 class Brief(BaseModel):
     project: str
     notes: list[Note]

@@ -36,6 +36,7 @@ ROWS = [
     api("POST /api/v1/sessions", MEMBERS, 204, on=TEAM_NOTES, hidden=204, send=SESSION),
     api("POST /api/v1/brief", MEMBERS, send={"project": "{project}", "session": SESSION}, **FINDS),
     api("POST /api/v1/brief", MEMBERS, send={"project": SHOP}, **UNFINISHED),
+    api("POST /api/v1/sessions/handover", WRITERS & PEOPLE, send={"project": SHOP}, **UNFINISHED),
     api("POST /api/v1/prompt", MEMBERS, on=NOTES, hidden=200, send={"session": SESSION, "cached": ["{id}"]}),
     api("POST /api/v1/import", WRITERS, on=TEAM_NOTES, send={"lines": [{"line": 1, "note": NEW}]}),
     api("GET /api/v1/export", MEMBERS, **FINDS),

@@ -115,7 +115,7 @@ def log(
     if checkout := checkout_for(dict(note), Enablement(current_sign_in()), os.getcwd()):
         note["checkout"] = checkout
     saved = save_or_queue(note, as_json)
-    _report(saved, as_json)
+    report_saved(saved, as_json)
 
 
 @with_text_options
@@ -181,7 +181,7 @@ def update(
         raise typer.BadParameter("Name something to change, such as --summary or --status.")
     with Api() as api:
         saved = api.call(routes.update_note(id_in_path(note_id), changes))
-    _report(saved, as_json)
+    report_saved(saved, as_json)
 
 
 def delete(
@@ -260,7 +260,7 @@ def _check(check: str) -> GivenCheckInput:
     return {"command": command.strip(), "result": result.strip()}
 
 
-def _report(note: SavedNote, as_json: bool) -> None:
+def report_saved(note: SavedNote, as_json: bool) -> None:
     if as_json:
         output.as_json(note)
         return

@@ -142,3 +142,15 @@ class PromptReply(TypedDict):
     watch: list[str]
     notes: list[Note]
     withdrawn: list[str]
+
+
+class HandoverQuery(TypedDict):
+    project: str
+    earlier: NotRequired[list[SessionReport] | None]
+    to: NotRequired[str | None]
+
+
+class HandoverReply(TypedDict):
+    covered: list[str]
+    unfinished: list[UnfinishedSession]
+    to: str | None

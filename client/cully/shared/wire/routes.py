@@ -8,6 +8,8 @@ if TYPE_CHECKING:
         Brief,
         BriefQuery,
         ExplainQuery,
+        HandoverQuery,
+        HandoverReply,
         Pack,
         PromptQuery,
         PromptReply,
@@ -246,6 +248,10 @@ def decide_review(id: str, asked: "Decision") -> "Call[Decided]":
 
 def report_session(asked: "SessionReport") -> "Call[None]":
     return Call("POST", "/sessions", asked)
+
+
+def check_handover(asked: "HandoverQuery") -> "Call[HandoverReply]":
+    return Call("POST", "/sessions/handover", asked, expect="unfinished")
 
 
 def change_settings(asked: "TeamSettings") -> "Call[TeamSettingsReply]":

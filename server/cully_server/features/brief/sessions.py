@@ -9,10 +9,20 @@ from cully.shared.cards import text_digest
 from cully.shared.parts import render
 from cully_server.activity import delivery_store, session_store
 from cully_server.activity.deliveries import Deliveries
-from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved, Why
+from cully_server.activity.models import (
+    Brief,
+    BriefQuery,
+    HandoverQuery,
+    HandoverReply,
+    PromptQuery,
+    PromptReply,
+    SessionReport,
+    Unsaved,
+    Why,
+)
 from cully_server.base.background import keep_working
 from cully_server.base.pool import Connection, Database, Writable
-from cully_server.features.brief.interrupted import interrupted
+from cully_server.features.brief.interrupted import interrupted, left_and_covered, successor
 from cully_server.features.brief.packing import Contents, pack
 from cully_server.features.push.selection import Push, watched
 from cully_server.features.threads.board import remember_merges
@@ -25,6 +35,7 @@ from cully_server.notes import thread_store
 from cully_server.notes.cleaning import clean
 from cully_server.notes.filters import Filters
 from cully_server.notes.models import Note
+from cully_server.notes.parts import Part
 from cully_server.search import recent
 from cully_server.search.scope import Scope
 
@@ -87,6 +98,20 @@ class Sessions:
             to_check=to_check,
             sign_in_by=caller.sign_in_by,
         )
+
+    async def handover(self, caller: Caller, asked: HandoverQuery) -> HandoverReply:
+        async with writing(self._database, caller) as write:
+            connection, caller = write.connection, write.caller
+            caller.must_be_person("share an interrupted session's record", "`cully handoff`")
+            caller.must_write()
+            for report in asked.earlier:
+                await _keep(connection, caller, report)
+            project = await projects.find(connection, caller, asked.project)
+            reaches = project is not None or caller.limits.project_ids is None
+            known_as = await _session_project(connection, caller, asked.project) if reaches else None
+            left, covered = await left_and_covered(connection, caller, known_as, None, asked.earlier)
+            to = await successor(connection, caller, project.id if project else None, asked.to) if asked.to else None
+        return HandoverReply(covered=covered, unfinished=left, to=to)
 
     async def prompt(self, caller: Caller, asked: PromptQuery) -> PromptReply:
         ref = asked.session.session_ref

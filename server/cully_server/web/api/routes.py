@@ -5,7 +5,16 @@ from litestar.openapi import ResponseSpec
 from litestar.params import FromPath
 from litestar.response import Stream
 
-from cully_server.activity.models import Brief, BriefQuery, PromptQuery, PromptReply, Reach, SessionReport
+from cully_server.activity.models import (
+    Brief,
+    BriefQuery,
+    HandoverQuery,
+    HandoverReply,
+    PromptQuery,
+    PromptReply,
+    Reach,
+    SessionReport,
+)
 from cully_server.features.health.status import ServerStatus
 from cully_server.features.transfer.json_lines import Imported
 from cully_server.features.writing import call_ids
@@ -112,6 +121,12 @@ async def report_session(request: Call, services: Uses) -> None:
     await services.sessions.report(request.user, await body(request, SessionReport))
 
 
+@post("/sessions/handover", status_code=200, operation_class=takes(body=HandoverQuery), responses=PROBLEMS)
+async def check_handover(request: Call, services: Uses) -> HandoverReply:
+    """Ask which of your sessions still need a handoff, and whether a member can take one. Saves no note. For people."""
+    return await services.sessions.handover(request.user, await body(request, HandoverQuery))
+
+
 @post("/brief", status_code=200, operation_class=takes(body=BriefQuery), responses=PROBLEMS)
 async def get_brief(request: Call, services: Uses) -> Brief:
     """What a session starts with: your unfinished work, your latest handoff, pinned cards, the team's handoffs."""
@@ -173,6 +188,7 @@ def routers() -> list[Router]:
     others = [
         find_context,
         report_session,
+        check_handover,
         get_brief,
         at_prompt,
         import_notes,
