@@ -10,14 +10,18 @@ from cully.bridge import upstream
 from cully.bridge.messages import part
 from cully.local import hook_log, tool_list
 from cully.local.credentials import SignIn
+from cully.local.git.whereabouts import labels, own_project, seen_from
 from cully.local.journal import Journal
 from cully.remote import queue, transport
-from cully.remote.enablement import UNSETTLED
+from cully.remote.enablement import UNSETTLED, Enablement
 from cully.session.agents import Agent
 from cully.session.client import SessionClient
+from cully.session.repos import repo_named
 from cully.session.tool_calls import QUEUED_UNSETTLED, QUEUED_WRITES, can_be_queued, queue_note
+from cully.session.work import checkout_for
 from cully.shared.call_markup import must_be_whole
 from cully.shared.errors import CullyError
+from cully.shared.parts import PARTS_KEY, render
 from cully.shared.wire import routes
 
 TYPE_CHECKING = False
@@ -46,6 +50,8 @@ class ToolCall:
         self._tool, self._arguments = str(params.get("name")), part(params, "arguments")
         self._id = _call_id(part(params, "_meta"), senders) if self._tool in _WRITES else None
         self._ends = time.monotonic() + CALL_SECONDS
+        if self._tool == "cully_log":
+            self._add_checkout()
 
     def result(self) -> "Message":
         try:
@@ -77,14 +83,33 @@ class ToolCall:
                 queue.Queue(self._sign_in).deliver(CALL_SECONDS / 3)
 
     def _passed_on(self) -> "Message":
-        params = {"name": self._tool, "arguments": self._arguments}
+        params = {"name": self._tool, "arguments": self._arguments, "_meta": {PARTS_KEY: True}}
         result = upstream.ask(
             self._sign_in, "tools/call", params, agent=self._agent, seconds=self._left(), call_id=self._id
         )
         if result.get("isError") and self._can_be_queued():
             # A server that has lost its database answers with a tool's error too, and only its status tells them apart.
             transport.call(self._sign_in, routes.get_status(), agent=self._agent, seconds=self._left())
+        if data := part(result, "_meta", PARTS_KEY):
+            result["content"] = [{"type": "text", "text": self._labelled(data)}]
         return {name: value for name, value in result.items() if name not in ("resultType", "_meta")}
+
+    def _labelled(self, data: "Message") -> str:
+        # The server may know this checkout's project by another name.
+        is_here = repo_named(Enablement(self._sign_in), self._folder, self._arguments.get("project"))
+        project = own_project(data["notes"]) if is_here and not self._arguments.get("all_projects") else None
+        return render(data["parts"], labels(seen_from(self._folder, data["notes"], project)))
+
+    def _add_checkout(self) -> None:
+        """Where no hook has reported it. What a model writes there is not taken."""
+        self._arguments = {name: value for name, value in self._arguments.items() if name != "checkout"}
+        if not self._session() and (checkout := checkout_for(self._arguments, Enablement(self._sign_in), self._folder)):
+            self._arguments["checkout"] = checkout
+
+    def _session(self) -> str | None:
+        """The one that a hook has named."""
+        ref = str(self._arguments.get("session_ref"))
+        return ref if re.fullmatch(r"s_[0-9a-f]{16}", ref) else None
 
     def _left(self) -> float:
         return self._ends - time.monotonic()
@@ -93,9 +118,8 @@ class ToolCall:
         return can_be_queued(self._tool, self._arguments)
 
     def _queue(self) -> None:
-        ref = str(self._arguments.get("session_ref"))
         # A hook has named its session, whose branch, files and checks the server has not heard of either.
-        if self._tool == "cully_log" and re.fullmatch(r"s_[0-9a-f]{16}", ref):
+        if self._tool == "cully_log" and (ref := self._session()):
             client = SessionClient(self._agent, ref, Journal(ref), self._folder, self._sign_in)
             try:
                 return queue_note(client, self._arguments, self._id)

@@ -34,7 +34,7 @@ def ask(
 ) -> "Message":
     """The result. The request is the bridge's own: the agent's `_meta` holds paths, remotes and its session's id."""
     meta = {VERSION_KEY: _VERSION, CLIENT_KEY: {"name": agent, "version": ""}, CAPABILITIES_KEY: {}}
-    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params | {"_meta": meta}}
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params | {"_meta": meta | part(params, "_meta")}}
     headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": _VERSION, "Mcp-Method": method}
     if "name" in params:
         headers["Mcp-Name"] = _header_value(params["name"])

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 # The fields of a note from which the client makes its label.
 PLACED = ("id", "project", "date", "branch", "commit", "on_trunk", "work", "thread")
+# The bridge puts this into a tool call's `_meta`, and finds the reply's parts and notes under it in the result's.
+PARTS_KEY = "cully/parts"
 
 
 def own(*lines: str) -> "Part":

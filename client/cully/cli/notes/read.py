@@ -12,7 +12,7 @@ from cully.cli.notes import filters
 from cully.cli.notes.explain import explain
 from cully.cli.notes.queued import deliver_queue
 from cully.cli.notes.view import show_history, show_items, show_list, show_note
-from cully.local.git.whereabouts import Whereabouts, labels, seen_from
+from cully.local.git.whereabouts import Whereabouts, labels, own_project, seen_from
 from cully.remote.api import Api, given, id_in_path
 from cully.shared import limits
 from cully.shared.errors import CullyError
@@ -200,8 +200,7 @@ def _items(api: Api, conversation: Note) -> list[Note]:
 
 def _whereabouts(notes: list[Note], *, here: bool = False) -> dict[str, Whereabouts]:
     """`here`: they were asked for by this checkout's name, which may be an alias of their project's."""
-    named = next((note["project"] for note in notes if here and note["project"] != "global"), None)
-    return seen_from(os.getcwd(), notes, named)
+    return seen_from(os.getcwd(), notes, own_project(notes) if here else None)
 
 
 def _reach(api: Api, note: Note) -> Reach | None:

@@ -67,6 +67,11 @@ def labels(found: dict[str, Whereabouts]) -> dict[str, list[str]]:
     return {note_id: [each.line()] for note_id, each in found.items()}
 
 
+def own_project(notes: "Sequence[Placed]") -> str | None:
+    """The server's name for the one project that these notes were asked for."""
+    return next((note["project"] for note in notes if note["project"] != "global"), None)
+
+
 def seen_from(folder: str, notes: "Sequence[Placed]", project: str | None = None) -> dict[str, Whereabouts]:
     """For the notes of the project that `folder` is a checkout of. `project` is the server's name for that."""
     with contextlib.suppress(CullyError, OSError):

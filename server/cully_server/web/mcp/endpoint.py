@@ -9,6 +9,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent
 
+from cully.shared.parts import PARTS_KEY
 from cully_server.base.errors import NotFound, echo
 from cully_server.base.logs import as_service_error, log, request_id
 from cully_server.features.services import Services
@@ -27,10 +28,14 @@ def mcp_transport(services: Services) -> StreamableHTTPSessionManager:
 
     async def call_tool(context: ServerRequestContext[Any], params: CallToolRequestParams) -> CallToolResult:
         tool, started, outcome = TOOLS.get(params.name), time.perf_counter(), "ok"
+        meta = None
         try:
             if tool is None:
                 raise NotFound(f"There is no tool {echo(params.name)}.", f"The tools are: {', '.join(TOOLS)}.")
-            text = await tool.answer(services, _caller(context), params.arguments or {}, _call_id(context, params))
+            reply = await tool.answer(services, _caller(context), params.arguments or {}, _call_id(context, params))
+            text = reply.text
+            if (params.meta or {}).get(PARTS_KEY) and (data := reply.for_labels()):
+                meta = {PARTS_KEY: data}
         except Exception as raised:
             error = as_service_error(raised)
             text, outcome = f"{error} (request {request_id()})", "refused" if error.status < 500 else "failed"
@@ -38,7 +43,7 @@ def mcp_transport(services: Services) -> StreamableHTTPSessionManager:
         services.metrics.tool_call(name, outcome, time.perf_counter() - started)
         if outcome != "ok":
             log.info("tool_error", tool=name, outcome=outcome)
-        return CallToolResult(content=[TextContent(text=text)], is_error=outcome != "ok")
+        return CallToolResult(content=[TextContent(text=text)], is_error=outcome != "ok", _meta=meta)
 
     server: Server[Any] = Server(
         "cully",

@@ -1,16 +1,35 @@
 """The text that each tool answers with."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from cully.shared.limits import PREVIEW_DETAIL_CHARS
 from cully.shared.note_fields import WORDED
-from cully.shared.quoting import framed, quote
+from cully.shared.parts import PLACED, block, own, render
+from cully.shared.quoting import frame, quote
 from cully.shared.text import one_line, shorten
 from cully_server.features.capture.conversation_models import Captured
 from cully_server.notes.header import counted, header
 from cully_server.notes.models import Note, NotePage, SavedNote
+from cully_server.notes.parts import Part
 from cully_server.search.models import Found
 from cully_server.search.previews import preview
+
+
+@dataclass(frozen=True)
+class Reply:
+    parts: list[Part]
+    notes: Sequence[Note] = ()
+
+    @property
+    def text(self) -> str:
+        return render(self.parts)
+
+    def for_labels(self) -> dict[str, Any] | None:
+        """What the bridge needs to say where each handoff's work is."""
+        notes = [note.model_dump(mode="json", include=set(PLACED)) for note in self.notes if note.thread]
+        return {"parts": self.parts, "notes": notes} if notes else None
 
 
 def saved(note: SavedNote) -> str:
@@ -34,7 +53,7 @@ def captured(result: Captured) -> str:
     return "\n".join([opening, *items, *result.notices])
 
 
-def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> str:
+def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> Reply:
     fields = {"reason": note.reason} | {field.name: ", ".join(note.wording(field.name)) for field in WORDED}
     fields["checks"] = "\n".join(
         f"{check.result} ({check.evidence}{', added by Cully' * check.added}): {one_line(check.command)}"
@@ -56,25 +75,27 @@ def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> str:
     for name, text in fields.items():
         if text:
             lines += [f"{name}:", *quote(text)]
-    blocks = [lines]
+    blocks = [[block(note.id, lines)]]
     if items:
-        blocks.append(["Its items:", *_entries(items, note.project)])
+        blocks.append([own("Its items:"), *_entries(items, note.project)])
     if successor:
-        blocks.append(["It was replaced by:", *preview(Found(successor), note.project, [])])
-    return framed(f"Cully: {note.project}", blocks)
+        blocks.append([own("It was replaced by:"), block(successor.id, preview(Found(successor), note.project, []))])
+    return Reply(frame(f"Cully: {note.project}", blocks), [note, *filter(None, [successor]), *items])
 
 
-def page(listed: NotePage) -> str:
+def page(listed: NotePage) -> Reply:
     if not listed.notes:
-        return "\n".join(listed.notices) or f"No notes in {listed.project or 'any project'} fit these filters."
+        return Reply([own(*listed.notices or [f"No notes in {listed.project or 'any project'} fit these filters."])])
     more = [f'There are more: call again with cursor "{listed.next_cursor}".'] if listed.next_cursor else []
-    return framed(f"Cully: {listed.project or 'all projects'}", [_entries(listed.notes, listed.project)], more)
+    title = f"Cully: {listed.project or 'all projects'}"
+    return Reply(frame(title, [_entries(listed.notes, listed.project)], more), listed.notes)
 
 
-def _entries(notes: Sequence[Note], project: str | None) -> list[str]:
+def _entries(notes: Sequence[Note], project: str | None) -> list[Part]:
     """One line each, so the header stands inside the quoting, ahead of any stored text."""
-    lines = []
+    parts = []
     for note in notes:
         people = f" (people: {shorten(', '.join(note.people), 60)})" if note.people else ""
-        lines.append(f"{header(note, project)} | {shorten(note.summary, PREVIEW_DETAIL_CHARS)}{people}")
-    return quote("\n".join(lines))
+        line = f"{header(note, project)} | {shorten(note.summary, PREVIEW_DETAIL_CHARS)}{people}"
+        parts.append(block(note.id, quote(line)))
+    return parts

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp_types import Tool, ToolAnnotations
+from pydantic.json_schema import SkipJsonSchema
 
 from cully.shared.call_markup import must_be_whole
 from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
+from cully.shared.parts import own
 from cully_server.base.errors import InvalidInput, NotSignedIn, Unavailable
 from cully_server.base.inputs import Input
 from cully_server.features.capture.conversation_models import Capture
@@ -15,6 +17,7 @@ from cully_server.features.services import Services
 from cully_server.identity.access import Caller
 from cully_server.notes.inputs import (
     ChangedFields,
+    Checkout,
     NoteFields,
     NoteRef,
     SessionRef,
@@ -22,6 +25,7 @@ from cully_server.notes.inputs import (
 from cully_server.notes.queries import ListFilters, ListQuery
 from cully_server.search.models import ContextQuery
 from cully_server.web.mcp import replies
+from cully_server.web.mcp.replies import Reply
 from cully_server.web.mcp.schemas import input_schema
 
 # Some agents show the first 250 characters and nothing else until a tool is looked up.
@@ -36,7 +40,7 @@ _WRITES = ToolAnnotations(destructive_hint=False, idempotent_hint=True, open_wor
 
 @dataclass(frozen=True)
 class CullyTool:
-    run: Callable[..., Awaitable[str]]
+    run: Callable[..., Awaitable[Reply | str]]
     input: type[Input]
     annotations: ToolAnnotations
     description: str
@@ -44,24 +48,25 @@ class CullyTool:
     always_loaded: bool = False
     takes_call_id: bool = False
 
-    async def answer(self, services: Services, caller: Caller, arguments: dict[str, Any], call_id: str | None) -> str:
+    async def answer(self, services: Services, caller: Caller, arguments: dict[str, Any], call_id: str | None) -> Reply:
         """Every reply also brings the session what it has yet to hear of the notes that it was given."""
         must_be_whole(arguments, self.input.model_fields, InvalidInput)
         given = self.input.model_validate(arguments)
-        text = await self.run(services, caller, given, *([call_id] if self.takes_call_id else []))
+        said = await self.run(services, caller, given, *([call_id] if self.takes_call_id else []))
+        reply = Reply([own(said)]) if isinstance(said, str) else said
         written = [given, *getattr(given, "items", ())] if self.annotations is _WRITES else []
         own_doing = [getattr(each, name, None) for each in written for name in ("id", "supersedes", "resolves")]
         try:
             news = await services.sessions.news(caller, getattr(given, "session_ref", None), own_doing)
         except (Unavailable, NotSignedIn):
-            return text  # a note that was saved must be reported as saved; the news waits for the next call
-        return "\n\n".join(filter(None, [text, news]))
+            return reply  # a note that was saved must be reported as saved; the news waits for the next call
+        return Reply([*reply.parts, own("", news)], reply.notes) if news else reply
 
     def declaration(self) -> Tool:
         return Tool(
             name=self.run.__name__,
             description=self.description,
-            input_schema=input_schema(self.input, self.wording, long_choices=self.input is NoteFields),
+            input_schema=input_schema(self.input, self.wording, long_choices=self.input is LogArguments),
             annotations=self.annotations,
             # An agent that defers tools otherwise spends a step on looking the tool up.
             _meta={"anthropic/alwaysLoad": True} if self.always_loaded else None,
@@ -72,6 +77,12 @@ class FromSession(Input):
     """The hooks add this to every call. A model need not know of it."""
 
     session_ref: SessionRef | None = None
+
+
+class LogArguments(NoteFields):
+    """The bridge adds the checkout where no hook has reported it."""
+
+    checkout: SkipJsonSchema[Checkout | None] = None
 
 
 class GetArguments(NoteRef, FromSession):
@@ -86,19 +97,20 @@ class ListArguments(ListFilters, FromSession):
     pass
 
 
-async def cully_context(services: Services, caller: Caller, asked: ContextQuery) -> str:
-    return (await services.recall.context(caller, asked)).text
+async def cully_context(services: Services, caller: Caller, asked: ContextQuery) -> Reply:
+    found = await services.recall.context(caller, asked)
+    return Reply(found.parts, found.notes)
 
 
-async def cully_get(services: Services, caller: Caller, asked: GetArguments) -> str:
+async def cully_get(services: Services, caller: Caller, asked: GetArguments) -> Reply:
     note, successor = await services.notes.get_with_successor(caller, asked.id)
     items = await services.notes.items_of(caller, note.id) if note.type == "conversation" else []
-    text = replies.full(note, successor, items)
-    await services.sessions.gave(caller, asked.session_ref, "get", [note, *filter(None, [successor]), *items], text)
-    return text
+    reply = replies.full(note, successor, items)
+    await services.sessions.gave(caller, asked.session_ref, "get", reply.notes, reply.text)
+    return reply
 
 
-async def cully_log(services: Services, caller: Caller, note: NoteFields, call_id: str | None) -> str:
+async def cully_log(services: Services, caller: Caller, note: LogArguments, call_id: str | None) -> str:
     return replies.saved(await services.notes.save(caller, note, call_id))
 
 
@@ -106,11 +118,11 @@ async def cully_update(services: Services, caller: Caller, changes: UpdateArgume
     return replies.updated(await services.notes.update(caller, changes.id, changes, call_id))
 
 
-async def cully_list(services: Services, caller: Caller, filters: ListArguments) -> str:
+async def cully_list(services: Services, caller: Caller, filters: ListArguments) -> Reply:
     page = await services.notes.page(caller, ListQuery.model_construct(**dict(filters)))
-    text = replies.page(page)
-    await services.sessions.gave(caller, filters.session_ref, "list", page.notes, text)
-    return text
+    reply = replies.page(page)
+    await services.sessions.gave(caller, filters.session_ref, "list", reply.notes, reply.text)
+    return reply
 
 
 async def cully_capture(services: Services, caller: Caller, capture: Capture) -> str:
@@ -135,7 +147,7 @@ _TOOLS = (
     ),
     CullyTool(
         cully_log,
-        NoteFields,
+        LogArguments,
         _WRITES,
         "After real work, save a handoff for a reader with none of your context: give task, and next_step or done. "
         "Also saves decisions, actions, rules and lessons. "
