@@ -13,6 +13,7 @@ from cully.local.journal import Journal, last
 from cully.remote.transport import TooSlow
 from cully.session.client import SessionClient
 from cully.session.events import Answer
+from cully.session.merges import Unreported
 from cully.session.repos import Repo, repo_of, working_repo
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, PUSH_TOKENS
@@ -105,9 +106,10 @@ def _with_files(
 
 def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, asked: "PromptQuery") -> str:
     read_offline = last(client.journal.entries(), "cached").get("notes", [])
-    reply = client.fetch(
-        routes.at_prompt, asked | {"cached": read_offline}, time_limits.PROMPT_SECONDS, until_passed_on=True
-    )
+    merges = Unreported(client.sign_in, repo.project)
+    asked = asked | {"cached": read_offline, "seen": merges.seen}
+    reply = client.fetch(routes.at_prompt, asked, time_limits.PROMPT_SECONDS, until_passed_on=True)
+    merges.keep([])
     client.told(asked["session"])
     withdrawn = reply["withdrawn"]
     news = _within(BRIEF_TOKENS, client, repo, reply["parts"], reply["notes"])

@@ -108,6 +108,7 @@ class Brief(BaseModel):
 class PromptQuery(HookCall, PushQuery):
     session: SessionReport = Field(description="Where the session stands.")
     cached: list[NoteId] = Field([], max_length=100, description="The notes that the session read in a cached brief.")
+    seen: list[Seen] = Field([], max_length=limits.THREADS_TO_CHECK, description="What a start had no time to report.")
 
 
 class PromptReply(BaseModel):

@@ -131,6 +131,7 @@ class PromptQuery(TypedDict):
     compactions: NotRequired[int | None]
     session: SessionReport
     cached: NotRequired[list[str] | None]
+    seen: NotRequired[list[Seen] | None]
 
 
 class PromptReply(TypedDict):

@@ -115,6 +115,7 @@ class Sessions:
 
     async def prompt(self, caller: Caller, asked: PromptQuery) -> PromptReply:
         ref = asked.session.session_ref
+        await remember_merges(self._database, caller, asked.session.project, asked.seen)
         async with writing(self._database, caller) as write:
             connection, caller = write.connection, write.caller
             await _keep(connection, caller, asked.session)
