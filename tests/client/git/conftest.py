@@ -10,7 +10,7 @@ from cully.local.git.marks import take_marks
 from cully.local.git.trunks import Trunks
 from cully.local.git.whereabouts import whereabouts
 from harness.machines import Machine
-from tests.support.clones import PROJECT, Clone, clone, code, host
+from tests.support.hosted import PROJECT, Clone, clone, code, host
 
 
 class Team:

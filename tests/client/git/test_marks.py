@@ -3,7 +3,7 @@ import random
 
 from cully.local.git.marks import MOST_ADDED, MOST_REMOVED
 from cully.local.git.pairs import as_mark, pair_hashes
-from tests.support.clones import code
+from tests.support.hosted import code
 
 
 def counts(note, kind="added"):

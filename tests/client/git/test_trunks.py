@@ -3,7 +3,7 @@ import pytest
 from cully.local.git.checkout import check_project_keys
 from cully.local.git.trunks import Trunks
 from cully.shared.errors import CullyError
-from tests.support.clones import PROJECT
+from tests.support.hosted import PROJECT
 
 
 def trunks(clone):

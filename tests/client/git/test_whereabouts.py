@@ -5,7 +5,7 @@ import pytest
 from cully.local.git.whereabouts import _WORDS, Whereabouts
 from cully.shared.limits import FRESHNESS_TOKENS
 from cully.shared.text import estimated_tokens
-from tests.support.clones import Clone, code
+from tests.support.hosted import Clone, code
 
 ELSEWHERE = "On branch fix, not in your checkout."
 MERGED = "Merged into main, in your checkout."

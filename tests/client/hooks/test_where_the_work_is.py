@@ -5,8 +5,8 @@ import json
 import pytest
 
 from harness.relay import Relay
-from tests.support.clones import Clone, code, host
 from tests.support.desks import Desk
+from tests.support.hosted import Clone, code, host
 
 STEP = "Open the PR"
 ELSEWHERE = "On branch coupons, not in your checkout."
