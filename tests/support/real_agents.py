@@ -74,13 +74,13 @@ class RealAgent:
     def arguments(self, model, prompt, options):
         raise NotImplementedError
 
-    def run(self, folder, prompt, *steps, options=()):
-        """One whole process. Fails unless it exits 0 having asked the model for exactly these steps."""
+    def run(self, folder, prompt, *steps, options=(), exit_code=0):
+        """One whole process. Fails unless it exits so, having asked the model for exactly these steps."""
         with ScriptedModel(*steps) as model:
             arguments = self.arguments(model, prompt, options)
             with self._process(model, folder, arguments, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
                 stdout, stderr = process.communicate()
-        assert process.returncode == 0, stdout + stderr
+        assert process.returncode == exit_code, stdout + stderr
         model.assert_followed()
         return Run(stdout, stderr, model.requests)
 
