@@ -107,9 +107,9 @@ def _with_files(
 def _ask(client: SessionClient, repo: Repo, watch: WatchedPaths, asked: "PromptQuery") -> str:
     read_offline = last(client.journal.entries(), "cached").get("notes", [])
     merges = Unreported(client.sign_in, repo.project)
-    asked = asked | {"cached": read_offline, "seen": merges.seen}
+    asked = asked | {"cached": read_offline, "seen": [] if merges.is_sent else merges.seen}
     reply = client.fetch(routes.at_prompt, asked, time_limits.PROMPT_SECONDS, until_passed_on=True)
-    merges.keep([])
+    merges.keep(merges.seen, is_sent=True)
     client.told(asked["session"])
     withdrawn = reply["withdrawn"]
     news = _within(BRIEF_TOKENS, client, repo, reply["parts"], reply["notes"])

@@ -71,15 +71,15 @@ def brief_after_merges(
     waiting = Unreported(sign_in, project)
     brief = ask(waiting.seen)
     sent, found = waiting.seen, news(project, checkout, brief["to_check"], seconds())
-    # What a viewer finds is never remembered, so it stays here and goes with their next first call.
-    waiting.keep(found)
-    if not (new := [each for each in found if each not in sent]):
+    new = [each for each in found if each not in sent]
+    waiting.keep(found, is_sent=not new)
+    if not new:
         return brief, []
     try:
         brief = ask([*sent, *new][-limits.THREADS_TO_CHECK :])
     except CullyError:
         return brief, new
-    waiting.keep(news(project, checkout, brief["to_check"], 0))
+    waiting.keep(news(project, checkout, brief["to_check"], 0), is_sent=True)
     return brief, []
 
 
@@ -101,18 +101,19 @@ def news(project: str, checkout: Checkout | None, to_check: "Sequence[ToCheck]",
 
 
 class Unreported:
-    """Verdicts that go with the next call for this project."""
+    """Verdicts that the server does not know of. It forgets a viewer's, so those go with each of their starts."""
 
     def __init__(self, sign_in: SignIn, project: str) -> None:
         self._path = sign_in.project_path("seen", project)
         self.seen: list[Seen] = []
+        self.is_sent = True
         with contextlib.suppress(OSError, ValueError), open(self._path, "rb") as file:
-            self.seen = json.load(file)
+            self.seen, self.is_sent = json.load(file)
 
-    def keep(self, seen: "list[Seen]") -> None:
+    def keep(self, seen: "list[Seen]", *, is_sent: bool) -> None:
         with contextlib.suppress(OSError):
-            if seen and seen != self.seen:
-                write_private(self._path, json.dumps(seen), durable=False)
+            if seen and (seen, is_sent) != (self.seen, self.is_sent):
+                write_private(self._path, json.dumps([seen, is_sent]), durable=False)
             elif self.seen and not seen:
                 os.unlink(self._path)
-        self.seen = seen
+        self.seen, self.is_sent = seen, is_sent

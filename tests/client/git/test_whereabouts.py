@@ -82,6 +82,15 @@ def test_the_revert_of_other_work_in_the_same_file_reverts_nothing_else(team, no
     assert team.says(note) == MERGED
 
 
+def test_work_that_was_changed_again_before_anybody_looked_is_merged(team, note):
+    team.writer.squash("fix")
+    team.writer.write("cart.py", code("rewritten"))
+    team.writer.commit()
+    team.writer.push()
+    team.reader.git("pull")
+    assert team.says(note) == "Merged into main, since changed or removed."
+
+
 def test_a_rebase_onto_a_renamed_file_is_merged(team, note):
     writer = team.writer
     assert team.says(note) == ELSEWHERE
@@ -129,7 +138,9 @@ def test_a_stale_trunk_does_not_merge_a_branch_that_brings_old_lines_back(team):
     writer.push()
     writer.branch("fix")
     writer.write("cart.py", old)
-    assert team.says(team.hand_off("cart.py")) == "On branch fix, in your checkout."
+    note = team.hand_off("cart.py")
+    assert team.says(note) == "On branch fix, in your checkout."
+    assert team.says(note, team.clone("fresh")) == ELSEWHERE
 
 
 def test_a_deleted_file_is_not_here_or_merged_where_it_never_was(team):

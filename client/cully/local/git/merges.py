@@ -7,7 +7,7 @@ import time
 
 from cully.local.git.commands import Git
 from cully.local.git.pairs import Files, is_plain_path
-from cully.local.git.presence import ABSENT, PRESENT, Marks
+from cully.local.git.presence import ABSENT, PARTLY, PRESENT, Marks
 from cully.local.git.trunks import Trunks, is_commit
 from cully.local.home import home_path, write_private
 from cully.local.jsonl import prune
@@ -35,6 +35,7 @@ MERGED, REVERTED, UNMERGED = "merged", "reverted", "unmerged"
 _COMMITS_COMPARED = 40
 _COMMITS_SEARCHED = 1_000
 _MOST_REVERTS = 50
+_MOST_EARLIER_COMMITS = 3
 _MOST_RENAMES = 1_000
 _MOST_VERDICTS = 500
 _KEPT_SECONDS = 30 * 86_400
@@ -77,6 +78,9 @@ class Merges:
 class _Trunk:
     def __init__(self, trunks: Trunks, files: Files, tip: str, kept: "dict[str, Any]") -> None:
         self._checkout, self._files, self._tip, self._read_at = trunks.checkout, files, tip, kept.get("tip")
+        self._searched_at = kept.get("searched")
+        # What `_catch_up` read: the files that each commit changed, oldest first.
+        self._gained: dict[str, set[str]] = {}
         self._renames: dict[str, str] = kept.get("renames", {})
         self._reverts: dict[str, list[str]] = kept.get("reverts", {})
         self._states: dict[str, str] = kept.get("states", {})
@@ -88,6 +92,7 @@ class _Trunk:
         states = dict(list(self._states.items())[-_MOST_VERDICTS:])
         return {
             "tip": self._read_at,
+            "searched": self._searched_at,
             "renames": dict(list(self._renames.items())[-_MOST_RENAMES:]),
             "reverts": dict(list(self._reverts.items())[-_MOST_REVERTS:]),
             "states": states,
@@ -105,25 +110,27 @@ class _Trunk:
         """Reads what the trunk gained. Only the verdicts whose files it changed are made again."""
         if not self._has_time():
             return
-        gained = [self._tip, *([f"^{self._read_at}"] if self._read_at else [])]
+        gained, unsearched = ([self._tip, *([f"^{old}"] if old else [])] for old in (self._read_at, self._searched_at))
         changes = ("--first-parent", "-m", "--root", "--name-status", "-M", "-l100", f"-{_COMMITS_COMPARED}")
         reverts = ("--no-merges", "--name-only", "--no-renames", "-i", "-E", "--grep=^revert|This reverts commit")
         asked = [
             self._git(*_LOG, *changes, *gained, "--"),
-            self._git(*_LOG, *reverts, f"-{_MOST_REVERTS}", *gained, f"^{self._tip}~{_COMMITS_SEARCHED}", "--"),
+            self._git(*_LOG, *reverts, f"-{_MOST_REVERTS}", *unsearched, f"^{self._tip}~{_COMMITS_SEARCHED}", "--"),
         ]
         # With a long history, half of the time is kept for the marks, which matter more than renames.
         ends = (time.monotonic() + self._files.ends) / 2
-        (changed, status), (reverted, _) = (git.result(ends) for git in asked)
-        commits, touched = _commits(changed), set()
-        for fields in reversed(commits.values()):
-            names = iter(fields)
+        (changed, status), (reverted, searched) = (git.result(ends) for git in asked)
+        commits = _commits(changed)
+        for commit, fields in reversed(commits.items()):
+            names, touched = iter(fields), self._gained.setdefault(commit, set())
             for kind in names:
                 touched.add(path := next(names, ""))
                 if kind.startswith("R") and is_plain_path(later := next(names, "")):
                     touched.add(later)
                     self._renames[path] = later
-        self._reverts |= dict(reversed(_commits(reverted).items()))
+        self._reverts |= (found := dict(reversed(_commits(reverted).items())))
+        self._searched_at = self._tip if searched == 0 else self._searched_at
+        touched = set[str]().union(*self._gained.values(), *found.values())
         is_whole = status == 0 and 0 < len(commits) < _COMMITS_COMPARED
         self._settled = {
             note: paths for note, paths in self._settled.items() if is_whole and paths and touched.isdisjoint(paths)
@@ -136,16 +143,15 @@ class _Trunk:
         provable = [each for each in marks.values() if each.can_prove]
         tips = _Tips(self._checkout.root, tip, notes)
         # Most work is not merged, which a file or two show.
-        files.read((tip, path) for each in provable for path in each.telling_paths())
-        likely = [each for each in provable if not each.lacks_newest(files, tip) or self._reverts_of(each)]
-        files.read((tip, path) for each in likely for path in each.paths())
-        files.read(
-            (commit, path)
-            for each in likely
-            for revert in self._reverts_of(each)
-            for commit in (revert, f"{revert}^")
-            for path in each.paths()
-        )
+        commits = {each: [tip, *self._earlier(each)] for each in provable}
+        files.read((commit, path) for each in provable for commit in commits[each] for path in each.telling_paths())
+        likely = {}
+        for each in provable:
+            kept = [commit for commit in commits[each] if not each.lacks_newest(files, commit)]
+            reverts = [commit for revert in self._reverts_of(each) for commit in (revert, f"{revert}^")]
+            if kept or reverts:
+                likely[each] = [tip, *kept, *reverts]
+        files.read((commit, path) for each in likely for commit in likely[each] for path in each.paths())
         merged_tips = tips.in_history(files.ends)
         for note in notes:
             each = marks[note["id"]]
@@ -163,27 +169,34 @@ class _Trunk:
     def _by_marks(self, note: "Sought", marks: Marks) -> str | None:
         """None when there was no time to tell."""
         files = self._files
-        presence, state = marks.presence(files, self._tip), UNMERGED
-        if presence == PRESENT:
-            state = MERGED
-        elif presence == ABSENT and any(
-            marks.presence(files, f"{revert}^") == PRESENT and marks.presence(files, revert) != PRESENT
+
+        def has_it(commit: str) -> bool:
+            return marks.presence(files, commit) == PRESENT and self._is_after_the_base(note, marks, commit)
+
+        if marks.presence(files, self._tip) == ABSENT and any(
+            marks.presence(files, revert) in (ABSENT, PARTLY) and has_it(f"{revert}^")
             for revert in self._reverts_of(marks)
         ):
-            state = REVERTED
-        if state != UNMERGED and not self._is_after_the_base(note, marks):
-            state = UNMERGED
-        return state if state != UNMERGED or self._has_time() else None
+            return REVERTED
+        if any(map(has_it, [self._tip, *self._earlier(marks)])):
+            return MERGED
+        return UNMERGED if self._has_time() else None
 
-    def _is_after_the_base(self, note: "Sought", marks: Marks) -> bool:
+    def _earlier(self, marks: Marks) -> list[str]:
+        """The commits that may have brought the work, if a later one changed its files again before anybody looked."""
+        paths = set(marks.paths())
+        changing = [commit for commit, changed in self._gained.items() if marks.base and not paths.isdisjoint(changed)]
+        return changing[:-1][-_MOST_EARLIER_COMMITS:]
+
+    def _is_after_the_base(self, note: "Sought", marks: Marks, commit: str) -> bool:
         """A trunk from before the branch began may have its lines because the branch brings old ones back."""
         if marks.base is None:
             return True
-        if self._git("merge-base", "--is-ancestor", marks.base, self._tip).result(self._files.ends)[1] == 0:
+        if self._git("merge-base", "--is-ancestor", marks.base, commit).result(self._files.ends)[1] == 0:
             return True
         if not is_shallow(self._checkout.common_dir):
             return False
-        printed = self._git("rev-list", "--timestamp", "-1", self._tip, "--").output(self._files.ends)
+        printed = self._git("rev-list", "--timestamp", "-1", commit, "--").output(self._files.ends)
         moment = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(int(printed.split()[0]))) if printed else ""
         return moment >= note["date"][:19]
 
