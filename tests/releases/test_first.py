@@ -135,6 +135,24 @@ def test_every_note_and_revision_reads_as_it_did(upgraded):
             assert_holds(now["note"], then["note"])
 
 
+def test_handoffs_are_in_threads(upgraded):
+    def board(name):
+        threads = member(upgraded, name).call("GET", "/threads", params={"project": SHOP, "all": True})["threads"]
+        return {
+            each["newest"]["summary"]: (each["goal"], each["count"], each["holder"], each["state"] == "done")
+            for each in threads
+        }
+
+    shared = {
+        "Prorated the shipping fee": ("Partial refunds", 2, "ben", False),
+        "Added typo tolerance": (None, 1, "ben", False),
+        "Upgraded the mailer": ("Mailer upgrade", 1, "ana", False),
+        "Removed the coupon table": (None, 1, "ben", True),
+    }
+    assert board("ben").items() >= shared.items()
+    assert board("ana").keys() - board("ben").keys() == {"Tried a quicker linter"}
+
+
 def test_every_live_note_is_found_by_its_words_and_one_by_its_meaning(upgraded):
     authors = {name: member(upgraded, name) for name in ("ana", "ben")}
     for note in NOTES:

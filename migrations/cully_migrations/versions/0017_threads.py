@@ -1,12 +1,36 @@
-"""Threads of handoffs, and where a handoff's work is."""
+"""Threads of handoffs, and where a handoff's work is.
+
+The handoffs that are here join threads in one pass, by the rules as they stood at this revision. No note is changed.
+"""
+
+import hashlib
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from alembic import op
+from sqlalchemy import text
 
 from cully_migrations.statements import run
 
 revision = "0017"
 down_revision = "0016"
 
+_IDLE_AFTER = timedelta(days=14)
+_NEAREST = 30
+_BATCH = 5_000
+
 
 def upgrade() -> None:
+    _create()
+    threads = _join(op.get_bind().exec_driver_sql(_HANDOFFS).all())
+    for start in range(0, len(threads), _BATCH):
+        _insert(threads[start : start + _BATCH])
+    run(_SETTLE)
+
+
+def _create() -> None:
     run("""
 ALTER TABLE notes ADD continues text COLLATE "C", ADD done boolean NOT NULL DEFAULT false,
     ADD remote text, ADD on_trunk boolean, ADD work jsonb;
@@ -39,6 +63,7 @@ CREATE INDEX threads_unfinished ON threads (project_id, date DESC, id DESC) WHER
 CREATE INDEX threads_by_holder ON threads (project_id, holder_id, date DESC) WHERE state IN ('open', 'blocked');
 CREATE INDEX threads_by_branch ON threads (project_id, branch, date DESC) WHERE NOT on_trunk;
 CREATE INDEX threads_by_goal ON threads (project_id, goal_key, date) WHERE goal_key IS NOT NULL;
+CREATE INDEX threads_unfinished_by_goal ON threads (project_id, goal_key, date) WHERE state IN ('open', 'blocked');
 CREATE INDEX threads_merged ON threads (project_id, finished_at DESC) WHERE state = 'merged';
 
 -- No key ties it to its note: the row must outlast an erasure until the thread has followed.
@@ -79,3 +104,167 @@ CREATE TABLE closings (
 );
 CREATE INDEX closings_by_holder ON closings (holder_id, told_ref);
 """)
+
+
+_HANDOFFS = r"""
+SELECT seq, id, project_id, private_to, author_id, imported_author, session_ref, status, date, branch, files,
+    superseded_by, md5(lower(btrim(regexp_replace(task, '\s+', ' ', 'g'), ' .!'))) AS task,
+    (next_step IS NOT NULL OR blocker IS NOT NULL) AS has_to_do,
+    (branch IN ('main', 'master', 'trunk', 'develop') OR starts_with(branch, 'release/')) IS FALSE AS on_work_branch
+FROM notes WHERE type = 'work' ORDER BY date, seq
+"""
+
+
+@dataclass(eq=False)
+class _Thread:
+    handoffs: list[Any] = field(default_factory=list)
+    newest: Any = None
+    goal: Any = None
+    work: Any = None
+    """Its newest handoff on a work branch."""
+    is_open: bool = False
+
+    def add(self, handoff: Any) -> None:
+        self.handoffs.append(handoff)
+        if handoff.status == "active":
+            self.newest = handoff
+            self.goal = handoff if handoff.task else self.goal
+            self.work = handoff if handoff.on_work_branch else self.work
+            self.is_open = bool(handoff.has_to_do or self.work)
+        elif handoff.status in ("retired", "superseded"):
+            self.is_open = False
+
+    @property
+    def task(self) -> str | None:
+        return self.goal.task if self.goal else None
+
+
+def _join(handoffs: Any) -> list[_Thread]:
+    threads = []
+    known: dict[tuple[Any, ...], _Thread] = {}
+    by_task: dict[tuple[Any, ...], list[_Thread]] = defaultdict(list)
+    lately: dict[tuple[Any, ...], deque[_Thread]] = defaultdict(lambda: deque(maxlen=_NEAREST))
+    for each in handoffs:
+        audience = (each.project_id, each.private_to)
+        author = (*audience, each.author_id, each.imported_author)
+        if each.on_work_branch:
+            thread = known.get(("branch", audience, each.branch))
+            thread = thread if thread and thread.is_open else None
+        else:
+            session = known.get(("session", author, each.session_ref)) if each.session_ref else None
+            thread = _on_a_trunk(each, session, by_task[author, each.task], lately[author])
+        thread = thread or known.get(("successor", audience, each.id))
+        if thread is None:
+            threads.append(thread := _Thread())
+        thread.add(each)
+        if each.superseded_by:
+            known["successor", audience, each.superseded_by] = thread
+        if each.status == "active":
+            known["session", author, each.session_ref] = thread
+            by_task[author, thread.task].append(thread)
+            if each.on_work_branch:
+                known["branch", audience, each.branch] = thread
+            elif each.files:
+                if thread in lately[author]:
+                    lately[author].remove(thread)
+                lately[author].appendleft(thread)
+    return threads
+
+
+def _on_a_trunk(
+    handoff: Any, session: _Thread | None, by_task: list[_Thread], lately: deque[_Thread]
+) -> _Thread | None:
+    files = set(handoff.files)
+    if session and handoff.task and session.task:
+        if handoff.task == session.task:
+            return session
+    elif session:
+        theirs = session.newest.files
+        if not (handoff.branch and session.work and files and theirs and files.isdisjoint(theirs)):
+            return session
+    while handoff.task and by_task:
+        thread = by_task[-1]
+        if thread.is_open and (thread.task, thread.newest.author_id) == (handoff.task, handoff.author_id):
+            return thread
+        by_task.pop()
+    for thread in lately if files else ():
+        newest = thread.newest
+        fits = (
+            thread.is_open and thread is not session and not thread.work and handoff.date - newest.date <= _IDLE_AFTER
+        )
+        if fits and 2 * len(files.intersection(newest.files)) > max(len(files), len(newest.files)):
+            return thread
+    return None
+
+
+def _insert(threads: list[_Thread]) -> None:
+    heads, members = [], []
+    for thread in threads:
+        first = thread.handoffs[0]
+        thread_id = "t_" + hashlib.md5(f"{first.id}/{first.private_to is None}".encode()).hexdigest()[:12]
+        seqs = (each and each.seq for each in (first, thread.newest, thread.goal, thread.work))
+        heads.append((thread_id, *seqs, thread.task))
+        members += [(each.seq, thread_id, each.on_work_branch) for each in thread.handoffs]
+    _execute(
+        """INSERT INTO threads (id, project_id, private_to, date, newest_seq, goal_seq, work_seq, goal_key)
+           SELECT t.id, n.project_id, n.private_to, n.date, newest, goal, t.work, goal_key FROM unnest(
+               CAST(:0 AS text[]), CAST(:1 AS bigint[]), CAST(:2 AS bigint[]), CAST(:3 AS bigint[]),
+               CAST(:4 AS bigint[]), CAST(:5 AS text[])
+           ) t (id, first, newest, goal, work, goal_key) JOIN notes n ON n.seq = first""",
+        heads,
+    )
+    _execute(
+        """INSERT INTO handoffs
+               (note_seq, thread_id, date, revision, status, place, has_task, on_work_branch, merged_work, dormant)
+           SELECT n.seq, thread_id, date, revision, status,
+               md5(CAST(row(private_to, branch, remote, on_trunk, continues) AS text)), task IS NOT NULL,
+               on_work_branch, md5(CAST(row(branch, commit, work) AS text)), date < :idle
+           FROM unnest(CAST(:0 AS bigint[]), CAST(:1 AS text[]), CAST(:2 AS boolean[]))
+               h (seq, thread_id, on_work_branch) JOIN notes n USING (seq)""",
+        members,
+        idle=datetime.now(UTC) - _IDLE_AFTER,
+    )
+
+
+def _execute(statement: str, rows: list[Any], **others: Any) -> None:
+    columns = {str(place): list(column) for place, column in enumerate(zip(*rows, strict=True))}
+    op.get_bind().execute(text(statement), columns | others)
+
+
+_SETTLE = """
+ANALYZE threads, handoffs;
+
+UPDATE handoffs h SET taken_up = true WHERE NOT dormant AND EXISTS (
+    SELECT FROM deliveries d JOIN notes later ON later.session_ref = d.session_ref AND later.author_id = d.member_id
+    JOIN handoffs after ON after.note_seq = later.seq
+    WHERE d.note_seq = h.note_seq AND d.why <> 'list' AND later.date >= d.at AND later.status = 'active'
+        AND after.thread_id = h.thread_id AND later.date > h.date);
+
+WITH ranked AS (
+    SELECT h.note_seq, n.status = 'active' AND (n.next_step IS NOT NULL OR n.blocker IS NOT NULL) AS has_to_do,
+        row_number() OVER (PARTITION BY h.thread_id ORDER BY n.date DESC, n.seq DESC) AS place,
+        row_number() OVER (
+            PARTITION BY h.thread_id, n.author_id, n.imported_author ORDER BY n.date DESC, n.seq DESC) AS own_place
+    FROM handoffs h JOIN notes n ON n.seq = h.note_seq WHERE n.status IN ('active', 'retired', 'superseded')
+)
+UPDATE handoffs h SET is_current = true FROM ranked r
+WHERE r.note_seq = h.note_seq AND has_to_do AND (r.place = 1 OR own_place = 1 AND NOT dormant AND NOT taken_up);
+
+UPDATE threads t SET date = n.date, valid_until = n.valid_until, on_trunk = t.work_seq IS NULL,
+    branch = (SELECT branch FROM notes WHERE seq = coalesce(t.work_seq, n.seq)),
+    holder_id = CASE WHEN n.imported_author IS NULL OR n.private_to IS NOT NULL THEN n.author_id
+        ELSE (SELECT id FROM members WHERE lower(name) = lower(n.imported_author)) END,
+    holder_label = n.imported_author,
+    state = CASE
+        WHEN EXISTS (SELECT FROM handoffs later WHERE later.thread_id = t.id
+            AND (later.date, later.note_seq) > (n.date, n.seq) AND later.status IN ('retired', 'superseded'))
+            THEN 'done'
+        WHEN n.blocker IS NOT NULL AND NOT h.dormant THEN 'blocked'
+        WHEN t.work_seq IS NOT NULL OR EXISTS (SELECT FROM handoffs WHERE thread_id = t.id AND is_current) THEN 'open'
+        ELSE 'done' END
+FROM notes n JOIN handoffs h ON h.note_seq = n.seq WHERE n.seq = t.newest_seq;
+
+UPDATE handoffs h SET is_current = false FROM threads t WHERE t.id = h.thread_id AND t.state = 'done' AND is_current;
+
+ANALYZE threads, handoffs;
+"""

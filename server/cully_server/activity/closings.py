@@ -29,7 +29,9 @@ async def take(
                             ON right('/' || a.name, length(s.project) + 1) = '/' || s.project
                         WHERE s.member_id = {CALLER_ID} AND s.ref = $2))
                 ORDER BY t.finished_at LIMIT {_AT_ONCE} FOR UPDATE OF closings SKIP LOCKED))
-            RETURNING n.id, n.reason, n.next_step, (SELECT name FROM members WHERE id = c.closed_by) AS closer,
+            RETURNING n.id, CASE WHEN n.done THEN n.summary ELSE n.reason END AS reason,
+                CASE WHEN NOT n.done THEN n.next_step END AS next_step,
+                (SELECT name FROM members WHERE id = c.closed_by) AS closer,
                 coalesce((SELECT task FROM notes WHERE seq = t.goal_seq), n.summary) AS about""",
         *(caller.sight, ref, call, project_id),
     )
@@ -38,7 +40,7 @@ async def take(
         said = {"": row["about"], "dropped step: ": row["next_step"], "reason: ": row["reason"]}
         lines = [label + shorten(one_line(text), PREVIEW_DETAIL_CHARS) for label, text in said.items() if text]
         blocks.append([block(row["id"], [f"[{row['id']}] closed by {row['closer']}", *quote("\n".join(lines))])])
-    reopening = "Tell the user. If it is not finished, cully_update with status active reopens it."
+    reopening = "Tell the user. If it is not finished, reopen it: save a handoff that `continues` that one."
     return [*frame(_TITLE, blocks), own(reopening)] if blocks else []
 
 

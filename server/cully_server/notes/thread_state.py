@@ -29,20 +29,23 @@ async def deciding_handoffs(connection: Connection, thread_id: str) -> list[Hand
     return [Handoff(**row) for row in rows]
 
 
-async def settle(connection: Writable, thread_ids: Iterable[str], resolved: Iterable[int] = ()) -> None:
-    """`resolved` has the handoffs that a writer has just resolved, of which their holders are to be told."""
+async def settle(connection: Writable, thread_ids: Iterable[str], closing: int | None = None) -> None:
+    """`closing` is a handoff that a writer has just resolved, or saved as done. Its thread's holder is to be told."""
     for thread_id in sorted(set(thread_ids)):
-        await connection.execute("SELECT FROM threads WHERE id = $1 FOR NO KEY UPDATE", thread_id)
+        held_by = await connection.fetchval("SELECT holder_id FROM threads WHERE id = $1 FOR NO KEY UPDATE", thread_id)
         handoffs = await deciding_handoffs(connection, thread_id)
         if found := standing(handoffs):
-            await _store(connection, thread_id, found, handoffs, set(resolved))
+            await _store(connection, thread_id, found, handoffs)
+            if found.newest.seq == closing and held_by not in (None, found.newest.updated_by):
+                await connection.execute(
+                    "INSERT INTO closings (thread_id, holder_id, closed_by) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                    *(thread_id, held_by, found.newest.updated_by),
+                )
         else:
             await _clear(connection, thread_id)
 
 
-async def _store(
-    connection: Writable, thread_id: str, found: Standing, handoffs: list[Handoff], resolved: set[int]
-) -> None:
+async def _store(connection: Writable, thread_id: str, found: Standing, handoffs: list[Handoff]) -> None:
     newest, place, merge = found.newest, found.place, found.merge
     goal = next((each for each in handoffs if each.task_key and each.status in LIVE), None)
     holder = await _member(connection, newest, newest.people)
@@ -79,14 +82,9 @@ async def _store(
                 FROM unnest($2::bigint[], $3::integer[]) given (seq, member_id) WHERE note_seq = seq
             ), reopened AS (DELETE FROM closings WHERE thread_id = $1 AND NOT $5)
             UPDATE threads SET {assignments} WHERE id = $1""",
-        *(thread_id, [each.seq for each in found.current], only_for, until, newest.status == "resolved"),
+        *(thread_id, [each.seq for each in found.current], only_for, until, newest.status == "resolved" or newest.done),
         *columns.values(),
     )
-    if newest.seq in resolved and holder not in (None, newest.updated_by):
-        await connection.execute(
-            "INSERT INTO closings (thread_id, holder_id, closed_by) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-            *(thread_id, holder, newest.updated_by),
-        )
 
 
 async def _member(connection: Connection, handoff: Handoff, named: list[str]) -> int | None:

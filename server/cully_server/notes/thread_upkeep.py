@@ -3,10 +3,11 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from cully_server.base.pool import Writable
 from cully_server.notes import thread_joining as joining
-from cully_server.notes.thread_rules import LIVE, Handoff
+from cully_server.notes.thread_rules import IDLE_AFTER, LIVE, Handoff
 from cully_server.notes.thread_sql import HANDOFF, WORK_DIGEST
 from cully_server.notes.thread_state import settle
 
@@ -19,7 +20,7 @@ _CLOCK_SLACK = "interval '1 minute'"
 async def follow(connection: Writable, seqs: Sequence[int]) -> None:
     """After these notes were inserted, updated or deleted."""
     rows = await connection.fetch(
-        f"""SELECT given.seq, h.thread_id, h.status AS was, n.status, n.type = 'work' AS is_handoff,
+        f"""SELECT given.seq, h.thread_id, h.status AS was, n.type = 'work' AS is_handoff,
                 (t.project_id, h.place) = (n.project_id, {_PLACE}) AS stays
             FROM unnest($1::bigint[]) given (seq) LEFT JOIN notes n ON n.seq = given.seq
             LEFT JOIN handoffs h ON h.note_seq = given.seq LEFT JOIN threads t ON t.id = h.thread_id
@@ -33,9 +34,16 @@ async def follow(connection: Writable, seqs: Sequence[int]) -> None:
         await settle(connection, [row["thread_id"] for row in gone])
     for row in rows:
         if row["is_handoff"]:
-            touched = await _place(connection, await read(connection, row["seq"]), stays=bool(row["stays"]))
-            is_resolved = row["status"] == "resolved" and row["was"] == "active"
-            await settle(connection, touched, [row["seq"]] if is_resolved else [])
+            handoff = await read(connection, row["seq"])
+            touched = await _place(connection, handoff, stays=bool(row["stays"]))
+            await settle(connection, touched, handoff.seq if _closes(handoff, row["was"]) else None)
+
+
+def _closes(handoff: Handoff, was: str | None) -> bool:
+    """What an import brings of others' work, or of long ago, is no news to anyone."""
+    if was:
+        return (was, handoff.status) == ("active", "resolved")
+    return handoff.done and not handoff.imported_author and handoff.date > datetime.now(UTC) - IDLE_AFTER
 
 
 async def read(connection: Writable, seq: int) -> Handoff:

@@ -13,7 +13,11 @@ async def test_a_handoff_from_codex_is_found_from_cursor_with_author_agent_and_d
     async with ben.agent("cursor-vscode", mode=mode) as cursor:
         text = await cursor.context(project=project, query="refund")
     (note,) = ana.context(project)["notes"]
-    assert reply == f"Saved {note['id']} in {project}, visible to your team.\n{project} is a new project."
+    assert reply.splitlines() == [
+        f"Saved {note['id']} in {project}, visible to your team.",
+        f"{project} is a new project.",
+        f"It starts thread {note['thread']['id']}, which is open.",
+    ]
     assert f"[{note['id']}] {note['date'][:10]} · {ana.name} · codex\n> Refunds retry once\n> next: Add jitter" in text
 
 

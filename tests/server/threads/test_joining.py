@@ -8,7 +8,8 @@ from tests.support.threads import apart, state, together, told
 
 
 def test_a_work_branch_has_one_thread_whoever_writes_and_its_goal_is_the_latest_task(ana, ben, team):
-    first, other = team.log(ana, "refunds", task="Retry refunds"), team.log(ana, "search", task="Retry refunds")
+    first = team.log(ana.with_agent_token(), "refunds", task="Retry refunds")
+    other = team.log(ana, "search", task="Retry refunds")
     second, third = team.log(ben, "refunds", task="Retry twice"), team.log(ben, "refunds")
     assert together(first, second, third)
     assert apart(first, other)

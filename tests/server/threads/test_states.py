@@ -53,6 +53,7 @@ def test_done_leaves_an_unseen_step_to_its_author(ana, ben, team):
 
 
 def test_the_holder_is_the_member_whom_people_names(ana, ben, team):
+    team.log(ana, "refunds")
     handed = team.log(ana, "refunds", people=["A customer", ben.name.upper()])
     assert f"{ben.name} holds it" in told(handed)
     stray = ana.change(handed, people=["Nobody here"])
@@ -70,6 +71,12 @@ def test_a_teammate_closes_a_thread_and_its_holder_is_told_once(ana, ben, team, 
     assert running.prompt(call=2, missed=[1])["text"] == text
     ana.change(note, outcome="An edit does not close it again")
     assert running.prompt()["text"] == other.prompt()["text"] == ""
+
+
+def test_the_holder_is_told_when_a_teammates_handoff_says_done(ana, ben, team, session):
+    finishing = team.log(ben, continues=team.log(ana, task="Retry refunds")["id"], done=True)
+    told_ana = session(ana).prompt()["text"]
+    assert f"[{finishing['id']}] closed by {ben.name}\n> Retry refunds\n> reason: Handoff 1" in told_ana
 
 
 def test_nobody_is_told_of_their_own_closing_or_of_one_that_was_undone(ana, ben, team, session):

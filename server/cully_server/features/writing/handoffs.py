@@ -35,6 +35,8 @@ async def tell_of_save(writer: Writer, note: StoredNote) -> None:
     thread = note.thread and await thread_store.by_id(writer.connection, writer.caller, note.thread.id)
     if not thread or note.status != "active":
         return
+    if thread.count == 1 and writer.caller.token_kind == "person":
+        return  # only an agent must learn that it has not joined what it meant to
     where = f"joins thread {thread.id} ({counted(thread.count, 'handoff')})"
     state = f"merged into {thread.merged_into}" if thread.merged_into else thread.state
     holder = f", and {thread.holder} holds it" if thread.holder != writer.caller.name else ""
@@ -43,10 +45,11 @@ async def tell_of_save(writer: Writer, note: StoredNote) -> None:
         told.append(f"A later handoff, {thread.newest.id}, says where the work stands.")
     elif note.done and (note.next_step or note.blocker):
         told.append("With `done`, nobody is told to do its step; save that as an action if it is still needed.")
+    how = "Read it with cully_get." if note.session_ref else "A handoff that `continues` it takes its place."
     for other in [each for each in thread.standing if each.id != note.id][:_MOST_NAMED]:
         told.append(
-            f"{other.author}'s {'next step' if other.next_step else 'blocker'} in {other.id} still stands, since it "
-            "was not shown to this session. Read it with cully_get."
+            f"{other.author}'s {'next step' if other.next_step else 'blocker'} in {other.id} still stands, since "
+            f"this was saved without it in view. {how}"
         )
     writer.notices.append(" ".join(told))
 
