@@ -28,6 +28,10 @@ def prune_records() -> None:
     prune(home_path("records"), time.time() - UNFINISHED_DAYS * 86_400, _MOST_RECORDS)
 
 
+def forget_records() -> None:
+    prune(home_path("records"), 0, most_files=0)
+
+
 class Record:
     """Of one session, for one member in one project. Texts must come masked, and within their limits."""
 

@@ -191,10 +191,14 @@ def test_nothing_is_kept_where_cully_is_off_nor_read_from_a_transcript_of_such_a
     assert "private" not in brief + kept(desk)
 
 
-def test_a_record_is_its_members_alone_and_goes_after_a_week(desk):
+def test_a_record_is_its_members_alone_and_goes_after_a_week_or_with_the_sign_in(desk):
     at_work(desk)
     (path,) = desk.machine.cully_home.glob("records/*")
     assert path.stat().st_mode & 0o077 == 0
     os.utime(path, (0, path.stat().st_mtime - 7 * 86_400 - 1))
     desk.session().start()
     assert not path.exists()
+    at_work(desk)
+    assert REQUEST in kept(desk)
+    desk.machine.cully("logout", "--keep-token")
+    assert kept(desk) == ""

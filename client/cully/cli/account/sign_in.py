@@ -24,6 +24,7 @@ from cully.local.brief_cache import forget_briefs
 from cully.local.credentials import SignIn, forget_sign_in, named_authority, save_sign_in
 from cully.local.git.config import read_text
 from cully.local.home import write_private
+from cully.local.record import forget_records
 from cully.remote.api import Api, warn_of_plain_http
 from cully.remote.queue import Queue
 from cully.shared.addresses import is_exposed, plain_http_allowed
@@ -115,6 +116,7 @@ def logout(
         ]
         revoked = revoke(previous, agents if keep_token else [*agents, previous.token]) and not keep_token
         forget_briefs(previous)
+    forget_records()
     forget_sign_in()
     if as_json:
         output.as_json({"signed_out_of": previous.url if previous else None, "revoked": revoked})
