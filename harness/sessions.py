@@ -1,6 +1,7 @@
 """One session of an agent, played through the installed hook lines with payloads of that agent's shape."""
 
 import json
+import time
 import uuid
 
 _CURSOR_EVENTS = {
@@ -48,26 +49,44 @@ class Session:
     def prompt(self, text="fix the bug"):
         return self.send("UserPromptSubmit", prompt=text)
 
-    def edit(self, name="app.py"):
+    def in_terminal(self):
+        """For Codex, which is otherwise taken to be `codex exec`."""
+        self.transcript.write_text(json.dumps({"type": "session_meta", "payload": {"originator": "codex-tui"}}) + "\n")
+        return self
+
+    def edit(self, name="app.py", text="pass\n"):
         path = str(self.folder / name)
         if self.agent == "cursor":
-            return self.send("afterFileEdit", file_path=path, edits=[])
+            return self.send("afterFileEdit", file_path=path, edits=[{"old_string": "", "new_string": text}])
         if self.agent == "codex":
-            patch = {"command": f"*** Begin Patch\n*** Update File: {name}\n+pass\n*** End Patch\n"}
+            added = "".join(f"+{line}\n" for line in text.splitlines())
+            patch = {"command": f"*** Begin Patch\n*** Update File: {name}\n{added}*** End Patch\n"}
             return self.send("PostToolUse", tool_name="apply_patch", tool_input=patch, tool_response="Exit code: 0\n")
-        return self.send("PostToolUse", tool_name="Write", tool_input={"file_path": path, "content": "pass\n"})
+        return self.send("PostToolUse", tool_name="Write", tool_input={"file_path": path, "content": text})
 
-    def run(self, command, exit_code=0):
-        call = {"tool_input": {"command": command}, "tool_use_id": f"exec-{uuid.uuid4()}"}
+    def shell(self, command, **fields):
+        """Really runs the command."""
+        began = time.time()
+        done = self.machine.run("sh", "-c", command, cwd=self.folder, check=False)
+        self.run(command, done.returncode, done.stdout + done.stderr, time.time() - began, **fields)
+        return done
+
+    def run(self, command, exit_code=0, output="", seconds=0, **fields):
+        call = {"tool_input": {"command": command}, "tool_use_id": f"exec-{uuid.uuid4()}"} | fields
+        milliseconds = round(seconds * 1000)
         if self.agent == "cursor":
-            return self.send("PostToolUse", tool_name="Shell", tool_output=json.dumps({"exitCode": exit_code}), **call)
+            result = json.dumps({"exitCode": exit_code, "stdout": output})
+            return self.send("PostToolUse", tool_name="Shell", tool_output=result, duration=milliseconds, **call)
         if self.agent == "codex":
             item = {"type": "CommandExecution", "id": call["tool_use_id"], "exit_code": exit_code}
+            times = {"started_at_ms": 1, "completed_at_ms": 1 + milliseconds}
             with self.transcript.open("a") as transcript:
-                print(json.dumps({"payload": {"type": "item_completed", "item": item}}), file=transcript)
-        elif exit_code:
-            return self.send("PostToolUseFailure", tool_name="Bash", error=f"Exit code {exit_code}\nfailed", **call)
-        return self.send("PostToolUse", tool_name="Bash", tool_response="output", **call)
+                print(json.dumps({"payload": {"type": "item_completed", "item": item} | times}), file=transcript)
+            return self.send("PostToolUse", tool_name="Bash", tool_response=output or "output", **call)
+        call |= {"tool_name": "Bash", "duration_ms": milliseconds}
+        if exit_code:
+            return self.send("PostToolUseFailure", error=f"Exit code {exit_code}\n{output or 'failed'}", **call)
+        return self.send("PostToolUse", tool_response={"stdout": output, "stderr": ""}, **call)
 
     def before(self, tool, **arguments):
         name = f"MCP:{tool}" if self.agent == "cursor" else f"mcp__cully__{tool}"
@@ -96,4 +115,7 @@ class Session:
             output = self.send("Stop", **({"status": "completed", "loop_count": 0} | fields))
             return output and output["followup_message"]
         output = self.send("Stop", **({"stop_hook_active": False, "last_assistant_message": reply} | fields))
+        if output and self.agent == "codex":
+            assert output == {"decision": "block", "reason": output["reason"]}
+            return output["reason"]
         return output and output["hookSpecificOutput"]["additionalContext"]

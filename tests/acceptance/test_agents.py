@@ -18,7 +18,7 @@ from tests.support.scripted_model import COMPACTED, Say
 pytestmark = pytest.mark.slow
 
 REPLY = "Refunds now retry after a failure, and each attempt has its own idempotency key, so none is paid twice."
-STOP_PROMPT = "this session has unsaved work"
+STOP_PROMPT = "Cully: unsaved work"
 
 
 def assert_credited(note, place, branch="main"):
@@ -80,7 +80,7 @@ def test_a_handoff_from_codex_is_in_a_teammates_first_claude_code_request(desk, 
     assert ana.name in request.text
 
 
-def test_codex_is_never_held_at_stop_and_accepts_every_hook_output(desk, ana):
+def test_codex_exec_is_never_held_at_stop_and_accepts_every_hook_output(desk, ana):
     place = desk(ana, Codex)
 
     run = place.agent.run(place.clone, "Retry refunds", Codex.write("refunds.py", "RETRY = True\n"), Say("Done."))

@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
@@ -72,6 +72,7 @@ def test_two_codexes_in_one_repository_each_see_their_own_session_with_the_daemo
     steps = [
         Codex.write("refunds.py", "RETRIES = 3\n"),
         Say("Failed refunds are now retried three times.", input_tokens=205_000),
+        Say("Failed refunds are now retried three times. I will save that later.", input_tokens=205_000),
         Say("It is a shop.", input_tokens=150_000),
         cully("cully_log", project=project, summary="Refunds are retried", next_step="Test the retries"),
         Say("The handoff is saved.", input_tokens=40_000),
@@ -84,7 +85,7 @@ def test_two_codexes_in_one_repository_each_see_their_own_session_with_the_daemo
         config.write_text(settings)
         with desk.daemon(codex, model), desk.open(codex, model, CULLY, "run", "codex") as first:
             first.wait_for(r"Context \d+% left(?s:.*)session not identified")
-            turn(first, "Retry failed refunds", "retried three times")
+            turn(first, "Retry failed refunds", "save that later")
             assert agreed_context(first) == 22
             first.wait_for(r"1 file unsaved.*\n.*▸ .*/compact")
             first.press("F9")
@@ -145,3 +146,23 @@ def test_claude_code_keeps_its_panel_when_it_starts_another_and_a_clear_starts_a
             assert terminal.exit_code() == 0
             terminal.until(lambda: not desk.processes(), "Something was left running")
     model.assert_followed()
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_codex_in_its_terminal_is_asked_once_for_the_handoff_of_a_shell_edit(desk, ana, project, daemon):
+    codex = connect(Codex, desk.machine, desk.clone)
+    steps = [
+        Codex.shell("echo 'RETRIES = 3' > refunds.py"),
+        Say("Refunds are retried."),
+        cully("cully_log", project=project, summary="Refunds are retried", next_step="Test the retries"),
+        Say("Refunds are retried, and that is saved."),
+    ]
+    with ScriptedModel(*steps) as model:
+        codex.prepare_screen(model, desk.clone, daemon=daemon)
+        with desk.daemon(codex, model) if daemon else nullcontext(), desk.open(codex, model, "codex") as terminal:
+            terminal.wait_for("shop")
+            turn(terminal, "Retry failed refunds", "that is saved")
+            assert "Cully: unsaved work" in terminal.screen(history=True)
+    model.assert_followed()
+    (note,) = ana.call("GET", "/notes", params={"project": project})["notes"]
+    assert ana.call("GET", f"/notes/{note['id']}")["files"] == ["refunds.py"]

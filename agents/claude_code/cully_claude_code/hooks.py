@@ -81,13 +81,14 @@ def _tool_event(name: str, tool: str, arguments: "Payload", payload: "Payload") 
         ran = events.CommandRan(
             field(arguments, "command", str),
             _exit_code(failed, arguments, payload),
-            output=str(payload.get("error") or ""),
+            output=str(payload.get("error") or "") or _printed(payload.get("tool_response")),
             seconds=events.seconds(payload.get("duration_ms")),
         )
-        ran.folder_follows_cd = True
+        ran.folder_follows_cd, ran.in_background = True, _in_background(arguments, payload.get("tool_response"))
         return ran
     if tool in _EDITED_PATH and not failed:
-        return events.FilesEdited([field(arguments, _EDITED_PATH[tool], str)])
+        lines = events.lines_in(*map(arguments.get, ("content", "old_string", "new_string", "new_source")))
+        return events.FilesEdited([field(arguments, _EDITED_PATH[tool], str)], lines)
     if payload.get("is_interrupt"):
         return None
     used = events.ToolUsed(tool, server=events.mcp_server(tool), error=str(payload.get("error")) if failed else None)
@@ -111,12 +112,20 @@ def _changed_task(arguments: "Payload", response: object) -> list[tuple[str, str
     return [events.todo(key, arguments.get("subject"), arguments.get("status"))] if key else None
 
 
+def _printed(response: object) -> str:
+    return f"{response.get('stdout') or ''}\n{response.get('stderr') or ''}" if isinstance(response, dict) else ""
+
+
+def _in_background(arguments: "Payload", response: object) -> bool:
+    return bool(arguments.get("run_in_background") or (isinstance(response, dict) and response.get("backgroundTaskId")))
+
+
 def _exit_code(failed: bool, arguments: "Payload", payload: "Payload") -> int | None:
     if failed:
         code = str(payload.get("error")).partition("\n")[0].removeprefix("Exit code ")
         return int(code) if code.isdecimal() and not payload.get("is_interrupt") else None
     response = payload.get("tool_response")
     # When a line ends in `grep` or `diff`, exit code 1 is reported as a success with an interpretation.
-    signs = ("interrupted", "backgroundTaskId", "returnCodeInterpretation")
+    signs = ("interrupted", "returnCodeInterpretation")
     unknown = isinstance(response, dict) and any(map(response.get, signs))
-    return None if unknown or arguments.get("run_in_background") else 0
+    return None if unknown or _in_background(arguments, response) else 0

@@ -23,6 +23,8 @@ def read(payload: "Payload") -> Event | None:
 
 
 def write(payload: "Payload", answer: Answer) -> object:
+    if answer.follow_up:
+        return {"decision": "block", "reason": answer.follow_up}
     # Codex rewrites arguments only together with "allow", which here does not skip the user's approval.
     return hook_output(payload["hook_event_name"], answer, with_rewrite={"permissionDecision": "allow"})
 
@@ -41,8 +43,14 @@ def _event(name: str, payload: "Payload") -> Event | None:
         case "PostCompact":
             return events.Compacting()
         case "Stop":
-            # Codex shows a continuation as "Blocked by hook", and puts no cap on them.
-            return events.Stopped(may_ask=False, reply=str(payload.get("last_assistant_message") or ""))
+            from cully_codex.transcript import is_interactive
+
+            # `codex exec` gives a script only its last message, and no hook can put the real answer back.
+            return events.Stopped(
+                may_ask=is_interactive(payload.get("transcript_path")),
+                continued=bool(payload.get("stop_hook_active")),
+                reply=str(payload.get("last_assistant_message") or ""),
+            )
         case "SessionEnd":
             return events.SessionEnded()
     return None
@@ -69,5 +77,6 @@ def _tool_event(tool: str, payload: "Payload") -> Event | None:
     outcome = str(payload.get("tool_response"))
     if outcome.startswith("Exit code: ") and not outcome.startswith("Exit code: 0"):
         return None
+    lines = max(command.count("\n+"), command.count("\n-"))
     heads = (line for line in command.split("\n") if line.startswith(_PATCH_HEADS))
-    return events.FilesEdited([line.partition(": ")[2].strip() for line in heads])
+    return events.FilesEdited([line.partition(": ")[2].strip() for line in heads], lines)

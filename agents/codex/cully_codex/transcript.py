@@ -1,9 +1,11 @@
-"""Reads the end of Codex's transcript, which has what its hook payloads lack. The format is internal to Codex."""
+"""Reads Codex's transcript, which has what its hook payloads lack. The format is internal to Codex."""
 
 import json
 
 from cully.local.transcript_path import TAIL_BYTES, tail_of
 
+# It holds the instructions too.
+_FIRST_LINE_BYTES = 1024 * 1024
 _SHORT_TAIL_BYTES = 64 * 1024
 # Codex's own footer leaves out what every request holds.
 _FIXED_TOKENS = 12_000
@@ -28,6 +30,17 @@ def finished_command(path: object, tool_use_id: object) -> tuple[int | None, str
         except (ValueError, LookupError, TypeError):
             continue
     return None, "", 0
+
+
+def is_interactive(path: object) -> bool:
+    """Whether the session is in Codex's own terminal interface. In doubt it is not."""
+    if not isinstance(path, str):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return bool(json.loads(file.readline(_FIRST_LINE_BYTES))["payload"]["originator"] == "codex-tui")
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def context_left(path: str) -> int | None:

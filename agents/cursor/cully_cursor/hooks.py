@@ -51,7 +51,7 @@ def _event(name: str, payload: "Payload") -> Event | None:
             ran = events.CommandRan(
                 field(arguments, "command", str),
                 _exit_code(payload),
-                output=str(payload.get("error_message") or result.get("stderr") or result.get("stdout") or ""),
+                output=str(payload.get("error_message") or _printed(result)),
                 seconds=events.seconds(payload.get("duration")),
                 workdir=str(arguments.get("working_directory") or payload.get("cwd") or ""),
             )
@@ -63,7 +63,9 @@ def _event(name: str, payload: "Payload") -> Event | None:
             used = payload.get("context_usage_percent")
             return events.Compacting(100 - round(used) if isinstance(used, int | float) and 0 <= used <= 100 else None)
         case "afterFileEdit":
-            edited = events.FilesEdited([field(payload, "file_path", str)])
+            edits = map(_object, payload["edits"] if isinstance(payload.get("edits"), list) else ())
+            lines = sum(events.lines_in(edit.get("old_string"), edit.get("new_string")) for edit in edits)
+            edited = events.FilesEdited([field(payload, "file_path", str)], lines)
             edited.takes_context = False
             return edited
         case "afterMCPExecution" if payload.get("tool_name") == "cully_log":
@@ -98,6 +100,10 @@ def _tool_event(tool: str, failed: bool, payload: "Payload") -> Event | None:
     elif tool == "Grep":
         used.searched = [str(arguments.get(name) or "") for name in ("path", "file_path", "glob")]
     return used
+
+
+def _printed(result: "Payload") -> str:
+    return "\n".join(str(result[name]) for name in ("stderr", "stdout", "output") if result.get(name))
 
 
 def _exit_code(payload: "Payload") -> int | None:

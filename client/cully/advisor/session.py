@@ -2,7 +2,7 @@
 
 import os
 
-from cully.local.journal import is_call, last
+from cully.local.journal import edited_at, is_call, last
 from cully.session.agents import Controls
 
 TYPE_CHECKING = False
@@ -46,7 +46,7 @@ class Session:
         """Prose needs no check, and a check that never started is none."""
         runs = (run for run in reversed(self.entries) if run["kind"] == "check" and not self._never_started(run))
         began = next(runs, {}).get("began", 0)
-        edits = (entry for entry in self.entries if entry["at"] > began and self.is_edit(entry))
+        edits = (entry for entry in self.entries if self.is_edit(entry) and edited_at(entry) > began)
         return [edit for edit in edits if not _is_prose(edit["path"].lower())]
 
     def _never_started(self, run: "Entry") -> bool:

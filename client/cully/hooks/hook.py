@@ -4,7 +4,7 @@ import os
 import time
 
 from cully.local import hook_log
-from cully.local.journal import Journal, session_ref
+from cully.local.journal import Journal, session_ref, since
 from cully.session.agents import load_agent
 from cully.session.events import Event
 from cully.shared.errors import CullyError
@@ -40,6 +40,14 @@ class Hook:
             from cully.local.terminal_mark import leave_mark
 
             leave_mark(self.agent, self.ref, *mark)
+
+    def record_late_changes(self) -> None:
+        """Before the session's edits are weighed. Most turns leave nothing to search for."""
+        if late := [entry for entry in since(self.journal.entries(), "prompt") if "again" in entry]:
+            from cully.session.changes.recording import search_again
+
+            with self.recording():
+                search_again(self.journal, late)
 
     def client(self, folder: str) -> "SessionClient":
         """Without a sign-in nothing is enabled, which is noted before the error goes on."""

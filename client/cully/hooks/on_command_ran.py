@@ -4,6 +4,7 @@ from cully.hooks.hook import Hook, whose
 from cully.hooks.touched_files import cards_for_command
 from cully.local.journal import Journal, masked
 from cully.local.journal_gaps import close_gap, open_gap
+from cully.session.changes.prefilter import only_reads
 from cully.session.events import Answer, CommandRan
 from cully.session.evidence.prefilter import may_hold_a_check
 from cully.session.signals import of_command
@@ -29,6 +30,10 @@ def _record(journal: Journal, event: CommandRan) -> str:
     command = masked(event.command, limits.COMMAND_CHARS)
     signals = of_command(event, command)
     journal.add("command", command=command, exit_code=event.exit_code, **signals, **whose(event))
+    if not only_reads(event.command):
+        from cully.session.changes.recording import record_changes
+
+        record_changes(journal, event)
     if may_hold_a_check(event.command, event.ran_in):
         from cully.session.evidence.recording import record_checks
 

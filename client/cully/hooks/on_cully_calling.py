@@ -10,6 +10,8 @@ from cully.shared.errors import CullyError
 
 def handle(hook: Hook, event: CullyCalling) -> Answer | None:
     choose_folder(event)
+    if event.tool == "cully_log":
+        hook.record_late_changes()
     try:
         client = SessionClient(hook.agent, hook.ref, hook.journal, event.folder, current_sign_in())
     except CullyError as error:

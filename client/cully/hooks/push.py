@@ -38,7 +38,7 @@ def on_prompt(client: SessionClient, prompt: str) -> Answer | None:
     watch = WatchedPaths(client.ref)
     if watch.root != repo.root:
         watch.begin(repo.root)
-    asked: PromptQuery = {"session": client.report(repo)}
+    asked: PromptQuery = {"session": client.report_of_work(repo)}
     if _may_push(client.agent, repo.root):
         from cully.hooks.prompt_query import query_of
 

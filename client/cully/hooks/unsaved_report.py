@@ -30,7 +30,7 @@ def _report(client: "SessionClient") -> None:
     client.arrive(repo)
     if repo is None or client.backoff.is_resting():
         return
-    report = client.report(repo)
+    report = client.report_of_work(repo)
     if not report["unsaved"] or client.has_told(report):
         return
     try:

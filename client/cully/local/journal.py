@@ -33,6 +33,21 @@ def is_call(entry: "Entry") -> bool:
     return entry["kind"] in ("command", "tool", "edit", "saved") and "same_call" not in entry
 
 
+def edited_at(edit: "Entry") -> float:
+    """A command's edits date from its beginning, so that a check later in the same line covers them."""
+    return float(edit.get("began") or edit["at"])
+
+
+def edited_in(entries: "list[Entry]", root: str) -> list[str]:
+    """Each path once, the latest first, without those of other worktrees: one may have lain inside `root`."""
+    edits = (entry for entry in reversed(entries) if entry["kind"] == "edit")
+    return list(dict.fromkeys(edit["path"] for edit in edits if not _in_a_worktree_below(edit, root)))
+
+
+def _in_a_worktree_below(entry: "Entry", root: str) -> bool:
+    return not os.path.join(root, "").startswith(os.path.join(entry.get("worktree", root), ""))
+
+
 def tally(entries: "list[Entry]") -> tuple[int, int]:
     """The calls, and the searches among them, with those that the journal no longer has room for."""
     dropped = [entry for entry in entries if entry["kind"] == "dropped"]
@@ -146,16 +161,18 @@ def last_switch(entries: "list[Entry]", root: str) -> "Entry":
 
 
 def not_handed_off(entries: "list[Entry]") -> "list[Entry]":
-    """A handoff holds the edits and checks of its own repository only. One without a `root` holds them all."""
+    """A handoff holds the edits and checks of its own working tree only. One without a `root` holds them all."""
     left, roots = [], set[str]()
     for entry in reversed(entries):
         if entry["kind"] in ("saved", "queued"):
             if not entry.get("root"):
                 break
             roots.add(os.path.join(entry["root"], ""))
-        elif not roots or (
-            entry["kind"] in ("edit", "check")
-            and not os.path.join(entry.get("path") or entry["root"], "").startswith(tuple(roots))
-        ):
+        elif not roots or (entry["kind"] in ("edit", "check") and not any(_is_in(entry, root) for root in roots)):
             left.append(entry)
     return left[::-1]
+
+
+def _is_in(entry: "Entry", root: str) -> bool:
+    inside = os.path.join(entry.get("path") or entry["root"], "").startswith(root)
+    return inside and not _in_a_worktree_below(entry, root)

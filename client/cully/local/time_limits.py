@@ -22,6 +22,8 @@ TURN_SECONDS = 0.95
 GIT_SECONDS = 0.2
 # What git still gets when the server has used up its time.
 GIT_OVERTIME_SECONDS = 0.08
+# Finding the files that a command changed. The fingerprint of its check comes after that.
+CHANGES_SECONDS = 0.35
 CHECK_FINGERPRINT_SECONDS = 0.7
 # The report to the server has to fit into the same deadline.
 NOTE_FINGERPRINT_SECONDS = 0.4

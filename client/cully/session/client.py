@@ -6,12 +6,12 @@ import time
 
 from cully.local import hook_log, time_limits
 from cully.local.credentials import SignIn
-from cully.local.journal import Journal, compactions, last
+from cully.local.journal import Journal, compactions, edited_in, last
 from cully.remote import transport
 from cully.remote.backoff import Backoff
 from cully.remote.enablement import Enablement
 from cully.remote.queue import Queue
-from cully.session.repos import Repo, member_key, note_where_off
+from cully.session.repos import Repo, member_key, note_where_off, worked_in
 from cully.session.unsaved_work import owned, record_location, unsaved_work
 from cully.shared.errors import RUN_STATUS, CullyError, TokenRefused, Unreachable
 from cully.shared.parts import note_ids, render
@@ -52,9 +52,12 @@ class SessionClient:
 
     def report(self, repo: Repo) -> "SessionReport":
         entries = owned(self.journal.entries())
-        edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
-        report = repo.report(self.agent, self.ref, list(edited))
+        report = repo.report(self.agent, self.ref, edited_in(entries, repo.root))
         return report | {"folder": repo.own_folder(self.folder), "unsaved": unsaved_work(entries, repo)}
+
+    def report_of_work(self, repo: Repo) -> "SessionReport":
+        """Of whichever of the repository's worktrees has the session's work."""
+        return self.report(worked_in(self.enablement(), repo, self.journal.entries()))
 
     def told(self, report: "SessionReport") -> None:
         """The server has heard of this unsaved work."""

@@ -49,8 +49,10 @@ class PromptSent(Event):
 
 
 class FilesEdited(Event):
-    def __init__(self, paths: list[str]) -> None:
-        self.paths = paths
+    """`lines` is how many it wrote or removed."""
+
+    def __init__(self, paths: list[str], lines: int = 0) -> None:
+        self.paths, self.lines = paths, lines
 
 
 class EditReturned(Event):
@@ -65,6 +67,8 @@ class CommandRan(Event):
 
     folder_follows_cd = False
     """`folder` is where the shell was left, not where the command began."""
+    in_background = False
+    """It has only begun."""
 
     def __init__(
         self, command: str, exit_code: int | None, *, output: str = "", seconds: float = 0, workdir: str = ""
@@ -202,6 +206,11 @@ def todo_list(items: object, text: str) -> list[tuple[str, str, str]] | None:
     if not isinstance(items, list):
         return None
     return [todo(key, item.get(text), item.get("status")) for key, item in enumerate(items) if isinstance(item, dict)]
+
+
+def lines_in(*texts: object) -> int:
+    """Of the longest: an edit comes as the text before and after."""
+    return max((len(text.splitlines()) for text in texts if isinstance(text, str)), default=0)
 
 
 def mcp_server(tool: str) -> str:

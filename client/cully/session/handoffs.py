@@ -7,7 +7,7 @@ from cully.local.journal import Journal, last
 from cully.local.record import Record
 from cully.remote.enablement import Enablement
 from cully.session.events import is_handoff
-from cully.session.repos import Repo, edited_repos, repo_of
+from cully.session.repos import Repo, edited_repos, repo_of, worked_in
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
 
@@ -28,7 +28,7 @@ def named_repo(enablement: Enablement, journal: Journal, folder: str, project: o
         return any(f"/{name}".endswith(named) for name in names)
 
     if (own := repo_of(enablement, folder)) and is_named(own):
-        return own
+        return worked_in(enablement, own, journal.entries())
     return next(filter(is_named, edited_repos(enablement, journal.edited_paths())), None)
 
 

@@ -7,15 +7,17 @@ import time
 
 from cully.local import time_limits
 from cully.local.credentials import SignIn
+from cully.local.git.checkout import git_dir_of
 from cully.local.git.config import read_text
 from cully.local.home import home_path, write_private
-from cully.local.journal import Journal, last, since
+from cully.local.journal import Journal, edited_in, last, since
 from cully.local.jsonl import prune, read_lines
 from cully.local.record import Record
 from cully.remote.enablement import Enablement
 from cully.session.interruption import account, cut_off_early
 from cully.session.repos import Repo, member_key
 from cully.session.unsaved_work import owned, unsaved_work
+from cully.session.worktrees import tree_worked_in, worktree_at
 from cully.shared.errors import CullyError
 from cully.shared.limits import UNFINISHED_DAYS, UNFINISHED_TOKENS
 from cully.shared.text import estimated_tokens
@@ -162,15 +164,15 @@ class Unfinished:
         if location.get("owner") != self._owner:
             return {}
         at_home = location["project"] == self._repo.project
-        repo = Repo(self._repo.project, location["root"] if at_home else self._repo.root, None)
+        repo = Repo(self._repo.project, tree_worked_in(location["root"] if at_home else self._repo.root, entries), None)
         unsaved = unsaved_work(entries, repo)
         if unsaved is None and at_home:
             unsaved = cut_off_early(ref, entries, self._record(ref), repo.root)
         if unsaved is None:
             return {}
-        edited = dict.fromkeys(entry["path"] for entry in reversed(entries) if entry["kind"] == "edit")
-        report = repo.report(location["agent"], ref, list(edited), branch=_branch(repo.root, entries))
-        report |= {"commit": location["commit"] if at_home else None, "unsaved": unsaved}
+        report = repo.report(location["agent"], ref, edited_in(entries, repo.root), branch=_branch(repo.root, entries))
+        seen = location if location["root"] == repo.root else worktree_at(entries, repo.root)
+        report |= {"commit": seen.get("commit"), "unsaved": unsaved}
         return {"report": report, "root": repo.root, "read_at": time.time()}
 
 
@@ -191,10 +193,10 @@ def _recent_journals() -> list[tuple[list[int], str, str]]:
 
 def _branch(root: str, entries: "list[Entry]") -> str | None:
     """A session may switch branches after its last prompt, and its user may do so after it has died."""
-    git_dir = os.path.join(root, ".git")
-    if os.path.isfile(git_dir):
-        git_dir = os.path.join(root, read_text(git_dir).removeprefix("gitdir:").strip())
-    head = os.path.join(git_dir, "HEAD")
+    if worktree := worktree_at(entries, root):
+        branch: str | None = worktree["branch"]
+        return branch
+    head = os.path.join(git_dir_of(root) or root, "HEAD")
     with contextlib.suppress(OSError):
         if os.stat(head).st_mtime <= (last(entries, "edit", "command") or last(entries, "prompt"))["at"]:
             _, on_branch, branch = read_text(head).strip().partition("ref: refs/heads/")

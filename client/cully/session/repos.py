@@ -5,10 +5,12 @@ import os
 from cully.local.credentials import SignIn, current_sign_in
 from cully.local.git.checkout import Checkout, find_checkout, find_root
 from cully.local.git.trunks import Trunks
+from cully.local.git.working_tree import submodule_folders
 from cully.local.home import cully_home
 from cully.local.journal import Journal, last_switch
 from cully.local.off_marks import mark_off, root_of
 from cully.remote.enablement import Enablement, names_in
+from cully.session.worktrees import tree_worked_in, worktree_at
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
@@ -17,6 +19,7 @@ _MOST_FOLDERS_LOOKED_AT = 20
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from cully.local.jsonl import Entry
     from cully.shared.wire.activity import SessionReport
     from cully.shared.wire.notes import Checkout as Place
 
@@ -68,7 +71,7 @@ class Repo:
     def own_paths(self, edited: list[str]) -> list[str]:
         """The server learns of no path outside this repository, and of nothing above its root."""
         root = os.path.join(self.root, "")
-        own = (path for path in edited if path.startswith(root) and not _in_nested_repository(path, root))
+        own = dict.fromkeys(filter(None, (_as_own(path, root) for path in edited if path.startswith(root))))
         inside = (path.removeprefix(root).replace(os.sep, "/") for path in own)
         return [path for path in inside if len(path) <= limits.PATH_CHARS][: limits.FILES]
 
@@ -138,8 +141,34 @@ def working_repo(enablement: Enablement, folder: str, edited: list[str]) -> Repo
     return next(iter(edited_repos(enablement, [path for path in edited if path.startswith(below)])), own)
 
 
-def _in_nested_repository(path: str, root: str) -> bool:
-    while len(path := os.path.dirname(path)) > len(root):
-        if os.path.lexists(os.path.join(path, ".git")):
-            return True
-    return False
+def worked_in(enablement: Enablement, repo: Repo, entries: "list[Entry]") -> Repo:
+    """`repo`, or the other worktree of it that has the session's work."""
+    if repo.checkout is None or (root := tree_worked_in(repo.root, entries)) == repo.root:
+        return repo
+    if (checkout := find_checkout(root)) and checkout.root == root:
+        return Repo(repo.project, root, checkout) if enablement.project_of(checkout) == repo.project else repo
+    from copy import copy
+
+    removed, seen = copy(repo.checkout), worktree_at(entries, root)
+    removed.root, removed.branch, removed.commit = root, seen.get("branch"), seen.get("commit")
+    return Repo(repo.project, root, removed)
+
+
+def _as_own(path: str, root: str) -> str | None:
+    """None in another repository that only lies inside. Of a submodule that is switched off, only its folder."""
+    nested, folder = [], path
+    while len(folder := os.path.dirname(folder)) > len(root):
+        nested += [folder] * os.path.lexists(os.path.join(folder, ".git"))
+    for folder in reversed(nested):
+        if folder not in submodule_folders(root):
+            return None
+        if _is_switched_off(root := folder):
+            return folder
+    return path
+
+
+def _is_switched_off(folder: str) -> bool:
+    try:
+        return bool(names_in(folder).disabled(Enablement(current_sign_in()).rules))
+    except CullyError:
+        return True

@@ -2,7 +2,7 @@
 
 import time
 
-from cully.local.journal import Journal, last, last_switch, not_handed_off, since
+from cully.local.journal import Journal, edited_in, last, last_switch, not_handed_off, since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ def _while_on(entries: "list[Entry]", root: str) -> "list[Entry]":
 def unsaved_work(entries: "list[Entry]", repo: "Repo") -> "Unsaved | None":
     """Edits in `repo`, or a failing check, since its last handoff."""
     recent = not_handed_off(_while_on(owned(entries), repo.root))
-    edits = [entry for entry in recent if entry["kind"] == "edit"]
-    files = repo.own_paths(list(dict.fromkeys(entry["path"] for entry in reversed(edits))))
+    files = repo.own_paths(edited_in(recent, repo.root))
     checks = _checks([entry for entry in recent if entry["kind"] == "check" and entry["root"] == repo.root])
     if not files and not any(check["result"] == "failed" for check in checks):
         return None

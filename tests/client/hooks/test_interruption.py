@@ -105,7 +105,7 @@ def test_a_turn_that_ended_leaves_its_reply_and_the_request_that_began_the_work(
         session.prompt(prompt)
     session.edit("refunds.py")
     session.prompt("Name it retry_refund")
-    session.prompt(session.stop(WORDS) or "Cully: this session has unsaved work.")
+    session.prompt(session.stop(WORDS) or "Cully: unsaved work.")
     session.send("SessionEnd")
     assert (
         f" · ended\n> request: What does refunds.py do?\n> then: {REQUEST}\n"

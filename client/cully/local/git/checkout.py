@@ -57,7 +57,7 @@ class Checkout:
 def find_checkout(folder: str) -> Checkout | None:
     """The working tree that holds `folder`, or None outside git."""
     root = find_root(folder)
-    if root is None or (git_dir := _git_dir(root)) is None:
+    if root is None or (git_dir := git_dir_of(root)) is None:
         return None
     common_dir = os.path.realpath(os.path.join(git_dir, read_text(os.path.join(git_dir, "commondir")).strip()))
     settings = read_settings(root, git_dir, common_dir)
@@ -75,7 +75,7 @@ def find_checkout(folder: str) -> Checkout | None:
 
 def find_root(folder: str) -> str | None:
     root = os.path.realpath(folder)
-    while _git_dir(root) is None:
+    while git_dir_of(root) is None:
         if root == os.path.dirname(root):
             return None
         root = os.path.dirname(root)
@@ -132,7 +132,13 @@ def declared_project(folder: str) -> str | None:
     return _declared_project(os.path.join(os.path.realpath(folder), PROJECT_FILE))
 
 
-def _git_dir(folder: str) -> str | None:
+def head_of(root: str) -> tuple[str | None, str | None]:
+    """The branch and the commit."""
+    git_dir = git_dir_of(root) or root
+    return _head(root, git_dir, os.path.join(git_dir, read_text(os.path.join(git_dir, "commondir")).strip()))
+
+
+def git_dir_of(folder: str) -> str | None:
     path = os.path.join(folder, ".git")
     if os.path.isfile(path):
         path = os.path.join(folder, read_text(path).removeprefix("gitdir:").strip())

@@ -8,11 +8,8 @@ import os
 import subprocess
 import time
 
-# Checks write these themselves, and not every project ignores them.
-_LEFT_BY_CHECKS = (
-    "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/ node_modules/ .nyc_output/"
-    " htmlcov/ .coverage .coverage.* coverage.xml coverage.out junit.xml .eslintcache *.tsbuildinfo .DS_Store"
-)
+from cully.local.git.working_tree import LEFT_BY_CHECKS, SETTING_NAMES, without_programs
+
 _SUBMODULE = b"160000"
 
 
@@ -35,7 +32,7 @@ def _digest(root: str, deadline: float) -> str:
     index, changed, untracked = git.ask(
         ["ls-files", "-z", "--stage", "-v"],
         ["diff-files", "-z", "--name-only", "--ignore-submodules=all"],
-        ["ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={x}" for x in _LEFT_BY_CHECKS.split())],
+        ["ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={x}" for x in LEFT_BY_CHECKS)],
     )
     files: dict[bytes, bytes] = {}
     unsure = set((changed + untracked).split(b"\0")[:-1])
@@ -75,16 +72,14 @@ class _Git:
 
     def __init__(self, root: str, deadline: float) -> None:
         self._deadline = deadline
-        self._command = ["git", "-C", root, "-c", "core.fsmonitor=", "-c", "protocol.allow=never"]
+        self._command = ["git", "-C", root, "-c", "protocol.allow=never"]
         # Inside a git hook these name the hook's repository and index.
         inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
         self._environment = {name: value for name, value in os.environ.items() if name not in inherited}
         self._environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
-        for name in os.fsdecode(self.ask(["config", "-z", "--list", "--name-only"])[0]).split("\0"):
-            if name.startswith("filter."):
-                if "=" in name:
-                    raise _NoAnswer  # `-c` cannot switch this one off
-                self._command += ["-c", f"{name}="]
+        if (options := without_programs(os.fsdecode(self.ask(list(SETTING_NAMES))[0]))) is None:
+            raise _NoAnswer
+        self._command += options
 
     def time_left(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:

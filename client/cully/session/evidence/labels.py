@@ -6,7 +6,7 @@ import os
 import shlex
 
 from cully.local import time_limits
-from cully.local.journal import check_key
+from cully.local.journal import check_key, edited_at
 from cully.local.journal_gaps import last_gap
 from cully.session.events import is_handoff
 from cully.session.evidence import coverage
@@ -92,7 +92,8 @@ class _Seen:
         since = max([gap, *lost])
         self._runs = [run for run in entries if run["kind"] == "check" and run["root"] == root and run["at"] > since]
         edits = (entry for entry in entries if entry["kind"] == "edit")
-        self._edited = max((edit["at"] for edit in edits if edit["path"].startswith(os.path.join(root, ""))), default=0)
+        inside = os.path.join(root, "")
+        self._edited = max((edited_at(edit) for edit in edits if edit["path"].startswith(inside)), default=0)
 
     def label(self, claim: dict[str, str], claims: list[dict[str, str]]) -> str:
         said = _result(claim)
@@ -122,14 +123,14 @@ class _Seen:
         ]
 
     def _is_only_checks(self, command: str) -> bool:
-        """Otherwise the line may have failed although its checks passed."""
+        """Otherwise the line may have failed although its checks passed. So may one that ends in a pipe."""
         from cully.session.evidence.recognition import holds_only_checks
         from cully.session.evidence.recording import patterns_at
 
         return holds_only_checks(_bare(command), patterns_at(self._root))
 
     def _checks_in(self, command: str) -> "list[Entry]":
-        """None at all, when the line's own success would not show that each passed."""
+        """None at all, when the line's own success would not show that each passed. A pipe only shortens output."""
         if not self._runs or len(command) > limits.COMMAND_CHARS:
             return []
         from cully.session.evidence.recognition import checks_in
@@ -137,7 +138,7 @@ class _Seen:
 
         checks = []
         for run in checks_in(_bare(command), 0, patterns_at(self._root)):
-            if run.folder is None or run.result is None:
+            if run.folder is None or (run.result is None and (run.elsewhere or run.step.joint != "|")):
                 return []
             check = described(run, self._root, os.path.realpath(os.path.join(self._root, run.folder)))
             checks.append(self._as_meant(check))

@@ -21,12 +21,15 @@ _WITHOUT_VALUE = {"--lf", "--last-failed"}
 class Run:
     """One check in a line. Two runs with the same tool, targets, filters, options and settings are the same check."""
 
-    def __init__(self, folder: str | None) -> None:
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self.line: list[Step] = []
+        """All the steps of its line."""
         self.command = ""
         """Without wrappers, variables and secrets."""
         self.tool = self.kind = ""
         self.result: str | None = None
-        self.folder = folder
+        self.folder = step.folder
         """From where the line began. None when it cannot be told."""
         self.targets: list[str] = []
         self.filters: list[str] = []
@@ -36,6 +39,8 @@ class Run:
         """Digests of the variables and the wrappers' options."""
         self.opaque = False
         """A task or a script, which may run any tool."""
+        self.elsewhere = False
+        """It may have run on other files, as in a container."""
         self.settled = True
         """Nothing later in the line may have changed a file."""
         self.before_git_hooks = False
@@ -62,13 +67,19 @@ def checks_in(command: str, exit_code: int | None, patterns: Sequence[str] = ())
                 earlier.before_git_hooks = True
         piped_from_check = step.joint == "|" and (piped_from_check or run is not None)
         if run:
-            run.line_ends_in, run.sourced = end, step.sourced
+            run.line, run.line_ends_in, run.sourced = steps, end, step.sourced
             runs.append(run)
     return runs
 
 
 def holds_only_checks(command: str, patterns: Sequence[str] = ()) -> bool:
     return all(step.program in _PREPARES or _recognise(step, patterns) for step in steps_in(command, 0)[0])
+
+
+def only_checks(step: Step) -> bool:
+    """Whether it is a known tool that is known to leave the files alone."""
+    run = _recognise(step, ())
+    return run is not None and not (run.opaque or run.options or run.settings or _may_edit(step, run))
 
 
 def _may_edit(step: Step, run: Run | None) -> bool:
@@ -89,7 +100,7 @@ def _task_may_edit(task: str) -> bool:
 
 
 def _recognise(step: Step, patterns: Sequence[str]) -> Run | None:
-    run = Run(step.folder)
+    run = Run(step)
     words = _unwrapped([*step.exported, *step.words[:_MOST_WORDS]], run)
     if not words:
         return None
@@ -99,7 +110,7 @@ def _recognise(step: Step, patterns: Sequence[str]) -> Run | None:
         run.tool, run.kind, run.opaque, arguments = _masked(words[0].removeprefix("./")), "test", True, words[1:]
     if arguments is None and words[0] in tools.ELSEWHERE:
         # Its result is not taken, but an earlier run is no longer the last one.
-        run.result = None
+        run.result, run.elsewhere = None, True
         found = ((words[start:], _identify(words[start:], run)) for start in range(1, len(words)))
         words, arguments = next((pair for pair in found if pair[1] is not None), (words, None))
     if arguments is None:

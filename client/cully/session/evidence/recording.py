@@ -45,7 +45,7 @@ def record_checks(journal: "Journal", event: CommandRan) -> None:
         folder = _folder_of(run, event)
         own = os.path.realpath(event.folder)
         root = find_root(folder or own) or (own if f"{folder or own}/".startswith(f"{own}/") else folder or own)
-        result = None if folder is None or never_started else run.result
+        result = None if folder is None or never_started else run.result or _printed_result(run, runs, event)
         if result == "failed" and not all(os.path.exists(os.path.join(event.ran_in, path)) for path in run.sourced):
             result = None
         if result and run.settled and run.before_git_hooks:
@@ -54,6 +54,13 @@ def record_checks(journal: "Journal", event: CommandRan) -> None:
             fingerprints[root] = fingerprint(root, deadline - time.monotonic())
         digest = fingerprints.get(root) if result and run.settled else None
         journal.add("check", **described(run, root, folder), result=result, began=began, fingerprint=digest)
+
+
+def _printed_result(run: Run, runs: list[Run], event: CommandRan) -> str | None:
+    """Never a pass: a run can print that, and then fail for its coverage."""
+    from cully.session.evidence.summaries import reports_failure
+
+    return "failed" if reports_failure(run, runs, event) else None
 
 
 def _may_have_git_hooks(root: str, deadline: float) -> bool:

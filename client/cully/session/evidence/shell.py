@@ -25,6 +25,8 @@ class Step:
 
     def __init__(self) -> None:
         self.words: list[str] = []
+        self.targets: list[str] = []
+        """The files that its output is sent to."""
         self.group: list[Step] = []
         self.substituted: list[Step] = []
         self.joint = ";"
@@ -108,7 +110,9 @@ def _parse(tokens: list[tuple[str, str]], depth: int) -> list[Step]:
         kind, text = tokens.pop()
         if kind == "redirect":
             target = tokens.pop()[1] if tokens and tokens[-1][0] == "word" else ""
-            step.writes |= ">" in text and not text.endswith("&") and not target.startswith(("/dev/", "/tmp/"))
+            if ">" in text and not text.endswith("&"):
+                step.targets.append(_unquoted(target))
+                step.writes |= not target.startswith(("/dev/", "/tmp/"))
         elif text == "!" and not step.words:
             step.negated = True
         elif kind == "word":
