@@ -63,4 +63,4 @@ def _record(hook: Hook, event: "Event") -> "Record | None":
         repo = working_repo(Enablement(sign_in), event.folder, hook.journal.edited_paths())
     except CullyError:
         return None
-    return repo and Record(hook.ref, member_key(sign_in), repo.project)
+    return Record(hook.ref, member_key(sign_in), repo.project) if repo else None

@@ -35,7 +35,8 @@ class Handover:
         repo = repo_of(enablement, self.root) if os.path.isdir(self.root) else None
         # On another branch, the marks would be those of other work.
         if repo and repo.checkout and repo.checkout.branch == report["branch"]:
-            report = with_work(report | repo.place(), repo, entries, SECONDS_WITHOUT_A_HOOK)
+            here = repo.report(self.work["agent"], report["session_ref"], []) | {"files": report["files"]}
+            report = with_work(report | here, repo, entries, SECONDS_WITHOUT_A_HOOK)
         evidence = for_note(self.journal, repo or Repo(report["project"], self.root, None), dict(self.note))
         self.report = report | {"evidence": evidence}
 

@@ -23,12 +23,12 @@ def last_words(reply: str) -> str:
     return both_ends(mask_secrets(without_controls("\n".join(ends)))[0], WORDS_CHARS)
 
 
-def account(ref: str, entries: "list[Entry]", record: Record, root: str) -> "Entry":
+def account(ref: str, entries: "list[Entry]", record: Record, project: str) -> "Entry":
     """Its `requests`, `words`, `todos` and `why`, from the record, the journal's `entries` and the transcript."""
     told, stop = record.read(), _final_stop(entries)
     known, why = told.pop("known"), stop.get("failure")
     if why or not stop:
-        ending = _ending(ref, entries, root)
+        ending = _ending(ref, entries, project)
         said_since = max(known, last(entries, "saved", "queued").get("at", 0), last(entries, "place")["owned_from"])
         if ending and ending.words and ending.words_at > said_since:
             told["words"] = last_words(ending.words)
@@ -36,12 +36,12 @@ def account(ref: str, entries: "list[Entry]", record: Record, root: str) -> "Ent
     return told | {"why": why or _plain_reason(entries, stop)}
 
 
-def cut_off_early(ref: str, entries: "list[Entry]", record: Record, root: str) -> "Unsaved | None":
+def cut_off_early(ref: str, entries: "list[Entry]", record: Record, project: str) -> "Unsaved | None":
     """A request that a failure stopped before any edit is unfinished work too."""
     stop, prompt = _final_stop(entries), last(entries, "prompt")
     if not prompt or (stop and not stop.get("failure")) or not record.read()["requests"]:
         return None
-    ending = None if stop else _ending(ref, entries, root)
+    ending = None if stop else _ending(ref, entries, project)
     failed_at = ending.failure_at if ending and _failure(ending, entries) else stop.get("at")
     return {"files": [], "checks": [], "worked_at": failed_at, "ended": True} if failed_at else None
 
@@ -65,15 +65,15 @@ def _plain_reason(entries: "list[Entry]", stop: "Entry") -> str:
     return "compacted" if last(entries, "compact", "prompt", "edit", "command").get("kind") == "compact" else "unknown"
 
 
-def _ending(ref: str, entries: "list[Entry]", root: str) -> "Ending | None":
+def _ending(ref: str, entries: "list[Entry]", project: str) -> "Ending | None":
     """A transcript also holds what was said while Cully was off, or in another repository."""
     from cully.local.off_marks import was_off
     from cully.local.transcript_path import transcript_of
     from cully.session.agents import load_agent
 
     place, path = last(entries, "place"), transcript_of(ref)
-    if not path or place["root"] != root or was_off(ref, root):
+    if not path or place["project"] != project or was_off(ref, root := place["root"]):
         return None
     ending = load_agent(place["agent"]).ending(path)
-    inside = ending and os.path.join(os.path.realpath(ending.folder or root), "").startswith(os.path.join(root, ""))
-    return ending if inside and not was_off(ref, ending.folder or root) else None
+    folder = os.path.realpath(ending.folder) if ending and ending.folder else root
+    return ending if os.path.join(folder, "").startswith(os.path.join(root, "")) and not was_off(ref, folder) else None

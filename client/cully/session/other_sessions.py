@@ -90,7 +90,7 @@ class Unfinished:
         if (ref := report["session_ref"]) not in self._accounts:
             self._accounts[ref] = {}
             with contextlib.suppress(*_DAMAGED):
-                self._accounts[ref] = account(ref, owned(Journal(ref).entries()), self._record(ref), self.root_of(ref))
+                self._accounts[ref] = account(ref, owned(Journal(ref).entries()), self._record(ref), self._repo.project)
         return {
             "agent": report["agent"],
             "branch": report["branch"],
@@ -122,8 +122,9 @@ class Unfinished:
         own = []
         with contextlib.suppress(*_DAMAGED):
             if self._compacted:
-                unsaved = unsaved_work(Journal(self._own_ref).entries(), self._repo) or {"files": [], "checks": []}
-                own = [{**self._record(self._own_ref).read(), **unsaved, "words": "", "branch": None, "own": True}]
+                unsaved = unsaved_work(Journal(self._own_ref).entries(), self._repo)
+                told = {"files": [], "checks": [], **self._record(self._own_ref).read(), **(unsaved or {})}
+                own = [told | {"words": "", "branch": None, "own": True}]
         now = time.time()
         return render([*({"worked_at": now} | work for work in own), *sessions], now, self._branch, room)
 
@@ -167,7 +168,7 @@ class Unfinished:
         repo = Repo(self._repo.project, tree_worked_in(location["root"] if at_home else self._repo.root, entries), None)
         unsaved = unsaved_work(entries, repo)
         if unsaved is None and at_home:
-            unsaved = cut_off_early(ref, entries, self._record(ref), repo.root)
+            unsaved = cut_off_early(ref, entries, self._record(ref), repo.project)
         if unsaved is None:
             return {}
         report = repo.report(location["agent"], ref, edited_in(entries, repo.root), branch=_branch(repo.root, entries))
