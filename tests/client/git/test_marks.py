@@ -1,5 +1,6 @@
 import base64
 import random
+import shutil
 
 from cully.local.git.marks import MOST_ADDED, MOST_REMOVED
 from cully.local.git.pairs import as_mark, pair_hashes
@@ -105,6 +106,17 @@ def test_a_branch_that_was_squashed_has_nothing_left_to_merge(team):
     assert (counts(note), counts(note, "removed"), note["work"]["own_commits"]) == ({}, {}, False)
     writer.add("tax.py", code("more"))
     assert list(counts(team.hand_off("tax.py"))) == ["tax.py"]
+
+
+def test_where_the_whole_tree_cannot_be_compared_the_sessions_files_are_marked(team, monkeypatch):
+    team.writer.branch("fix")
+    for name in ("cart.py", "tax.py"):
+        team.writer.add(name, code("coupon"))
+    git = team.machine.folder / "git"
+    git.write_text(f'#!/bin/sh\n[ "$3" = diff ] && exit 128\nexec {shutil.which("git")} "$@"\n')
+    git.chmod(0o755)
+    monkeypatch.setenv("PATH", str(git.parent))
+    assert counts(team.hand_off("cart.py")) == {"cart.py": MOST_ADDED}
 
 
 def test_without_git_nothing_is_said_of_the_work(team, monkeypatch):

@@ -200,8 +200,12 @@ def test_work_on_a_trunk_is_never_merged(team):
 
 
 def test_a_shallow_clone_sees_a_merge_and_does_not_guess_why_work_is_missing(team, note):
+    shallow = team.clone("shallow", "--depth=1")
+    assert team.says(note, shallow) == ELSEWHERE
     team.writer.squash("fix")
-    assert team.says(note, team.clone("shallow", "--depth=1")) == MERGED
+    shallow.git("fetch", "--depth=1")
+    assert team.says(note, shallow) == "Merged into main, not in your checkout."
+    assert team.says(note, team.clone("fresh", "--depth=1")) == MERGED
     team.writer.git("revert", "--no-edit", "HEAD")
     team.writer.push()
     later = team.clone("later", "--depth=1")

@@ -1,6 +1,7 @@
 """What a handoff's change is: where it begins, which files it touches, and how much of it is committed and pushed."""
 
 import os
+import time
 
 from cully.local.git.commands import Git
 from cully.local.git.config import read_text
@@ -30,12 +31,23 @@ class Change:
             tips = {name: tip for name, tip in tips.items() if name == trunks.checkout.branch}
         self.tips = list(dict.fromkeys(tips.values()))
         written = list(filter(is_plain_path, edited or []))
-        dirty, new, unpushed, base = self._ask(
-            ("diff", *_NAMES, self.head, "--"),
-            ("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard", "--", *(written or [".git"])),
-            ("rev-list", "-1", self.head, "--not", "--remotes", "--"),
-            ("merge-base", self.head, *(self.tips or [self.head])),
-        )
+        only_written = ("--", *(written or [".git"]))
+        half_time = (time.monotonic() + ends) / 2
+        everywhere = Git(self.root, "diff", *_NAMES, self.head, "--")
+        try:
+            dirty, new, unpushed, base = self._ask(
+                ("--literal-pathspecs", "diff", *_NAMES, self.head, *only_written),
+                ("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard", *only_written),
+                ("rev-list", "-1", self.head, "--not", "--remotes", "--"),
+                ("merge-base", self.head, *(self.tips or [self.head])),
+            )
+        finally:
+            listed, status = everywhere.result(half_time)
+        # In a tree too large to compare in time, the session's own files stand for it.
+        if status == 0:
+            dirty = os.fsdecode(listed)
+        elif edited is None:
+            raise Unknown
         self.pushed = not unpushed
         # None in a shallow clone that has lost the way back, where nothing can be said of the branch's commits.
         self.base = base.strip() or None if self.tips else None

@@ -42,6 +42,8 @@ _KEPT_SECONDS = 30 * 86_400
 _MOST_REPOSITORIES = 200
 # Whatever the user's settings add to a log would be taken for a path.
 _LOG = ("log", "--ignore-missing", "--no-show-signature", "--no-color", "--format=%x01%H", "-z")
+# A first commit, as a shallow clone's seems to be, would list every file.
+_NO_ROOT = ("-c", "log.showRoot=false")
 
 
 class Merges:
@@ -111,11 +113,13 @@ class _Trunk:
         if not self._has_time():
             return
         gained, unsearched = ([self._tip, *([f"^{old}"] if old else [])] for old in (self._read_at, self._searched_at))
-        changes = ("--first-parent", "-m", "--root", "--name-status", "-M", "-l100", f"-{_COMMITS_COMPARED}")
+        changes = ("--first-parent", "-m", "--name-status", "-M", "-l100", f"-{_COMMITS_COMPARED}")
         reverts = ("--no-merges", "--name-only", "--no-renames", "-i", "-E", "--grep=^revert|This reverts commit")
         asked = [
-            self._git(*_LOG, *changes, *gained, "--"),
-            self._git(*_LOG, *reverts, f"-{_MOST_REVERTS}", *unsearched, f"^{self._tip}~{_COMMITS_SEARCHED}", "--"),
+            self._git(*_NO_ROOT, *_LOG, *changes, *gained, "--"),
+            self._git(
+                *_NO_ROOT, *_LOG, *reverts, f"-{_MOST_REVERTS}", *unsearched, f"^{self._tip}~{_COMMITS_SEARCHED}", "--"
+            ),
         ]
         # With a long history, half of the time is kept for the marks, which matter more than renames.
         ends = (time.monotonic() + self._files.ends) / 2
@@ -131,7 +135,7 @@ class _Trunk:
         self._reverts |= (found := dict(reversed(_commits(reverted).items())))
         self._searched_at = self._tip if searched == 0 else self._searched_at
         touched = set[str]().union(*self._gained.values(), *found.values())
-        is_whole = status == 0 and 0 < len(commits) < _COMMITS_COMPARED
+        is_whole = status == 0 and 0 < len(commits) < _COMMITS_COMPARED and all(commits.values())
         self._settled = {
             note: paths for note, paths in self._settled.items() if is_whole and paths and touched.isdisjoint(paths)
         }
