@@ -47,7 +47,7 @@ def _brief(client: SessionClient, compacted: bool) -> Answer | None:
     client.arrive(repo)
     if repo is None:
         return None
-    cache = BriefCache(client.sign_in, repo.project)
+    cache = BriefCache(client.sign_in, repo.project, repo.checkout and repo.checkout.branch)
     client.deliver_queue()
     unfinished = Unfinished(client.sign_in, repo, client.ref, compacted=compacted)
     asked: BriefQuery = {"project": repo.project}

@@ -1,17 +1,19 @@
-"""Each project's last brief, for when the server is slow or away."""
+"""The last brief of each project's latest branches, for when the server is slow or away."""
 
 import contextlib
 import json
 import os
 import time
+from itertools import pairwise
 
 from cully.local.credentials import SignIn
 from cully.local.home import write_private
 from cully.local.jsonl import prune
 from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES
+from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
-from cully.shared.parts import PLACED, own, render, without
+from cully.shared.parts import PLACED, own, render, with_room_for_labels, without
 from cully.shared.text import age, estimated_tokens
 
 TYPE_CHECKING = False
@@ -28,23 +30,33 @@ if TYPE_CHECKING:
 
 _KEPT_SECONDS = 30 * 86_400
 _MOST_BRIEFS = 200
+# Every call reads them all, to name their notes.
+_MOST_BRANCHES = 4
 _GAP = "(A note that stood here has changed, or no longer holds.)"
+_ELSEWHERE = "Cached on another branch, so this may have nothing to do with this checkout:"
 
 
 class BriefCache:
-    def __init__(self, sign_in: SignIn, project: str) -> None:
-        self._project = project
-        self._path = sign_in.project_path("briefs", project)
+    def __init__(self, sign_in: SignIn, project: str, branch: str | None) -> None:
+        self._sign_in, self._project = sign_in, project
+        self._prefix = sign_in.project_path("briefs", project)
+        self._path = f"{self._prefix}-{sha256_hex((branch or '').encode(errors='replace'))[:16]}"
 
     def keep(self, parts: "list[Part]", notes: "Sequence[Note]") -> None:
         kept = [{name: note.get(name) for name in ("revision", *PLACED)} for note in notes]
         lasting = [{**part, "lines": []} if part["kind"] == "unfinished" else part for part in parts]
         write_private(self._path, json.dumps({"parts": lasting, "notes": kept}), durable=False)
+        for path in [*self._of_other_branches()[_MOST_BRANCHES - 1 :], self._prefix]:
+            _remove(path)
         prune(os.path.dirname(self._path), time.time() - _KEPT_SECONDS, _MOST_BRIEFS)
 
     def instead_of_the_server(self, room: int) -> "tuple[list[Part], list[Kept]]":
         """The brief and its notes. The last notes give way until it fits in `room` estimated tokens."""
         parts, notes, kept_at = _read(self._path)
+        for path in self._of_other_branches():
+            if not parts:
+                parts, notes, kept_at = _read(path)
+                parts = _from_elsewhere(parts)
         if not parts:
             return [
                 own(
@@ -57,13 +69,34 @@ class BriefCache:
             own(f"Cully's server did not answer. This brief is cached, {old} old, and may be out of date."),
             *parts,
         ]
-        while notes and estimated_tokens(render(parts)) + _for_labels(notes) > room:
+        while notes and estimated_tokens(render(parts)) + _for_labels(parts, notes) > room:
             parts = without(parts, notes.pop()["id"], "(A note is left out for room.)")
         return parts, notes
 
+    def _of_other_branches(self) -> list[str]:
+        """The latest first."""
+        dated = []
+        for path in _paths(self._sign_in):
+            if path.startswith(self._prefix) and path != self._path:
+                with contextlib.suppress(OSError):
+                    dated.append((os.stat(path).st_mtime_ns, path))
+        return [path for _, path in sorted(dated, reverse=True)]
 
-def _for_labels(notes: "list[Kept]") -> int:
-    return FRESHNESS_TOKENS * sum(bool(note.get("thread")) for note in notes)
+
+def _for_labels(parts: "list[Part]", notes: "list[Kept]") -> int:
+    labelled = with_room_for_labels(parts)
+    return FRESHNESS_TOKENS * sum(bool(note.get("thread")) and note["id"] in labelled for note in notes)
+
+
+def _from_elsewhere(parts: "list[Part]") -> "list[Part]":
+    """Without the words that were true only on the branch where it was cached."""
+    kept: list[Part] = []
+    for part, following in pairwise(parts):
+        if part["kind"] != "here":
+            kept.append(part)
+        elif "note" in following:
+            kept.append(own("", _ELSEWHERE))
+    return [*kept, *parts[-1:]]
 
 
 def bounded(brief: str) -> str:

@@ -14,7 +14,7 @@ from cully.remote.queue import Queue
 from cully.session.repos import Repo, member_key, note_where_off, worked_in
 from cully.session.unsaved_work import owned, record_location, unsaved_work
 from cully.shared.errors import RUN_STATUS, CullyError, TokenRefused, Unreachable
-from cully.shared.parts import note_ids, render
+from cully.shared.parts import render, with_room_for_labels
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class SessionClient:
             hook_log.fault(self.agent, "queue", error)
 
     def with_labels(self, parts: "list[Part]", notes: "Sequence[Placed]", repo: Repo) -> str:
-        shown = note_ids(parts)
+        shown = with_room_for_labels(parts)
         # A brief that an earlier version cached has no threads.
         if not (notes := [note for note in notes if note["id"] in shown and note.get("thread")]):
             return render(parts)

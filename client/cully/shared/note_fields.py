@@ -47,7 +47,8 @@ _DECLARED = (
         "summary",
         "Summary",
         weight=4,
-        description="What was done or decided, in a sentence or two.",
+        description=f"What was done or decided. Previews show {limits.PREVIEW_SUMMARY_CHARS} characters of it, "
+        f"{limits.PREVIEW_DETAIL_CHARS} of other texts.",
         option_help="What happened. `-` reads standard input.",
         form_hint="What was done or decided, or what a card says, in a sentence or two.",
         card_label="Summary",

@@ -24,6 +24,10 @@ def note_ids(parts: "Iterable[Part]") -> set[str]:
     return {part["note"] for part in parts if "note" in part}
 
 
+def with_room_for_labels(parts: "Iterable[Part]") -> set[str]:
+    return note_ids(part for part in parts if not part.get("bare"))
+
+
 def without(parts: "Iterable[Part]", note_id: str, gap: str) -> "list[Part]":
     return [own(gap) if part.get("note") == note_id else part for part in parts]
 

@@ -6,34 +6,52 @@ from cully.shared.limits import PREVIEW_DETAIL_CHARS
 from cully.shared.parts import block, own
 from cully.shared.quoting import frame, quote
 from cully.shared.text import one_line, shorten
-from cully_server.base.pool import Writable
+from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.identity.projects import NAMES
 from cully_server.notes.parts import Part
 
 _TITLE = "Cully: work that you held was closed"
 _AT_ONCE = 3
+_IN_A_BRIEF = 20
 
 
-async def take(
-    connection: Writable, caller: Caller, ref: str | None, call: int | None, project_id: int | None = None
-) -> list[Part]:
-    """Those of this project, or else of the session's. Of two calls at once, one gets them. The rest wait."""
+async def untold(connection: Connection, caller: Caller, project_id: int) -> dict[str, str]:
+    """For a brief: who closed each thread, by its id."""
+    rows = await connection.fetch(
+        f"""SELECT t.id, m.name FROM closings c JOIN threads t ON t.id = c.thread_id JOIN members m ON m.id = closed_by
+            WHERE c.holder_id = {CALLER_ID} AND told_at IS NULL AND t.project_id = $2 AND {visible("t")}
+            ORDER BY t.finished_at LIMIT {_IN_A_BRIEF}""",
+        *(caller.sight, project_id),
+    )
+    return {row["id"]: row["name"] for row in rows}
+
+
+async def told(connection: Writable, caller: Caller, ref: str, call: int | None, thread_ids: Sequence[str]) -> None:
+    await connection.execute(
+        """UPDATE closings SET told_at = now(), told_ref = $2, told_call = $3
+           WHERE holder_id = $1 AND told_at IS NULL AND thread_id = ANY($4)""",
+        *(caller.member_id, ref, call, thread_ids),
+    )
+
+
+async def take(connection: Writable, caller: Caller, ref: str, call: int | None) -> list[Part]:
+    """Those of the session's project. Of two calls at once, one gets them. The rest wait."""
     rows = await connection.fetch(
         f"""UPDATE closings c SET told_at = now(), told_ref = $2, told_call = $3
             FROM threads t JOIN notes n ON n.seq = t.newest_seq WHERE t.id = c.thread_id AND c.thread_id = ANY(ARRAY(
                 SELECT thread_id FROM closings JOIN threads t ON t.id = thread_id
                 WHERE closings.holder_id = {CALLER_ID} AND told_at IS NULL AND {visible("t")}
-                    AND (t.project_id = $4 OR $4 IS NULL AND t.project_id IN (
+                    AND t.project_id IN (
                         SELECT a.project_id FROM sessions s JOIN {NAMES} a
                             ON right('/' || a.name, length(s.project) + 1) = '/' || s.project
-                        WHERE s.member_id = {CALLER_ID} AND s.ref = $2))
+                        WHERE s.member_id = {CALLER_ID} AND s.ref = $2)
                 ORDER BY t.finished_at LIMIT {_AT_ONCE} FOR UPDATE OF closings SKIP LOCKED))
             RETURNING n.id, CASE WHEN n.done THEN n.summary ELSE n.reason END AS reason,
                 CASE WHEN NOT n.done THEN n.next_step END AS next_step,
                 (SELECT name FROM members WHERE id = c.closed_by) AS closer,
                 coalesce((SELECT task FROM notes WHERE seq = t.goal_seq), n.summary) AS about""",
-        *(caller.sight, ref, call, project_id),
+        *(caller.sight, ref, call),
     )
     blocks = []
     for row in rows:

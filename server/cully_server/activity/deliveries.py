@@ -58,16 +58,27 @@ class Deliveries:
         if self._ref and call.compactions:
             await delivery_store.forget(self._connection, self._caller, self._ref, call.compactions)
 
-    async def closed_threads(self, project_id: int | None = None) -> list[Part]:
-        """The member's threads that others have closed, once. With no session, nobody counts as told."""
-        return (
-            await closings.take(self._connection, self._caller, self._ref, self._call, project_id) if self._ref else []
-        )
+    async def was_briefed(
+        self, notes: Sequence[Note], parts: Sequence[Part], mentioned: Collection[str], closed: Sequence[str]
+    ) -> None:
+        """`closed` are the threads of which it says that someone closed them.
+
+        The `mentioned` handoffs stood there without their steps, which the session's next one therefore does not end.
+        """
+        if not (self._ref and notes):
+            return
+        costs = _costs(notes, parts)
+        for why in ("brief", "mention"):
+            if spent := {id: tokens for id, tokens in costs.items() if (id in mentioned) == (why == "mention")}:
+                await delivery_store.add(self._connection, self._caller, self._ref, why, spent, self._call)
+        if closed:
+            await closings.told(self._connection, self._caller, self._ref, self._call, closed)
 
     async def news(self, known: Collection[str | None] = ()) -> News:
         """What it has yet to be told. It withdrew the `known` notes itself."""
         news = await self._withdrawals(known)
-        return news._replace(parts=[*news.parts, *await self.closed_threads()])
+        closed = await closings.take(self._connection, self._caller, self._ref, self._call) if self._ref else []
+        return news._replace(parts=[*news.parts, *closed])
 
     async def _withdrawals(self, known: Collection[str | None]) -> News:
         seqs = self._ref and await delivery_store.take_withdrawn(self._connection, self._caller, self._ref, self._call)

@@ -50,7 +50,7 @@ async def remembered(connection: Connection, caller: Caller, ref: str) -> set[in
     rows = await connection.fetch(
         """SELECT note_seq FROM deliveries d JOIN notes n ON n.seq = d.note_seq
            WHERE d.member_id = $1 AND d.session_ref = $2 AND NOT forgotten AND d.revision = n.revision
-               AND why <> 'list' AND (n.approved_by IS NULL OR why IN ('brief', 'prompt', 'path'))""",
+               AND why NOT IN ('list', 'mention') AND (n.approved_by IS NULL OR why IN ('brief', 'prompt', 'path'))""",
         *(caller.member_id, ref),
     )
     return {row["note_seq"] for row in rows}

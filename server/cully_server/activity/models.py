@@ -11,7 +11,7 @@ from cully_server.notes.models import Check, Note
 from cully_server.notes.parts import Part
 from cully_server.notes.thread_models import Seen, ToCheck
 
-Why = Literal["brief", "search", "get", "list", "successor", "prompt", "path"]
+Why = Literal["brief", "mention", "search", "get", "list", "successor", "prompt", "path"]
 CallId = Annotated[int, Field(ge=0, lt=2**31)]
 
 

@@ -1,22 +1,26 @@
 """A note's header: the line of Cully's own that stands above its quoted text, and that the text cannot forge."""
 
+from typing import cast
+
+from cully.shared import steps
+from cully.shared.wire.notes import NoteThread
 from cully_server.notes.evidence import worst_label
 from cully_server.notes.models import Note
 
 _LOW_CONFIDENCE = 0.5
 
 
-def header(note: Note, project: str | None) -> str:
+def header(note: Note, project: str | None, *, short: bool = False) -> str:
     """Says only what is not the usual: an active team work note of the asked project has no more words."""
     parts = [
         f"{note.date:%Y-%m-%d}",
         f"{note.author} (imported by {note.imported_by})" if note.imported_by else note.author,
-        note.agent,
-        note.session_ref,
+        *([] if short else [note.agent, note.session_ref]),
         note.project if note.project != project else None,
         note.type if note.type != "work" else None,
         note.visibility if note.visibility != "team" else None,
         note.status if note.status != "active" else None,
+        *steps.standing(note.id, _thread(note), has_step=bool(note.next_step or note.blocker)),
         validity(note),
         f"{'overdue since' if note.overdue else 'due'} {note.due}" if note.due and note.status == "active" else None,
         "model-written" if note.written_by else None,
@@ -25,9 +29,25 @@ def header(note: Note, project: str | None) -> str:
         f"proposes to {note.proposes} {note.target}"
         if note.in_review_since and note.proposes not in (None, "conflict")
         else None,
-        f"checks {worst_label(note.checks)}" if note.checks else None,
+        *_checks(note),
     ]
     return f"[{note.id}] " + " · ".join(filter(None, parts))
+
+
+def past_names(note: Note) -> dict[str, str]:
+    return steps.past_names(_thread(note))
+
+
+def _thread(note: Note) -> NoteThread | None:
+    return cast("NoteThread", note.thread.model_dump()) if note.thread else None
+
+
+def _checks(note: Note) -> list[str]:
+    """Beside a failure, "observed" would be read as a pass."""
+    failed = sum(check.result == "failed" and check.evidence != "contradicted" for check in note.checks)
+    label = worst_label(note.checks)
+    failures = [f"{counted(failed, 'check')} failed"] if failed else []
+    return failures if label is None or (failed and label == "observed") else [*failures, f"checks {label}"]
 
 
 def is_doubted(note: Note) -> bool:

@@ -28,10 +28,18 @@ OF_NOTE = f"""CASE WHEN n.type = 'work' THEN (
 """A thread holds the notes of one project and one audience, so whoever sees the note may see this."""
 
 # Where no client said, the name decides.
-ON_WORK_BRANCH = """(n.branch IS NOT NULL AND NOT coalesce(
-    n.on_trunk, n.branch IN ('main', 'master', 'trunk', 'develop') OR starts_with(n.branch, 'release/')))"""
+_TRUNKS, _RELEASES = ("main", "master", "trunk", "develop"), "release/"
+ON_WORK_BRANCH = f"""(n.branch IS NOT NULL AND NOT coalesce(
+    n.on_trunk, n.branch IN {_TRUNKS} OR starts_with(n.branch, '{_RELEASES}')))"""
 # A merge was seen of this work, and says nothing once a save under the same key has replaced it.
 WORK_DIGEST = "md5(row(n.branch, n.commit, n.work)::text)"
+
+
+def is_work_branch(branch: str | None, on_trunk: bool | None) -> bool:
+    """As `ON_WORK_BRANCH`."""
+    if not branch or on_trunk is not None:
+        return bool(branch) and not on_trunk
+    return branch not in _TRUNKS and not branch.startswith(_RELEASES)
 
 
 def other_remote(remote: str, project_id: str) -> str:

@@ -89,7 +89,7 @@ async def put(connection: Writable, handoff: Handoff, thread_id: str) -> None:
                 (note_seq, thread_id, date, revision, status, place, has_task, on_work_branch, merged_work, shown)
             SELECT n.seq, $2, n.date, n.revision, n.status, {_PLACE}, n.task IS NOT NULL, $3, {WORK_DIGEST}, ARRAY(
                 SELECT DISTINCT d.note_seq FROM deliveries d JOIN handoffs given ON given.note_seq = d.note_seq
-                WHERE d.member_id = n.author_id AND d.session_ref = n.session_ref AND d.why <> 'list'
+                WHERE d.member_id = n.author_id AND d.session_ref = n.session_ref AND d.why NOT IN ('list', 'mention')
                     AND d.at <= n.date + {_CLOCK_SLACK} AND given.thread_id = $2)
             FROM notes n WHERE n.seq = $1
             ON CONFLICT (note_seq) DO UPDATE SET thread_id = $2, date = excluded.date, revision = excluded.revision,

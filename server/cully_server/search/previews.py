@@ -6,7 +6,7 @@ from cully.shared.limits import PREVIEW_DETAIL_CHARS, PREVIEW_SUMMARY_CHARS
 from cully.shared.parts import block, own
 from cully.shared.quoting import frame, quote
 from cully.shared.text import one_line, shorten
-from cully_server.notes.header import header
+from cully_server.notes.header import header, past_names
 from cully_server.notes.models import TEXT_FIELDS, Note
 from cully_server.notes.parts import Part
 from cully_server.search.models import Found
@@ -25,7 +25,7 @@ def context_parts(project: str | None, found: list[Found], query: list[str], not
 def preview(found: Found, project: str | None, query: list[str]) -> list[str]:
     note = found.note
     summary = shorten(note.summary, PREVIEW_SUMMARY_CHARS)
-    details = {"reason": note.reason, "next": note.next_step, "blocker": note.blocker}
+    details = {"reason": note.reason, **named_steps(note)}
     if note.status == "resolved":
         details = {"resolved": note.reason}  # what was next is done
     if found.replaced:
@@ -42,8 +42,8 @@ def preview(found: Found, project: str | None, query: list[str]) -> list[str]:
         details |= {"approach": note.approach} if note.approach else {"task": note.task}
     details["people"] = ", ".join(note.people)
     details["source"] = note.source
-    details["checks"] = _checks(note)
-    details["at"] = _whereabouts(note)
+    details["checks"] = checks_line(note)
+    details["at"] = whereabouts(note)
     lines = [
         summary,
         *(f"{name}: {shorten(text, PREVIEW_DETAIL_CHARS)}" for name, text in details.items() if text),
@@ -51,14 +51,19 @@ def preview(found: Found, project: str | None, query: list[str]) -> list[str]:
     return [header(note, project), *quote("\n".join(lines))]
 
 
-def _whereabouts(note: Note) -> str:
+def named_steps(note: Note) -> dict[str, str | None]:
+    names = {"next_step": "next", "blocker": "blocker"} | past_names(note)
+    return {name: getattr(note, field) for field, name in names.items()}
+
+
+def whereabouts(note: Note) -> str:
     place = " @ ".join(filter(None, [shorten(note.branch or "", 50), (note.commit or "")[:7]]))
     more = f" and {len(note.files) - 2} more" if len(note.files) > 2 else ""
     edited = f"edited {', '.join(note.files[:2])}{more}" if note.files else ""
     return "; ".join(filter(None, [place, edited]))
 
 
-def _checks(note: Note) -> str:
+def checks_line(note: Note) -> str:
     """Contradictions and failures first: the end of the line may be cut. The header has the worst label."""
     order = ("failed", "skipped", "passed")
     checks = sorted(note.checks, key=lambda check: (check.evidence != "contradicted", order.index(check.result)))

@@ -19,6 +19,12 @@ _OUTDATED_IN_ITS_SESSION = f"""n.type IN ('work', 'turn') AND n.session_ref IS N
         AND (later.date, later.seq) > (n.date, n.seq) AND {visible("later")}
     OFFSET 0  -- one probe for each note that is read, never a hash of all sessions
 )"""
+_OUTDATED_IN_ITS_THREAD = """n.type = 'work' AND EXISTS (
+    SELECT FROM handoffs h JOIN threads t ON t.id = h.thread_id
+    WHERE h.note_seq = n.seq AND t.newest_seq <> n.seq AND (t.valid_until <= now()) IS NOT TRUE
+        AND NOT (h.is_current AND h.current_until IS NULL)
+    OFFSET 0
+)"""
 _IN_A_LIVE_CONVERSATION = f"""n.conversation IS NOT NULL AND EXISTS (
     SELECT FROM notes talk
     WHERE talk.id = n.conversation AND talk.project_id = n.project_id AND talk.status = 'active' AND {visible("talk")}
@@ -30,11 +36,14 @@ _IN_A_LIVE_CONVERSATION = f"""n.conversation IS NOT NULL AND EXISTS (
 async def newest(connection: Connection, scope: Scope, limit: int) -> list[StoredNote]:
     """The project's notes come before global ones.
 
-    A session's newest work note stands for its others, and its newest turn for its other turns. Unless filters are
-    given, a conversation stands for its items.
+    A thread's newest handoff stands for those of its others that leave nothing to do, and a session's newest turn for
+    its other turns. A filter may leave that handoff out, so then a session's newest stands for the session's others.
+    Unless filters are given, a conversation stands for its items.
     """
     wanted = f"{_ACTIVE} AND {scope.wanted.conditions('$3')}"
-    if not (scope.wanted.branch or scope.wanted.path):  # the session may have gone on somewhere else
+    if scope.wanted.values.keys() <= {"types"}:
+        wanted += f" AND NOT ({_OUTDATED_IN_ITS_THREAD}) AND NOT (n.type = 'turn' AND {_OUTDATED_IN_ITS_SESSION})"
+    elif not (scope.wanted.branch or scope.wanted.path):  # the session may have gone on somewhere else
         wanted += f" AND NOT ({_OUTDATED_IN_ITS_SESSION})"
     if not scope.is_filtered:
         wanted += f" AND NOT ({_IN_A_LIVE_CONVERSATION})"

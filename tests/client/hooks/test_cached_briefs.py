@@ -51,12 +51,12 @@ def test_a_disabled_readers_cache_goes_whole(desk, server, client):
 
 def test_a_reader_who_loses_the_project_keeps_neither_its_notes_nor_their_count(desk, server, ben):
     ben.save(desk.project, "Team plans")
-    ben.save(desk.project, "Wait for legal", type="blocker")
+    ben.save(desk.project, "Ask legal", type="action")
     desk.session().start()
-    assert "Team plans" in cache(desk) and "1 blocker" in cache(desk)
+    assert "Team plans" in cache(desk) and "1 action" in cache(desk)
     server.admin.call("POST", "/projects/restrict", json={"project": desk.project, "members": [ben.name]})
     CALLS["a command"](desk)
-    assert "Team plans" not in cache(desk) and "blocker" not in cache(desk)
+    assert "Team plans" not in cache(desk) and "action" not in cache(desk)
 
 
 def test_no_brief_is_kept_that_a_call_has_no_room_to_check(desk):

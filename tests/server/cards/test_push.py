@@ -115,8 +115,10 @@ def test_pinned_cards_join_the_brief_and_are_not_pushed_again(ana, ben, project,
     ana.change(card, pinned=True)
     reader = session(ben)
     text = reader.brief()["text"]
-    assert note_ids(text) == [handoff["id"], card["id"]]
-    assert text.index(CLOSING) < text.index(GUIDANCE_NOTICE) and "Not shown: 1 style." in text
+    assert note_ids(text) == [card["id"], handoff["id"]]
+    assert (
+        text.index(GUIDANCE_NOTICE) < text.index(CLOSING) < text.index(handoff["id"]) and "Not shown: 1 style." in text
+    )
     assert reader.prompt(query=ON_SUBJECT)["pack"] == ""
     assert card["id"] not in session(ben).brief(loaded=[text_digest(card["approach"])])["text"]
 

@@ -110,7 +110,7 @@ async def test_open_items_come_overdue_first_by_person_project_and_age(ana, ben,
         first = (await agent.call("cully_list", status="open", person="me")).split("\n")[2]
     assert f"{project} · blocker · overdue since {day(-2)} | Late" in first
     brief = ben.call("POST", "/brief", json={"project": project})["text"]
-    assert "\nOpen: 2 actions and 1 blocker;" in brief
+    assert brief.index("> No date") < brief.index("> Late") and "\nAlso open: 1 action;" in brief
 
 
 def test_any_writer_resolves_and_reopens_and_the_history_says_who(server, ana, ben, project):

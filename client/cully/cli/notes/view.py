@@ -8,7 +8,7 @@ from typing import Any
 
 from cully.cli import output
 from cully.local.git.whereabouts import Whereabouts
-from cully.shared import limits
+from cully.shared import limits, steps
 from cully.shared.note_fields import label_of, names_of, texts_led_by
 from cully.shared.text import one_line, shorten
 from cully.shared.wire.activity import Reach
@@ -37,10 +37,13 @@ def show_note(note: Note, where: Whereabouts | None, reach: Reach | None) -> Non
         _field(name, _text(note, name))
     _field("sightings", f"{note['sightings']:,}" if note["sightings"] > 1 else "")
     _field("files", ", ".join(note["files"]))
+    _field("thread", _thread(note))
     _field("where", where.line() if where else "")
     output.say()
+    past = steps.past_names(note["thread"])
     for name in _CONTENT:
-        _field(name, _text(note, name))
+        label, _, caution = past.get(name, name).partition(" (")
+        _field(label, _text(note, name) and f"({caution} " * bool(caution) + _text(note, name))
 
 
 def show_history(revisions: list[Revision]) -> None:
@@ -113,7 +116,23 @@ def _table(rows: list[dict[str, str]], hidden: set[str]) -> None:
 
 def _type(note: Note) -> str:
     unusual = [state for state in (note["status"], note["visibility"]) if state not in ("active", "team")]
-    return ", ".join([note["type"], *unusual, *_warnings(note)])
+    return ", ".join([note["type"], *unusual, *_warnings(note), *_standing(note)])
+
+
+def _standing(note: Note) -> list[str]:
+    """For a list, which has no room for the newer handoff's id."""
+    thread = note["thread"]
+    if thread and thread["newest"] != note["id"]:
+        return [] if thread["current"] else ["earlier"]
+    is_plain = not thread or thread["state"] == "open" or not (note["next_step"] or note["blocker"])
+    return [thread["state"]] if thread and not is_plain and note["status"] == "active" else []
+
+
+def _thread(note: Note) -> str:
+    if not (thread := note["thread"]):
+        return ""
+    standing = steps.standing(note["id"], thread, has_step=True) or [thread["state"]]
+    return " · ".join([thread["id"], *standing, f"held by {thread['holder']}"])
 
 
 def _warnings(note: Note) -> list[str]:

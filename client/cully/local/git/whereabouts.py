@@ -58,9 +58,12 @@ class Whereabouts:
     def cell(self) -> str:
         return self._words("merged", f"on {_name(self.branch)}").replace("in your checkout", "here")
 
+    def in_checkout(self) -> str:
+        return _WORDS.get(self.here or "", "")
+
     def _words(self, merged: str, on_branch: str) -> str:
         place = merged if self.merged_into else on_branch if self.branch else ""
-        return ", ".join(filter(None, [place, _WORDS.get(self.here or "")]))
+        return ", ".join(filter(None, [place, self.in_checkout()]))
 
 
 def labels(found: dict[str, Whereabouts]) -> dict[str, list[str]]:

@@ -1,95 +1,252 @@
-"""Packs the brief: whole previews in order, within a budget, and a count of the rest."""
+"""Packs the brief. Its sections stand in one order, and get their room in another."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
-from cully.shared.parts import block, own, render
+from cully.shared.parts import note_ids, own, render
 from cully.shared.quoting import frame
-from cully.shared.text import estimated_tokens
-from cully_server.notes.card_text import GUIDANCE_NOTICE, in_full, in_short
+from cully.shared.text import estimated_tokens, shorten
+from cully_server.features.brief import forms
+from cully_server.features.brief.contents import Contents, Lead
+from cully_server.notes.card_text import GUIDANCE_NOTICE
 from cully_server.notes.header import counted
 from cully_server.notes.models import OPEN_TYPES, Note
 from cully_server.notes.parts import Part
-from cully_server.search.models import Found
-from cully_server.search.previews import preview
+from cully_server.notes.thread_models import Thread
 
 # A hook may put a line of its own in front, such as the age of a cached brief.
-_HOOKS_TOKENS = 100
-# Beyond this pinned cards come as summaries, so that long ones do not crowd every handoff out.
-_PINNED_IN_FULL_TOKENS = 500
+_HOOKS_TOKENS = 60
+# Shares of the room. The first two are kept for the leading thread and the pinned cards, whatever else there is.
+_LEAD_SHARE, _CARDS_SHARE, _MOST_FOR_CARDS = 0.4, 0.2, 0.45
+# Once this many in a row have not fitted, the brief is full.
+_MOST_MISSES = 3
 
-Entry = tuple[Note, list[Part]]
-
-
-@dataclass(frozen=True)
-class Contents:
-    reader: str
-    own: Sequence[Note]
-    pinned: Sequence[Note]
-    team: Sequence[Note]
-    counts: dict[str, int]
-    """The project's active notes, by type."""
-    last_turn: Sequence[Note] = ()
-
-
-def pack(project: str, contents: Contents, budget: int = BRIEF_TOKENS) -> tuple[list[Part], list[Note]]:
-    """The parts, and the notes in it."""
-    if not contents.counts and not contents.pinned:
-        return [own(f'Cully: no notes yet. After real work, leave a handoff with cully_log, project "{project}".')], []
-    # A turn stands in for a reader's missing handoff. Otherwise it gets only the room that handoffs leave.
-    turn = _handoffs("Your last captured turn:", contents.last_turn, project)
-    entries = [
-        *(_handoffs(f"Your latest handoff, as {contents.reader}:", contents.own, project) or turn),
-        *_cards(contents.pinned),
-        *_handoffs("The team's handoffs:", contents.team, project),
-        *(turn if contents.own else []),
-    ]
-    room = budget - _HOOKS_TOKENS
-    while entries and estimated_tokens(render(_parts(project, entries, contents))) + _for_freshness(entries) > room:
-        entries.pop()
-    return _parts(project, entries, contents), [note for note, _ in entries]
+_TITLES = {
+    "session": "What this session has handed off so far:",
+    "branch": "The work on this branch, as its latest handoff left it:",
+    "trunk": "Your latest unfinished work on this branch:",
+    "ended": "Earlier work under this branch's name, now finished:",
+    "turn": "Your last captured turn:",
+    "handed": "Handed to you:",
+    "actions": "Your actions (when one is done, cully_update it to resolved):",
+    "closed": "Your work that someone else closed (tell the user; cully_update to active reopens it):",
+    "held": "Your other unfinished work:",
+    "merged": "Your merged or finished work left these steps. To keep one, cully_log it with type action and "
+    "continues set to its id. If it is done or not needed, cully_update it to resolved:",
+    "blockers": "Open blockers:",
+    "cards": "",
+    "nearby": "Teammates' unfinished work in the same files or folder:",
+    "rest": "Other recent work, for background only:",
+}
+_LEADS = ("session", "branch", "trunk")
+_YOURS = ("handed", "actions", "closed", "held", "merged")
+_BEFORE_THE_CARDS = ("ended", "turn", *_YOURS, "blockers")
+_AFTER_THE_CARDS = ("nearby", "rest")
+_TRUE_ONLY_HERE = (*_LEADS, "ended", "nearby")
+_CONTINUED = "Cully brief, continued"
 
 
-def _handoffs(title: str, notes: Sequence[Note], project: str) -> list[Entry]:
+class Packed(NamedTuple):
+    parts: list[Part]
+    notes: list[Note]
+    mentioned: set[str]
+    """The ids of those whose step is still to do, and is not shown."""
+
+
+@dataclass
+class _Entry:
+    section: str
+    notes: list[Note]
+    """Those that it may show. The first is what it is about."""
+    forms: Callable[[], forms.Forms]
+    can_wait: bool = False
+    parts: list[Part] = field(default_factory=list)
+    tokens: int = 0
+
+
+def pack(project: str, contents: Contents, budget: int = BRIEF_TOKENS) -> Packed:
+    entries = _entries(project, contents)
+    if not entries and not contents.counts:
+        line = own(f'Cully: no notes yet. After real work, leave a handoff with cully_log, project "{project}".')
+        return Packed([Part(kind="unfinished", lines=[]), line], [], set())
+    brief = _Brief(project, contents, entries, budget - _HOOKS_TOKENS - contents.interrupted_tokens)
+    leads, cards = brief.of(*_LEADS), brief.of("cards")
+    # What the reader has never been shown goes first, so that in a crowd every step gets its turn.
+    yours = sorted(brief.of(*_YOURS), key=lambda entry: entry.notes[0].id in contents.known)
+    pressing, waiting = ([entry for entry in yours if entry.can_wait == waits] for waits in (False, True))
+    brief.admit(leads)
+    brief.admit(cards[:1])
+    brief.admit(pressing[:1])
+    brief.grow(leads[:1], _LEAD_SHARE)
+    brief.admit(cards, _CARDS_SHARE)
+    brief.grow(cards, _CARDS_SHARE)
+    brief.admit(pressing)
+    brief.grow(leads)
+    brief.admit([*brief.of("ended"), *([] if leads else brief.of("turn")), *brief.of("blockers"), *waiting])
+    brief.admit(cards, _MOST_FOR_CARDS)
+    brief.grow([*brief.of("ended"), *(entry for entry in brief.of(*_YOURS) if not entry.can_wait)])
+    brief.grow(brief.of("blockers"))
+    brief.grow(cards, _MOST_FOR_CARDS)
+    for section in ("nearby", "turn", "rest"):
+        for entry in brief.of(section):
+            brief.admit([entry])
+            brief.grow([entry])
+    brief.grow(waiting)
+    others = [note for entry in brief.of("blockers", "nearby", "rest") if entry.parts for note in entry.notes]
+    mentioned = {note.id for note in others if note.next_step and note.thread and note.thread.current}
+    return Packed(brief.parts(), brief.notes(), mentioned)
+
+
+def _entries(project: str, contents: Contents) -> list[_Entry]:
+    def entry(section: str, note: Note, form: Callable[..., forms.Forms], **options: object) -> _Entry:
+        return _Entry(section, [note], partial(form, note, project=project, **options))
+
+    ended = [contents.ended_here] if contents.ended_here else []
     return [
-        (note, [own(title)] * (note is notes[0]) + [block(note.id, preview(Found(note), project, []))])
-        for note in notes
+        *(_leading(lead, project) for lead in contents.leads),
+        *(entry("ended", thread.newest, forms.mention) for thread in ended),
+        *(entry("turn", note, forms.previewed) for note in contents.last_turn),
+        *(each for thread in contents.held for each in _held(thread, contents.reader, project)),
+        *(entry("actions", note, forms.item) for note in contents.actions),
+        *(_Entry("closed", [t.newest], partial(forms.closed, t.newest, by, t.goal)) for t, by in contents.closed),
+        *(entry("merged", note, forms.held, goal=None) for note in contents.merged),
+        *(entry("blockers", note, forms.item, with_people=True) for note in contents.blockers),
+        *(_Entry("blockers", [t.newest, *t.standing], partial(forms.blocked, t, project)) for t in contents.blocked),
+        *(_Entry("cards", [note], partial(forms.card, note)) for note in contents.pinned),
+        *(entry("nearby", t.newest, forms.mention, shared=files) for t, files in contents.nearby),
+        *(entry("rest", thread.newest, forms.mention) for thread in contents.rest),
     ]
 
 
-def _cards(pinned: Sequence[Note]) -> list[Entry]:
-    entries, room = [], _PINNED_IN_FULL_TOKENS
-    for card in pinned:
-        cost = estimated_tokens("\n".join(lines := in_full(card)))
-        entries.append((card, [block(card.id, lines if cost <= room else in_short(card))]))
-        room -= cost if cost <= room else 0
-    return entries
+def _leading(lead: Lead, project: str) -> _Entry:
+    notes = [lead.thread.newest, *lead.thread.standing, *lead.earlier]
+    return _Entry(lead.why, notes, partial(forms.leading, lead.thread, lead.earlier, project))
 
 
-def _for_freshness(entries: list[Entry]) -> int:
-    """The hook adds a line to each note that has a commit."""
-    return FRESHNESS_TOKENS * sum(note.commit is not None for note, _ in entries)
-
-
-def _parts(project: str, entries: list[Entry], contents: Contents) -> list[Part]:
-    handoffs = [parts for note, parts in entries if not note.is_guidance]
-    cards = [parts for note, parts in entries if note.is_guidance]
-    unshown = contents.pinned[len(cards) :]
-    accounted = [note for note in (*(note for note, _ in entries), *unshown) if note.project == project]
-    left = Counter(contents.counts) - Counter(note.type for note in accounted)
-    rest = [counted(len(unshown), "pinned card")] if unshown else []
-    open_items = [counted(left.pop(kind), kind) for kind in OPEN_TYPES if kind in left]
-    rest += [counted(count, "handoff" if kind == "work" else kind.replace("_", " ")) for kind, count in left.items()]
-    counts = [f"Open: {' and '.join(open_items)}; cully_list with status open has them."] if open_items else []
-    counts += [f"Not shown: {', '.join(rest)}."] if rest else []
+def _held(thread: Thread, reader: str, project: str) -> list[_Entry]:
+    is_handed = thread.newest.author != reader
     return [
-        *(frame(f"Cully brief: {project}", handoffs) if handoffs else [own("Cully brief.")]),
-        *([own(""), *frame("Pinned cards", cards, notice=GUIDANCE_NOTICE)] if cards else []),
-        *([Part(kind="counts", lines=counts)] if counts else []),
-        own(
-            f'Use project "{project}". Call cully_context with a query when you take up a task or it changes, '
-            "cully_get only if a preview is not enough, and cully_log to leave a handoff after real work."
-        ),
+        _Entry(
+            "handed" if is_handed else "held",
+            [note],
+            partial(forms.held, note, thread.goal, project, handed=is_handed),
+            can_wait=thread.state == "idle",
+        )
+        for note in (thread.newest, *thread.standing)
     ]
+
+
+class _Brief:
+    def __init__(self, project: str, contents: Contents, entries: list[_Entry], room: int) -> None:
+        self._project, self._contents, self._entries, self._room = project, contents, entries, room
+        self._by_section = {name: [entry for entry in entries if entry.section == name] for name in _TITLES}
+
+    def of(self, *sections: str) -> list[_Entry]:
+        return [entry for section in sections for entry in self._by_section[section]]
+
+    def admit(self, entries: list[_Entry], share: float = 1) -> None:
+        """Each in its shortest form, while all of `entries` keep within that share of the room."""
+        misses = 0
+        for entry in entries:
+            if not entry.parts and misses < _MOST_MISSES:
+                *_, shortest = entry.forms()
+                misses = 0 if self._try(entry, shortest, self._left(entries, entry, share)) else misses + 1
+
+    def grow(self, entries: list[_Entry], share: float = 1) -> None:
+        """Each that was admitted takes the longest form that fits."""
+        for entry in entries:
+            left = self._left(entries, entry, share)
+            for parts in entry.forms() if entry.parts else ():
+                if parts == entry.parts or self._try(entry, parts, left):
+                    break
+
+    def _left(self, entries: list[_Entry], entry: _Entry, share: float) -> float:
+        return share * self._room - sum(each.tokens for each in entries if each is not entry)
+
+    def _try(self, entry: _Entry, parts: list[Part], most: float) -> bool:
+        tokens = estimated_tokens(render(parts)) + _for_labels(entry, parts)
+        if tokens > most:
+            return False
+        before, entry.parts = entry.parts, parts
+        labels = sum(_for_labels(each, each.parts) for each in self._entries if each.parts)
+        if estimated_tokens(render(self.parts())) + labels > self._room:
+            entry.parts = before
+            return False
+        entry.tokens = tokens
+        return True
+
+    def notes(self) -> list[Note]:
+        shown = (entry for entry in self.of(*_TITLES) if entry.parts)
+        return list({n.id: n for entry in shown for n in entry.notes if n.id in note_ids(entry.parts)}.values())
+
+    def parts(self) -> list[Part]:
+        """The interrupted sessions and the cards have frames of their own, which part the brief's."""
+        place = Part(kind="unfinished", lines=[])
+        lead, yours, later = map(self._sections, (_LEADS, _BEFORE_THE_CARDS, _AFTER_THE_CARDS))
+        cards = [entry.parts for entry in self.of("cards") if entry.parts]
+        if not cards:
+            yours, later = [*yours, *later], []
+        if yours and self._contents.on_new_branch:
+            yours.insert(0, Part(kind="here", lines=["", "This branch has no handoff yet."]))
+        title = f"Cully brief: {shorten(self._project, 60)}, for {self._contents.reader}"
+        if lead and self._contents.interrupted_tokens:
+            opening = [*_framed(title, lead), own(""), place, *_framed(_CONTINUED, yours)]
+        else:
+            opening = [place, *(_framed(title, [*lead, *yours]) or [own("Cully brief.")])]
+        counts = self._counts()
+        return [
+            *opening,
+            *([own(""), *frame("Pinned cards", cards, notice=GUIDANCE_NOTICE)] if cards else []),
+            *([own(""), *_framed(_CONTINUED, later)] if later else []),
+            *([Part(kind="counts", lines=counts)] if counts else []),
+            own(
+                f'Use project "{self._project}". Call cully_context with a query when you take up a task or it '
+                "changes, cully_get to open a note, and cully_log to leave a handoff after real work."
+            ),
+        ]
+
+    def _sections(self, names: Sequence[str]) -> list[Part]:
+        parts: list[Part] = []
+        for name in names:
+            if shown := [part for entry in self.of(name) for part in entry.parts]:
+                parts += [Part(kind="here" if name in _TRUE_ONLY_HERE else "own", lines=["", _TITLES[name]]), *shown]
+        return parts
+
+    def _counts(self) -> list[str]:
+        contents = self._contents
+        unshown = Counter(entry.section for entry in self._entries if not entry.parts)
+        yours = sum(unshown[section] for section in (*_YOURS, *_LEADS)) + contents.more_of_yours
+        blocked = contents.blocked_count - sum(
+            bool(entry.parts) and entry.notes[0].thread is not None for entry in self.of("blockers")
+        )
+        accounted = [*self.notes(), *(entry.notes[0] for entry in self.of("cards") if not entry.parts)]
+        left = Counter(contents.counts) - Counter(
+            note.type for note in accounted if note.project == self._project and note.status == "active"
+        )
+        open_items = [counted(left.pop(kind), kind) for kind in OPEN_TYPES if kind in left]
+        rest = [counted(unshown["cards"], "pinned card")] if unshown["cards"] else []
+        rest += [
+            counted(count, "handoff" if kind == "work" else kind.replace("_", " ")) for kind, count in left.items()
+        ]
+        lines = {
+            f"No room for {yours:,} more of yours: run `cully threads --person me` and `cully actions`.": yours,
+            f"Also blocked: {counted(blocked, 'piece')} of work; `cully threads` lists them.": blocked > 0,
+            f"Also open: {' and '.join(open_items)}; cully_list with status open has them.": open_items,
+            f"Not shown: {', '.join(rest)}.": rest,
+        }
+        return [line for line, applies in lines.items() if applies]
+
+
+def _framed(title: str, sections: list[Part]) -> list[Part]:
+    opening, *_, closing = frame(title, [])
+    return [opening, *sections, closing] if sections else []
+
+
+def _for_labels(entry: _Entry, parts: Iterable[Part]) -> int:
+    """The client says where the work of a note is."""
+    placed = {note.id for note in entry.notes if note.thread and (note.work or note.branch)}
+    return FRESHNESS_TOKENS * sum(part.get("note") in placed and not part.get("bare") for part in parts)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cully.shared import unfinished
@@ -22,8 +23,10 @@ from cully_server.activity.models import (
 )
 from cully_server.base.background import keep_working
 from cully_server.base.pool import Connection, Database, Writable
+from cully_server.features.brief.contents import Contents
+from cully_server.features.brief.gathering import gather
 from cully_server.features.brief.interrupted import interrupted, left_and_covered, successor
-from cully_server.features.brief.packing import Contents, pack
+from cully_server.features.brief.packing import pack
 from cully_server.features.push.selection import Push, watched
 from cully_server.features.threads.board import remember_merges
 from cully_server.identity import projects, team_settings
@@ -33,13 +36,9 @@ from cully_server.identity.writing import server_writing, writing
 from cully_server.notes import card_store as cards
 from cully_server.notes import thread_store
 from cully_server.notes.cleaning import clean
-from cully_server.notes.filters import Filters
 from cully_server.notes.models import Note
 from cully_server.notes.parts import Part
-from cully_server.search import recent
-from cully_server.search.scope import Scope
 
-_HANDOFFS = 5
 _PRUNE_SECONDS = 3_600
 
 
@@ -52,7 +51,6 @@ class Sessions:
             await _keep(write.connection, write.caller, report)
 
     async def brief(self, caller: Caller, asked: BriefQuery) -> Brief:
-        own, turn, newest, counts = [], [], [], {}
         ref = asked.session.session_ref if asked.session else None
         await remember_merges(self._database, caller, asked.project, asked.seen)
         async with writing(self._database, caller) as write:
@@ -60,13 +58,9 @@ class Sessions:
             for report in (*asked.earlier, *filter(None, [asked.session])):
                 await _keep(connection, caller, report)
             project = await projects.find(connection, caller, asked.project)
-            if project:
-                own = await recent.own_latest_handoff(connection, caller, project.id)
-                turn = await recent.own_last_turn(connection, caller, project.id, own)
-                newest = await recent.newest(
-                    connection, Scope(caller, (project.id,), Filters(types=("work",))), _HANDOFFS
-                )
-                counts = await recent.count_by_type(connection, caller, project.id)
+            deliveries = Deliveries(connection, caller, ref, asked.call)
+            await deliveries.catch_up(asked)
+            contents = await gather(connection, caller, project.id, asked) if project else Contents(caller.name)
             to_check = await thread_store.to_check(connection, caller, project.id) if project else []
             among = projects.with_global(project)
             pinned = await cards.pinned(connection, caller, among)
@@ -77,13 +71,11 @@ class Sessions:
             known_as = await _session_project(connection, caller, asked.project)
             budget = (await team_settings.read(connection)).brief_tokens
             work = await interrupted(connection, caller, known_as if reaches else None, asked, budget)
-            others = [note for note in newest if note not in own][: _HANDOFFS - len(own)]
             name = project.name if project else asked.project
-            budget -= work.tokens
-            lasting, shown = pack(name, Contents(caller.name, own, pinned, others, counts, turn), budget)
-            deliveries = Deliveries(connection, caller, ref, asked.call)
-            await deliveries.catch_up(asked)
-            await deliveries.was_given("brief", shown, lasting)
+            contents = replace(contents, pinned=pinned, interrupted_tokens=work.tokens)
+            lasting, shown, mentioned = pack(name, contents, budget)
+            closed = [each.thread.id for each in contents.closed if each.thread.newest in shown]
+            await deliveries.was_briefed(shown, lasting, mentioned, closed)
         parts = unfinished.placed(lasting, work.text)
         return Brief(
             project=name,

@@ -129,7 +129,7 @@ async def check_handover(request: Call, services: Uses) -> HandoverReply:
 
 @post("/brief", status_code=200, operation_class=takes(body=BriefQuery), responses=PROBLEMS)
 async def get_brief(request: Call, services: Uses) -> Brief:
-    """What a session starts with: your unfinished work, your latest handoff, pinned cards, the team's handoffs."""
+    """What a session starts with: this checkout's thread, what is yours, blockers, pinned cards, the latest work."""
     return await services.sessions.brief(request.user, await body(request, BriefQuery))
 
 

@@ -10,7 +10,7 @@ from cully.shared.parts import PLACED, block, own, render
 from cully.shared.quoting import frame, quote
 from cully.shared.text import one_line, shorten
 from cully_server.features.capture.conversation_models import Captured
-from cully_server.notes.header import counted, header
+from cully_server.notes.header import counted, header, past_names
 from cully_server.notes.models import Note, NotePage, SavedNote
 from cully_server.notes.parts import Part
 from cully_server.search.models import Found
@@ -72,9 +72,10 @@ def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> Repl
         lines.append(f"from the conversation {note.conversation}")
     if note.valid_until and not note.expired:
         lines.append(f"valid until {note.valid_until:%Y-%m-%d %H:%M} UTC")
+    past = past_names(note)
     for name, text in fields.items():
         if text:
-            lines += [f"{name}:", *quote(text)]
+            lines += [f"{past.get(name, name)}:", *quote(text)]
     blocks = [[block(note.id, lines)]]
     if items:
         blocks.append([own("Its items:"), *_entries(items, note.project)])
