@@ -37,10 +37,11 @@ def handle(hook: Hook, event: SessionStarted) -> Answer | None:
         with hook.recording():
             hook.record_opening("start", event, folder=event.folder)
     choose_folder(event)
-    return _brief(hook.client(event.folder), event.compacted)
+    return brief_for(hook.client(event.folder), event.compacted)
 
 
-def _brief(client: SessionClient, compacted: bool) -> Answer | None:
+def brief_for(client: SessionClient, compacted: bool = False) -> Answer | None:
+    """A probe is told the same, and nothing counts as given to it."""
     prune_journals()
     prune_records()
     repo = repo_of(client.enablement(), client.folder)
@@ -50,10 +51,14 @@ def _brief(client: SessionClient, compacted: bool) -> Answer | None:
     cache = BriefCache(client.sign_in, repo.project, repo.checkout and repo.checkout.branch)
     client.deliver_queue()
     unfinished = Unfinished(client.sign_in, repo, client.ref, compacted=compacted)
-    asked: BriefQuery = {"project": repo.project}
-    if not client.is_probe:
-        asked |= {"session": client.report(repo), "earlier": unfinished.reports()}
-        asked |= {"reserved_tokens": unfinished.reserved_tokens(), "compacted": compacted}
+    asked: BriefQuery = {"project": repo.project, "earlier": unfinished.reports(), "compacted": compacted}
+    asked |= {"reserved_tokens": unfinished.reserved_tokens()}
+    here = client.report(repo)
+    if client.is_probe:
+        asked |= {"branch": here["branch"], "remote": here["remote"], "on_trunk": here["on_trunk"]}
+        asked |= {"folder": here["folder"], "files": here["files"]}
+    else:
+        asked |= {"session": here}
     # An agent reads its instruction files anew at each start, and a compaction ends what its files had brought.
     watch = WatchedPaths(client.ref)
     watch.begin(repo.root)
@@ -72,7 +77,8 @@ def _brief(client: SessionClient, compacted: bool) -> Answer | None:
     brief, notes = reply["parts"], reply["notes"]
     bounded(render(brief))
     try:
-        cache.keep(brief, notes)
+        if not compacted:  # that one speaks of this session, and the next would take it for its own
+            cache.keep(brief, notes)
         unfinished.remember(reply["covered"], reply["unfinished"])
         if not client.is_probe:
             watch.wait_for(reply["watch"])

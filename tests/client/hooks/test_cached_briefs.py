@@ -87,3 +87,17 @@ def test_signing_out_empties_the_cache(desk):
     assert "Team plans" in cache(desk)
     desk.machine.cully("logout", "--keep-token")
     assert cache(desk) == ""
+
+
+def test_the_cached_brief_follows_the_branch(desk, ben):
+    def start_on(branch):
+        desk.machine.git(desk.repository, "switch", "--quiet", "-C", branch)
+        return desk.session().start()
+
+    for branch in ("retries", "hotfix"):
+        ben.save(desk.project, f"Work on {branch}", next_step=f"Finish {branch}", checkout={"branch": branch})
+        start_on(branch)
+    desk.relay.down()
+    back, new = start_on("retries"), start_on("new")
+    assert "The work on this branch" in back and "next: Finish retries" in back and "Finish hotfix" not in back
+    assert "Cached on another branch" in new and "Work on hotfix" in new and "this branch" not in new

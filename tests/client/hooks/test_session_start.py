@@ -9,7 +9,7 @@ AGENTS = ("claude-code", "codex", "cursor")
 
 def test_every_agent_gets_the_brief_at_the_start_and_after_compaction(desk, ben):
     assert "\n" not in desk.session().start()
-    ben.save(desk.project, "Refunds retry once", next_step="Add jitter")
+    ben.save(desk.project, "Refunds retry once", next_step="Add jitter", people=[desk.member.name])
     for agent in AGENTS:
         session = desk.session(agent)
         assert "> next: Add jitter" in session.start() == session.start("compact")

@@ -90,6 +90,42 @@ def test_the_brief_and_the_cached_brief_are_labelled_by_the_checkout_as_it_is(ot
     assert "This brief is cached" in cached and "On branch coupons, in your checkout." in cached
 
 
+def test_a_squash_ends_the_step_for_others_and_its_revert_is_told(desk, other, writer, reader, note):
+    other.session().start()
+    assert (briefs_asked(other), thread(other, note)["state"]) == (1, "open")
+    squashed = writer.squash("coupons")
+    reader.git("pull", "--prune")
+    assert STEP not in other.session().start()
+    assert (briefs_asked(other), thread(other, note)["merged_into"]) == (3, "main")
+    assert "Merged into main, in your checkout." in bridge(other, "cully_get", id=note["id"])
+
+    writer.git("revert", "--no-edit", squashed)
+    writer.push()
+    other.session().start()
+    assert (briefs_asked(other), thread(other, note)["reverted"]) == (4, False)
+    desk.session().start()
+    assert thread(other, note)["reverted"] and "Merged into main, then reverted" in bridge(other, "cully_list")
+    assert desk.faults() == other.faults() == []
+
+
+@pytest.mark.parametrize("contact", ["start", "prompt"])
+def test_on_a_slow_link_the_step_is_dropped_and_the_merge_goes_with_the_next_contact(
+    other, writer, reader, note, contact
+):
+    writer.squash("coupons")
+    reader.git("pull")
+    reader.branch("coupons")
+    other.machine.limit(NETWORK_SECONDS=3)
+    other.relay.connect_seconds = 1.6
+    session = other.session()
+    brief = session.start()
+    assert "Coupons apply" in brief and "Merged into main, in your checkout." in brief and STEP not in brief
+    assert (briefs_asked(other), thread(other, note)["state"]) == (1, "open")
+    other.relay.connect_seconds = 0
+    getattr(session, contact)()
+    assert thread(other, note)["state"] == "merged" and briefs_asked(other) == 1 + (contact == "start")
+
+
 def test_a_note_is_placed_alike_by_a_hook_the_command_the_bridge_and_the_queue(desk, writer):
     writer.git("remote", "rename", "origin", "upstream")
     writer.git("remote", "add", "origin", f"https://{desk.project}-fork.git")

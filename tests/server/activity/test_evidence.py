@@ -17,8 +17,8 @@ async def test_a_contradiction_is_told_at_once_and_shown_to_every_reader(ana, be
     assert 'the note says that "pytest" passed, but its last run in this session failed' in reply
     assert 'Added a failing check that the note left out: "ruff check"' in reply
     brief = session(ben).brief()
-    assert "· checks contradicted\n" in brief["text"]
-    assert "> checks: passed (contradicted): pytest; failed: ruff check" in brief["text"]
+    assert "· 1 check failed · checks contradicted\n" in brief["text"]
+    assert "> checks: passed (contradicted): pytest; failed: ruff check" in ben.context(project)["text"]
     async with ben.agent() as agent:
         full = await agent.call("cully_get", id=brief["notes"][0]["id"])
     assert "> passed (contradicted): pytest\n> failed (observed, added by Cully): ruff check" in full

@@ -43,12 +43,12 @@ def test_only_a_handoff_that_covers_it_takes_it_away(ana, session):
     assert "refund.py" in taking_over.brief()["text"]
     taking_over.save("Finished the retry")
     after = session(ana).brief(earlier=[crashed.place])
-    assert ("unfinished" in after["text"], after["covered"]) == (False, [crashed.ref])
+    assert ("no handoff was left" in after["text"], after["covered"]) == (False, [crashed.ref])
     crashed.working_on("pay/refund.py").report()
     ana.save(crashed.project, "prepay/refund.py, pay/refund.pyi and pay/refund_py are done")
-    assert "unfinished" in session(ana).brief()["text"]
+    assert "no handoff was left" in session(ana).brief()["text"]
     ana.save(crashed.project, "Done: ./pay/refund.py.")
-    assert "unfinished" not in session(ana).brief()["text"]
+    assert "no handoff was left" not in session(ana).brief()["text"]
 
 
 TEXT = st.text(min_size=1, max_size=300) | st.just("漢" * 300)

@@ -9,7 +9,7 @@ from cully.cli import output
 from cully.local.git.whereabouts import Whereabouts
 from cully.shared import steps
 from cully.shared.limits import IDLE_DAYS
-from cully.shared.text import age, one_line, shorten
+from cully.shared.text import age, both_ends, one_line, shorten
 from cully.shared.wire.notes import Note, Thread
 
 _GROUPS = {
@@ -49,7 +49,7 @@ def _show(thread: Thread, where: Whereabouts | None, columns: int, with_project:
     facts = [
         note["id"],
         thread["project"] if with_project else "",
-        ":".join(filter(None, [thread["remote"], thread["branch"]])),
+        both_ends(":".join(filter(None, [thread["remote"], thread["branch"]])), columns // 2),
         steps.merge_words(merged_into, thread["reverted"]) if merged_into else "",
         where.in_checkout() if where and not thread["reverted"] else "",
         "private" if note["visibility"] == "private" else "",

@@ -10,15 +10,46 @@ from cully.cli.inputs import Json, Project
 from cully.cli.notes import filters
 from cully.cli.notes.board import show_board
 from cully.cli.notes.queued import deliver_queue
+from cully.hooks.on_session_started import brief_for
+from cully.local import hook_log
+from cully.local.credentials import current_sign_in
 from cully.local.git.whereabouts import seen_from
+from cully.local.journal import Journal, session_ref
 from cully.remote.api import Api
+from cully.session.agents import installed_agents
+from cully.session.client import SessionClient
 from cully.shared import limits
+from cully.shared.errors import CullyError
 from cully.shared.wire import routes
 from cully.shared.wire.notes import ThreadQuery
 
 
 def register(app: typer.Typer) -> None:
+    app.command()(brief)
     app.command()(threads)
+
+
+def brief(
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Leave out the cards that this agent reads from its own files. Default: the one that ran last.",
+        ),
+    ] = None,
+) -> None:
+    """Print what a session that starts here would be told. It counts as no delivery, and uses up no notice."""
+    names = [each.name for each in installed_agents()]
+    if agent is not None and agent not in names:
+        raise typer.BadParameter(f"Name one of {', '.join(names)}.", param_hint="--agent")
+    agent = agent or max(names, key=lambda name: hook_log.last_run(name) or 0)
+    deliver_queue()
+    ref = session_ref(agent, "cully brief")
+    client = SessionClient(agent, ref, Journal(ref), os.getcwd(), current_sign_in())
+    client.is_probe = True
+    if not ((answer := brief_for(client)) and answer.context):
+        raise CullyError("Cully is not enabled here, so a session would be told nothing.", "Run `cully enable`.")
+    output.say(answer.context)
 
 
 def threads(
