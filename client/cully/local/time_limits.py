@@ -27,5 +27,7 @@ CHANGES_SECONDS = 0.35
 CHECK_FINGERPRINT_SECONDS = 0.7
 # The report to the server has to fit into the same deadline.
 NOTE_FINGERPRINT_SECONDS = 0.4
-MARKS_SECONDS = 0.3
+MARKS_SECONDS = 0.5
+# What the marks leave for it, at least.
+NOTE_REPORT_SECONDS = 0.25
 OTHER_JOURNALS_SECONDS = 0.15

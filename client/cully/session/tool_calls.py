@@ -2,7 +2,7 @@
 
 import json
 
-from cully.local import hook_log
+from cully.local import hook_log, time_limits
 from cully.local.journal import last
 from cully.remote.queue import queued_because
 from cully.session.client import SessionClient
@@ -127,10 +127,9 @@ def _for_note(client: SessionClient, repo: Repo, arguments: "dict[str, Any]") ->
     from cully.session.evidence.labels import for_note
     from cully.session.work import with_work
 
-    report = client.report(repo)
-    if is_handoff(arguments):
-        report = with_work(report, repo, client.journal.entries())
-    return report | {"evidence": for_note(client.journal, repo, arguments)}
+    report = client.report(repo) | {"evidence": for_note(client.journal, repo, arguments)}
+    seconds = min(time_limits.MARKS_SECONDS, client.seconds_left() - time_limits.NOTE_REPORT_SECONDS)
+    return with_work(report, repo, client.journal.entries(), seconds) if is_handoff(arguments) else report
 
 
 def _send(client: SessionClient, report: "SessionReport") -> None:

@@ -3,7 +3,6 @@
 import contextlib
 from itertools import takewhile
 
-from cully.local import time_limits
 from cully.local.git.trunks import Trunks
 from cully.local.journal import last
 from cully.remote.enablement import Enablement
@@ -24,12 +23,10 @@ if TYPE_CHECKING:
 SECONDS_WITHOUT_A_HOOK = 10
 
 
-def with_work(
-    report: "SessionReport", repo: Repo, entries: "list[Entry]", seconds: float | None = None
-) -> "SessionReport":
+def with_work(report: "SessionReport", repo: Repo, entries: "list[Entry]", seconds: float) -> "SessionReport":
     """A session's report for a handoff. On a work branch its files are the branch's too."""
     edited = report.get("files") or []
-    work, changed = _work(repo, edited, _began(entries, repo.root), seconds or time_limits.MARKS_SECONDS)
+    work, changed = _work(repo, edited, _began(entries, repo.root), seconds)
     return report | {"work": work, "files": list(dict.fromkeys([*edited, *changed]))[: limits.FILES]}
 
 
