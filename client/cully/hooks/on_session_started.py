@@ -48,7 +48,7 @@ def brief_for(client: SessionClient, compacted: bool = False) -> Answer | None:
     client.arrive(repo)
     if repo is None:
         return None
-    cache = BriefCache(client.sign_in, repo.project, repo.checkout and repo.checkout.branch)
+    cache = BriefCache(client.sign_in, repo.project, repo.checkout.branch if repo.checkout else None)
     client.deliver_queue()
     unfinished = Unfinished(client.sign_in, repo, client.ref, compacted=compacted)
     asked: BriefQuery = {"project": repo.project, "earlier": unfinished.reports(), "compacted": compacted}

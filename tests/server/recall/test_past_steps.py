@@ -51,5 +51,5 @@ def test_among_the_recent_a_threads_newest_handoff_stands_for_its_others(ana, be
 async def test_the_schema_says_where_a_preview_cuts(ana):
     async with ana.agent() as agent:
         (log,) = (tool for tool in (await agent.client.list_tools()).tools if tool.name == "cully_log")
-    said = log.input_schema["properties"]["summary"]["description"]
+    said = log.description
     assert str(limits.PREVIEW_SUMMARY_CHARS) in said and str(limits.PREVIEW_DETAIL_CHARS) in said

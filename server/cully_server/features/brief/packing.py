@@ -28,7 +28,7 @@ _MOST_MISSES = 3
 _TITLES = {
     "session": "What this session has handed off so far:",
     "branch": "The work on this branch, as its latest handoff left it:",
-    "trunk": "Your latest unfinished work on this branch:",
+    "trunk": "Your latest unfinished work here:",
     "ended": "Earlier work under this branch's name, now finished:",
     "turn": "Your last captured turn:",
     "handed": "Handed to you:",
