@@ -1,7 +1,7 @@
 """Words a member's unfinished work for the brief. A hook does, with what only its machine knows, or else the server."""
 
 from cully.shared.limits import UNFINISHED_SESSIONS, UNFINISHED_TOKENS
-from cully.shared.quoting import CLOSING, DATA_NOTICE, framed, quote
+from cully.shared.quoting import framed, quote
 from cully.shared.text import age, both_ends, estimated_tokens, shorten
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ STOPPED = {
     "unknown": "why it stopped is unknown",
 }
 
-_TITLE = "your unfinished work, recorded automatically because no handoff was left"
+_TITLE = "Cully: your unfinished work, recorded automatically because no handoff was left"
 # Most endings send no event, so after this long silence says more than the missing event.
 _MAY_BE_RUNNING_SECONDS = 12 * 3_600
 # Until it fits: how many sessions are in full, how many more get a line, and the share of their room that details get.
@@ -49,9 +49,7 @@ def render(sessions: "Sequence[Work]", now: float, branch: str | None, room: int
         rest = told[len(full) :]
         blocks = [[_header(work, now), *quote(details(work, share))] for work in full]
         blocks += [_line(work, now, branch, share) for work in rest[:lines]]
-        text = framed(
-            f"Cully: {_TITLE}", blocks, [f"Not shown: {len(rest) - lines} more."] if len(rest) > lines else []
-        )
+        text = framed(_TITLE, blocks, [f"Not shown: {len(rest) - lines} more."] if len(rest) > lines else [])
         if blocks and estimated_tokens(text) <= room:
             return text
     return ""
@@ -67,14 +65,7 @@ def placed(parts: "Sequence[Part]", text: str, *, first: bool = False) -> "list[
     marks = (index for index, part in enumerate(parts) if part["kind"] == "unfinished")
     place, rest = 0 if first else next(marks, 0), [part for part in parts if part["kind"] != "unfinished"]
     lines = [*text.split("\n"), ""] if text else []
-    if lines and _is_in_a_frame(rest[:place]):
-        lines = ["", f"{_TITLE.capitalize()}:", *(line for line in lines[1:] if line and line != CLOSING)]
     return [*rest[:place], {"kind": "unfinished", "lines": lines}, *rest[place:]]
-
-
-def _is_in_a_frame(before: "Sequence[Part]") -> bool:
-    lines = (line for part in reversed(before) if part["kind"] == "own" for line in reversed(part["lines"]))
-    return next((line != CLOSING for line in lines if line == CLOSING or line.endswith(DATA_NOTICE)), False)
 
 
 def details(work: "Work", share: float = 1) -> str:

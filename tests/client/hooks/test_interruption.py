@@ -147,6 +147,16 @@ def test_after_a_compaction_its_own_work_comes_first_and_another_branchs_gets_a_
     assert "On another branch: claude-code · last worked less than a minute ago · its context was compacted" in brief
 
 
+def test_it_stands_after_this_branchs_thread_also_offline_and_in_the_printed_brief(desk):
+    desk.machine.git(desk.repository, "switch", "--create", "refunds")
+    desk.member.save(desk.project, "Retries are designed", next_step="Build them", checkout={"branch": "refunds"})
+    at_work(desk)
+    briefs = [desk.machine.cully("brief", cwd=desk.repository).stdout, desk.session("codex").start()]
+    desk.relay.down()
+    for brief in (*briefs, desk.session("codex").start()):
+        assert brief.index("Build them") < brief.index(f"> request: {REQUEST}")
+
+
 def test_its_own_handoff_clears_it_and_the_next_request_is_the_first(desk):
     session = at_work(desk)
     for number, subject in enumerate(("Add the jitter", "Document it")):
