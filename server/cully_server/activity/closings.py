@@ -58,7 +58,7 @@ async def take(connection: Writable, caller: Caller, ref: str, call: int | None)
         said = {"": row["about"], "dropped step: ": row["next_step"], "reason: ": row["reason"]}
         lines = [label + shorten(one_line(text), PREVIEW_DETAIL_CHARS) for label, text in said.items() if text]
         blocks.append([block(row["id"], [f"[{row['id']}] closed by {row['closer']}", *quote("\n".join(lines))])])
-    reopening = "Tell the user. If it is not finished, reopen it: save a handoff that `continues` that one."
+    reopening = "Tell the user. If it is not finished, cully_update with status active reopens it."
     return [*frame(_TITLE, blocks), own(reopening)] if blocks else []
 
 

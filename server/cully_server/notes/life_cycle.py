@@ -16,7 +16,7 @@ def is_resolving(note: StoredNote, changes: dict[str, Any]) -> bool:
     return (
         (note.type in RESOLVABLE or changes.get("status") == "resolved")
         and between
-        and set(changes) <= {"status", "reason"}
+        and set(changes) <= {"status", "reason", "done"}
     )
 
 

@@ -309,5 +309,5 @@ def fingerprint(note: StoredNote) -> bytes:
 
 def _snapshot(note: StoredNote) -> dict[str, Any]:
     # Links are left out: their other end may be private.
-    state = ("project", "visibility", "status", "reason", "date", "approved_by", "pinned")
+    state = ("project", "visibility", "status", "reason", "date", "approved_by", "pinned", *["done"] * note.done)
     return note.model_dump(mode="json", include={*CONTENT_FIELDS, *state})

@@ -114,7 +114,7 @@ def standing(handoffs: Sequence[Handoff]) -> Standing | None:
     if merge and merge.merged_at and not newest.on_work_branch and newest.date > merge.merged_at:
         on_branch, to_check, merge = [], None, None  # the work has gone on, on a trunk
     place = on_branch[0] if on_branch else newest
-    current = [] if last.status == "resolved" else _current(handoffs)
+    current = [] if last.status == "resolved" and not merge else _current(handoffs)
     state: ThreadState
     if merge:
         state, finished_at = "merged", merge.merged_at

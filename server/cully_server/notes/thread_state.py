@@ -45,6 +45,12 @@ async def settle(connection: Writable, thread_ids: Iterable[str], closing: int |
             await _clear(connection, thread_id)
 
 
+async def settle_new(connection: Writable, thread_id: str, first: Handoff) -> None:
+    """The same for a thread that has only this handoff, with nothing to read. Most lines of an import are such."""
+    if found := standing([first]):
+        await _store(connection, thread_id, found, [first])
+
+
 async def _store(connection: Writable, thread_id: str, found: Standing, handoffs: list[Handoff]) -> None:
     newest, place, merge = found.newest, found.place, found.merge
     goal = next((each for each in handoffs if each.task_key and each.status in LIVE), None)
@@ -67,7 +73,7 @@ async def _store(connection: Writable, thread_id: str, found: Standing, handoffs
         "reverted": bool(merge and merge.reverted),
     }
     # What a finished thread leaves to do is for one person, and for a while.
-    until = found.finished_at and found.finished_at + IDLE_AFTER
+    until = found.finished_at and max(found.finished_at, newest.date) + IDLE_AFTER
     only_for = [
         None if not until else holder if each is newest else await _member(connection, each, [])
         for each in found.current
@@ -103,7 +109,8 @@ async def _clear(connection: Writable, thread_id: str) -> None:
                UPDATE handoffs SET is_current = false, current_for = NULL, current_until = NULL
                WHERE thread_id = $1 AND is_current
            ), reopened AS (DELETE FROM closings WHERE thread_id = $1)
-           UPDATE threads SET newest_seq = NULL, goal_seq = NULL, goal_key = NULL, work_seq = NULL, state = 'done'
+           UPDATE threads SET newest_seq = NULL, goal_seq = NULL, goal_key = NULL, work_seq = NULL, state = 'done',
+               branch = NULL, remote = NULL, holder_id = NULL, holder_label = NULL, merged_into = NULL
            WHERE id = $1""",
         thread_id,
     )

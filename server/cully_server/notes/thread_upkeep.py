@@ -9,7 +9,7 @@ from cully_server.base.pool import Writable
 from cully_server.notes import thread_joining as joining
 from cully_server.notes.thread_rules import IDLE_AFTER, LIVE, Handoff
 from cully_server.notes.thread_sql import HANDOFF, WORK_DIGEST
-from cully_server.notes.thread_state import settle
+from cully_server.notes.thread_state import settle, settle_new
 
 # A handoff stays in its thread until one of these changes, or its project.
 _PLACE = "md5(row(n.private_to, n.branch, n.remote, n.on_trunk, n.continues)::text)"
@@ -53,7 +53,7 @@ async def read(connection: Writable, seq: int) -> Handoff:
 
 
 async def _place(connection: Writable, handoff: Handoff, *, stays: bool) -> list[str]:
-    """Gives the threads that have changed."""
+    """Gives the threads that are left to settle."""
     if stays and handoff.thread_id:
         await put(connection, handoff, handoff.thread_id)
         return [handoff.thread_id, *await _adopt_successor(connection, handoff)]
@@ -64,9 +64,12 @@ async def _place(connection: Writable, handoff: Handoff, *, stays: bool) -> list
         thread_id = await joining.thread_for(connection, handoff) or alone
         await put(connection, handoff, thread_id)
         return [thread_id, alone]
-    joined = await joining.thread_for(connection, handoff)
-    await put(connection, handoff, thread_id := joined or await start(connection, handoff))
-    return [thread_id, *(await _split_after(connection, handoff, joined) if joined else [])]
+    if joined := await joining.thread_for(connection, handoff):
+        await put(connection, handoff, joined)
+        return [joined, *await _split_after(connection, handoff, joined)]
+    await put(connection, handoff, started := await start(connection, handoff))
+    await settle_new(connection, started, handoff)
+    return []
 
 
 async def start(connection: Writable, first: Handoff, wanted: str | None = None) -> str:

@@ -84,3 +84,10 @@ def test_a_merged_threads_step_is_its_holders_until_kept_dismissed_or_old(server
         aged = "UPDATE handoffs SET current_until = current_until - interval '14 days' WHERE thread_id = $1"
         server.sql(aged, note["thread"]["id"])
     assert state(ben, note) == ("merged", False)
+
+
+def test_dismissing_a_merged_step_leaves_another_authors_to_them(ana, ben, team):
+    anas, bens = team.log(ana, "refunds"), team.log(ben, "refunds")
+    team.report(ben, bens)
+    ben.change(bens, status="resolved")
+    assert [state(ana, anas)[1], state(ben, anas)[1], state(ben, bens)[1]] == [True, False, False]

@@ -77,6 +77,8 @@ def test_the_holder_is_told_when_a_teammates_handoff_says_done(ana, ben, team, s
     finishing = team.log(ben, continues=team.log(ana, task="Retry refunds")["id"], done=True)
     told_ana = session(ana).prompt()["text"]
     assert f"[{finishing['id']}] closed by {ben.name}\n> Retry refunds\n> reason: Handoff 1" in told_ana
+    assert "is open" in told(ana.change(finishing, status="active"))
+    assert state(ana, finishing) == ("open", True)
 
 
 def test_nobody_is_told_of_their_own_closing_or_of_one_that_was_undone(ana, ben, team, session):

@@ -56,7 +56,7 @@ async def tell_of_save(writer: Writer, note: StoredNote) -> None:
 
 def tell_of_status(writer: Writer, old: StoredNote, new: StoredNote) -> None:
     thread = new.thread
-    if not thread or old.status == new.status:
+    if not thread or (old.status, old.done) == (new.status, new.done):
         return
     if new.status == "resolved" and thread.newest != new.id:
         writer.notices.append(

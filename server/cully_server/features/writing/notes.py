@@ -16,7 +16,7 @@ from cully_server.features.writing.writer import Writer, existing_note, may_chan
 from cully_server.identity import projects
 from cully_server.identity.access import Caller
 from cully_server.identity.writing import server_writing
-from cully_server.notes import approval, evidence, store
+from cully_server.notes import approval, evidence, life_cycle, store
 from cully_server.notes.cleaning import clean
 from cully_server.notes.inputs import ChangedFields, NoteFields, RevisionRef
 from cully_server.notes.models import Erased, Note, NotePage, Outcome, Revisions, SavedNote, StoredNote
@@ -166,6 +166,8 @@ async def _update(writer: Writer, note_id: str, changes: dict[str, Any], read: i
         changes["people"] = await assigning.assignees(writer, old.changed(**changes))
     if restore:
         changes = await editing.restoring(writer, old, restore, changes)
+    if old.done and changes.get("status") == "active" and life_cycle.is_resolving(old, changes):
+        changes["done"] = False
     note, outcome = await editing.change(writer, old, changes)
     note = await store.with_thread(writer.connection, writer.caller, note)
     handoffs.tell_of_status(writer, old, note)
