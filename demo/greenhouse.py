@@ -2,6 +2,7 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from harness.hook_calls import Session
 from harness.servers import Member, Server
@@ -110,7 +111,7 @@ def _a_month_of_chores(members: list[Member]) -> None:
         branch = f"bay-{summary[-1]}"
         session = Session(chance.choice(members), PROJECT, agent, branch=branch)
         session.brief()
-        session.save(summary, date=_ago(days=days))
+        session.save(summary, date=_ago(days=days), done=True)
 
 
 def _the_meeting(member: Member) -> None:
@@ -146,20 +147,25 @@ def _the_meeting(member: Member) -> None:
 def _the_last_days(admin: Member, botanist: Member, engineer: Member) -> None:
     first = Session(engineer, PROJECT, "codex", branch="moisture-watering", commit="4f1c2ab", files=["pumps/plan.py"])
     first.brief()
-    _hand_off(
+    begun = _hand_off(
         *(first, 30, "Watering now follows soil moisture in bay 1", ("pytest tests/pumps", "passed", "observed")),
+        task="Water every bay by its soil moisture.",
         next_step="Do the same for bays 2 and 3, which share a pump",
     )
     second = Session(botanist, PROJECT, "cursor", branch="night-lamps", commit="9be07d3", files=["lamps/cycle.py"])
     second.brief()
     _hand_off(
         *(second, 7, "Lamps dim in steps as the batteries drain", ("make test", "passed", "stale")),
+        task="Keep the lamps on through the lunar night.",
         blocker="The battery simulator does not model the cold",
     )
     files = ["pumps/plan.py", "pumps/queue.py"]
     third = Session(admin, PROJECT, "claude-code", branch="moisture-watering", commit="c83d5e1", files=files)
     third.brief()
-    _hand_off(third, 3, "Bays 2 and 3 take turns at the shared pump", ("pytest tests/pumps", "passed", "contradicted"))
+    _hand_off(
+        *(third, 3, "Bays 2 and 3 take turns at the shared pump", ("pytest tests/pumps", "passed", "contradicted")),
+        continues=begun["id"],
+    )
     third.prompt(query="Add a column for the pump's turn to the database, with a migration", paths=files)
     note = _hand_off(
         *(third, 1, "The pump queue no longer starves bay 3", ("pytest tests/pumps", "passed", "observed")),
@@ -172,6 +178,6 @@ def _the_last_days(admin: Member, botanist: Member, engineer: Member) -> None:
     admin.change(note, next_step="Flash bay 3, watch its humidity for an hour, then merge")
 
 
-def _hand_off(session: Session, hours: int, summary: str, check: tuple[str, str, str], **fields: object) -> object:
+def _hand_off(session: Session, hours: int, summary: str, check: tuple[str, str, str], **fields: object) -> Any:
     session.saw(summary, check)
     return session.save(summary, date=_ago(hours=hours), checks=[{"command": check[0], "result": check[1]}], **fields)

@@ -29,7 +29,7 @@ def header(note: Note, project: str | None, *, short: bool = False) -> str:
         f"proposes to {note.proposes} {note.target}"
         if note.in_review_since and note.proposes not in (None, "conflict")
         else None,
-        *_checks(note),
+        *check_words(note),
     ]
     return f"[{note.id}] " + " · ".join(filter(None, parts))
 
@@ -42,7 +42,7 @@ def _thread(note: Note) -> NoteThread | None:
     return cast("NoteThread", note.thread.model_dump()) if note.thread else None
 
 
-def _checks(note: Note) -> list[str]:
+def check_words(note: Note) -> list[str]:
     """Beside a failure, "observed" would be read as a pass."""
     failed = sum(check.result == "failed" and check.evidence != "contradicted" for check in note.checks)
     label = worst_label(note.checks)

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from cully_server.identity.roster import Roster, Teammate
+from harness.hook_calls import Session
 from harness.servers import unique
 
 NAMES = ["Ana Silva", "ben.okafor@acme.example", "Sam Lee", "sam_park", "Jo", "Jo March", "Émile Roux"]
@@ -40,12 +43,24 @@ def first():
 async def test_work_is_given_by_a_first_name_and_passed_on(server, ana, project, first, note_type):
     kim = server.add_member(name=f"{first} Park")
     async with ana.agent() as agent:
-        given = {"summary": "Rotate the key", "type": note_type, "people": [f"@{first.upper()}"], "due": "2031-03-31"}
+        given = {"summary": "Rotate the key", "type": note_type, "next_step": "Tell the bank"}
+        given |= {"people": [f"@{first.upper()}"], "due": "2031-03-31"}
         assert f"It is for {kim.name}." in await agent.call("cully_log", project=project, **given)
         (note,) = kim.call("GET", "/notes", params={"project": project, "person": "me"})["notes"]
         assert (note["people"], note["due"]) == ([kim.name], "2031-03-31")
         await agent.call("cully_update", id=note["id"], people="me", due="")
     assert (ana.get(note)["people"], ana.get(note)["due"]) == ([ana.name], None)
+
+
+async def test_an_agents_action_for_a_teammate_leads_that_teammates_next_brief(server, ana, project, first):
+    kim = server.add_member(name=f"{first} Park")
+    async with ana.agent() as agent:
+        action = await agent.log(project=project, summary="Rotate it", type="action", people=first, due="2031-03-31")
+    for number in range(6):
+        ana.save(project, f"Later work {number}", next_step="Go on")
+    brief = Session(kim, project).brief()["text"]
+    assert re.findall(r"\[(n_\w+)\]", brief)[0] == action
+    assert "due 2031-03-31" in brief
 
 
 def test_an_imported_handoff_is_held_and_listed_by_a_first_name(server, ana, project, first):
@@ -63,7 +78,8 @@ async def test_the_reply_names_whoever_will_not_be_told(server, ana, ben, projec
     async with ana.agent() as agent:
 
         async def reply(*people, project=project, **fields):
-            return await agent.call("cully_log", project=project, summary=unique("Step "), people=people, **fields)
+            note = {"project": project, "summary": unique("Step "), "next_step": "Go on", "people": people}
+            return await agent.call("cully_log", **note | fields)
 
         assert f'"{first}" fits several members ({park.name}, {lee.name}), and will not be told' in await reply(first)
         assert f'"legal" is no member who can read {project}, and will not be told' in await reply("legal")
@@ -71,6 +87,10 @@ async def test_the_reply_names_whoever_will_not_be_told(server, ana, ben, projec
         assert f"It is for {lee.name}." in await reply(first, project=closed)
         assert f"It is private, so {ben.name} will not be told." in await reply(ben.name, visibility="private")
         assert f"it is for {ben.name}, and not for {lee.name}" in await reply(ben.name, lee.name)
+        assert f"It leaves {ben.name} nothing to do." in await reply(ben.name, next_step="")
+        earlier = ana.save(project, "Began", next_step="Go on")
+        later = ana.save(project, "Went on", next_step="Finish", continues=earlier["id"])
+        assert f"Only its newest handoff, {later['id']}" in ana.change(earlier, people=[ben.name])["notices"][0]
         assert "told" not in await reply("legal", type="decision")
         server.admin.call("PATCH", f"/members/{ben.name}", json={"disabled": True})
         assert "is no member" in await reply(ben.name)

@@ -42,6 +42,10 @@ def _told(note: StoredNote, members: Sequence[Teammate]) -> list[str]:
         return []
     if note.visibility == "private":
         return [f"It is private, so {_listed(others)} will not be told."]
+    if note.thread and note.thread.newest != note.id:
+        return [f"Only its newest handoff, {note.thread.newest}, hands a thread over: save one with `people`."]
+    if note.type == "work" and (note.done or not (note.next_step or note.blocker)):
+        return [f"It leaves {_listed(others)} nothing to do. To hand work over, give a `next_step`, without `done`."]
     if note.type == "work" and len(members) > 1:
         return [f"A thread has one holder: it is for {members[0].name}, and not for {_listed(members[1:])}."]
     return [f"It is for {_listed(others)}."]

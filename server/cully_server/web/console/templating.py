@@ -12,10 +12,11 @@ from markupsafe import Markup
 
 from cully.shared.cards import CARD_TYPES
 from cully.shared.note_fields import TEXTS, label_of
+from cully.shared.steps import merge_words
 from cully.shared.text import age, shorten
 from cully_server.identity.agents import TITLES
 from cully_server.notes.evidence import worst_label
-from cully_server.notes.header import counted, is_doubted, validity
+from cully_server.notes.header import check_words, counted, is_doubted, past_names, validity
 from cully_server.notes.models import ITEM_TYPES
 from cully_server.web.console import assets
 from cully_server.web.console.markdown import as_html
@@ -71,6 +72,8 @@ templates.filters |= {
     "type_name": _type_name,
     "worst_label": worst_label,
     "validity": validity,
+    "check_words": check_words,
+    "past_names": past_names,
 }
 templates.tests |= {
     "card": lambda note: note.type in CARD_TYPES,
@@ -86,4 +89,5 @@ templates.globals |= {
     "address": address,
     "text_fields": TEXTS,
     "label_of": label_of,
+    "merge_words": merge_words,
 }

@@ -11,7 +11,7 @@ from cully_server.search.models import ContextRequest
 from cully_server.web.console.visit import Page, Visit, Visiting
 
 _RESULTS = 20
-_FILTERS = ("project", "type", "tag", "author", "person", "session", "since", "until")
+_FILTERS = ("project", "type", "tag", "author", "person", "branch", "path", "session", "since", "until")
 
 
 @get("/knowledge")

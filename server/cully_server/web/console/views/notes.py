@@ -83,6 +83,7 @@ async def _show(visit: Visit, note_id: str, error: ServiceError | None = None) -
         *("note.html", error),
         note=note,
         successor=successor,
+        thread=await visit.services.threads.get(caller, note.thread.id) if note.thread else None,
         linked={name: await _linked(visit, getattr(note, name)) for name in ("supersedes", "conversation", "target")},
         items=await notes.items_of(caller, note_id) if note.type == "conversation" else [],
         changes=await asyncio.to_thread(_changes, shown),

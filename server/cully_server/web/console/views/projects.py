@@ -30,7 +30,13 @@ async def project(visit: Visiting, name: FromPath[str]) -> Page:
     }
     runs = groupby(handoffs.notes, lambda note: (note.author, note.session_ref or note.id, note.branch))
     return await visit.page(
-        "project.html", name=name, runs=[list(run) for _, run in runs], cursor=handoffs.next_cursor, beside=beside
+        "project.html",
+        name=name,
+        runs=[list(run) for _, run in runs],
+        cursor=handoffs.next_cursor,
+        beside=beside,
+        blocked=await visit.services.threads.blocked(caller, name, _BESIDE + 1),
+        most_blocked=_BESIDE,
     )
 
 
