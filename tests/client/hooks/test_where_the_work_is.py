@@ -108,6 +108,15 @@ def test_a_squash_ends_the_step_for_others_and_its_revert_is_told(desk, other, w
     assert desk.faults() == other.faults() == []
 
 
+@pytest.mark.parametrize("command", ["threads", "brief"])
+def test_the_board_and_the_printed_brief_find_a_merge_too(other, writer, reader, note, command):
+    assert STEP in other.machine.cully("threads", cwd=other.repository).stdout
+    writer.squash("coupons")
+    reader.git("fetch")
+    assert STEP not in other.machine.cully(command, cwd=other.repository).stdout
+    assert thread(other, note)["state"] == "merged"
+
+
 @pytest.mark.parametrize("contact", ["start", "prompt"])
 def test_on_a_slow_link_the_step_is_dropped_and_the_merge_goes_with_the_next_contact(
     other, writer, reader, note, contact

@@ -1,5 +1,6 @@
 """`cully threads` and `cully brief`."""
 
+import contextlib
 import os
 from typing import Annotated
 
@@ -16,8 +17,11 @@ from cully.local.credentials import current_sign_in
 from cully.local.git.whereabouts import seen_from
 from cully.local.journal import Journal, session_ref
 from cully.remote.api import Api
+from cully.remote.enablement import Enablement
 from cully.session.agents import installed_agents
 from cully.session.client import SessionClient
+from cully.session.merges import brief_after_merges
+from cully.session.repos import repo_of
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.wire import routes
@@ -72,6 +76,7 @@ def threads(
     )
     deliver_queue()
     with Api() as api:
+        _report_merges(api, name)
         page = api.call(routes.list_threads(query))
         while page["next_cursor"]:
             following = api.call(routes.list_threads(query | {"cursor": page["next_cursor"]}))
@@ -92,3 +97,15 @@ def threads(
     output.remark(*page["notices"])
     if page["next_cursor"]:
         output.remark("Older finished threads are left out. --branch, --path and --person narrow the board.")
+
+
+def _report_merges(api: Api, project: str | None) -> None:
+    """As a session's start does, so that the board shows no merged thread as open. Its own call reports any fault."""
+    sign_in = current_sign_in()
+    with contextlib.suppress(CullyError):
+        repo = repo_of(Enablement(sign_in), os.getcwd())
+        if repo and repo.checkout and (project is None or repo.is_named(project)):
+            name = repo.project
+            brief_after_merges(
+                sign_in, name, repo.checkout, lambda seen: api.call(routes.get_brief({"project": name, "seen": seen}))
+            )
