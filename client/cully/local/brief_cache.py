@@ -9,11 +9,11 @@ from itertools import pairwise
 from cully.local.credentials import SignIn
 from cully.local.home import write_private
 from cully.local.jsonl import prune
-from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES
+from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES, STEP
 from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
 from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
-from cully.shared.parts import PLACED, own, render, with_room_for_labels, without
+from cully.shared.parts import PLACED, own, render, with_room_for_labels, without, without_steps
 from cully.shared.text import age, estimated_tokens
 
 TYPE_CHECKING = False
@@ -33,6 +33,7 @@ _MOST_BRIEFS = 200
 # Every call reads them all, to name their notes.
 _MOST_BRANCHES = 4
 _GAP = "(A note that stood here has changed, or no longer holds.)"
+_STEP_ENDED = "(This work has since moved on or ended. The step that stood here is not to do.)"
 _ELSEWHERE = "Cached on another branch, so this may have nothing to do with this checkout:"
 
 
@@ -110,7 +111,9 @@ def cached_header(sign_in: SignIn) -> dict[str, str]:
     listed: dict[str, None] = {}
     briefs = [(*_read(path), path) for path in _paths(sign_in)]
     for parts, notes, _, path in sorted(briefs, key=lambda brief: -brief[2]):
-        more = listed | {f"{note['id']}.{note.get('revision') or ''}".rstrip("."): None for note in notes}
+        steps = {part.get("note"): STEP for part in parts if part.get("to_do")}
+        named = (f"{note['id']}.{note.get('revision') or ''}".rstrip(".") + steps.get(note["id"], "") for note in notes)
+        more = listed | dict.fromkeys(named)
         if parts and len(more) <= MOST_CACHED_NOTES:
             listed = more
         else:
@@ -155,7 +158,9 @@ def _read(path: str) -> "tuple[list[Part], list[Kept], float]":
 def _drop(path: str, note_ids: list[str]) -> None:
     parts, notes, kept_at = _read(path)
     left = [note for note in notes if note["id"] not in note_ids]
-    if left != notes:
+    ended = [part for part in parts if part.get("to_do") and part["note"] + STEP in note_ids]
+    if left != notes or ended:
+        parts = [without_steps(part, _STEP_ENDED) if part in ended else part for part in parts]
         for note_id in note_ids:
             parts = without(parts, note_id, _GAP)
         if all(note.get("project") == "global" for note in left):

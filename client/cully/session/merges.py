@@ -13,6 +13,7 @@ from cully.session.client import SessionClient
 from cully.session.repos import Repo
 from cully.shared import limits
 from cully.shared.errors import CullyError
+from cully.shared.parts import without_steps
 from cully.shared.wire import routes
 
 TYPE_CHECKING = False
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
     from cully.shared.wire.activity import Brief, BriefQuery
     from cully.shared.wire.notes import Seen, ToCheck
-    from cully.shared.wire.parts import Part
 
 _SECONDS_WITHOUT_A_HOOK = 10
 
@@ -48,13 +48,8 @@ def session_brief(client: SessionClient, repo: Repo, asked: "BriefQuery") -> "Br
         for note in brief["notes"]
         if (thread := note["thread"]) and thread["newest"] in merged and thread["holder"] != client.sign_in.member
     }
-    parts = [_without_steps(part) if part.get("note") in finished else part for part in brief["parts"]]
+    parts = [without_steps(part) if part.get("note") in finished else part for part in brief["parts"]]
     return brief | {"parts": parts}
-
-
-def _without_steps(part: "Part") -> "Part":
-    to_do = part.get("to_do", ())
-    return part | {"lines": [line for place, line in enumerate(part["lines"]) if place not in to_do], "to_do": []}
 
 
 def brief_after_merges(

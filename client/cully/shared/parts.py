@@ -32,6 +32,12 @@ def without(parts: "Iterable[Part]", note_id: str, gap: str) -> "list[Part]":
     return [own(gap) if part.get("note") == note_id else part for part in parts]
 
 
+def without_steps(part: "Part", *instead: str) -> "Part":
+    to_do = part.get("to_do", ())
+    lines = [line for place, line in enumerate(part["lines"]) if place not in to_do]
+    return part | {"lines": [*lines, *instead], "to_do": []}
+
+
 def render(parts: "Iterable[Part]", labels: "Mapping[str, Sequence[str]] | None" = None) -> str:
     """`labels` are lines, by note id, that stand under that note's header."""
     texts, left = [], dict(labels or {})

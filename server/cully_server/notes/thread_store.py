@@ -9,13 +9,13 @@ from typing import Any
 
 from cully.shared import limits
 from cully_server.base.pool import Connection
-from cully_server.identity.access import CALLER_ID, Caller
+from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.identity.roster import roster_of
 from cully_server.notes import store
 from cully_server.notes.models import StoredNote
 from cully_server.notes.thread_models import Thread, ThreadQuery, ToCheck
 from cully_server.notes.thread_rules import LIVE
-from cully_server.notes.thread_sql import CURRENT, HELD_UP, HOLDER, IDLE_SINCE, SHOWN, STATE, UNFINISHED, other_remote
+from cully_server.notes.thread_sql import CURRENT, HELD_UP, HOLDER, SHOWN, STATE, UNFINISHED, other_remote
 
 NEWEST_FIRST = "ORDER BY t.date DESC, t.id DESC"
 _ITS_NOTES = "handoffs h JOIN notes n ON n.seq = h.note_seq WHERE h.thread_id = t.id"
@@ -75,12 +75,6 @@ async def of_session(connection: Connection, caller: Caller, project_id: int, re
     return next(iter(await fetch(connection, caller, f"t.id = ({last})", project_id, ref)), None)
 
 
-async def held(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
-    """The caller's unfinished threads, idle ones too, newest first."""
-    own = f"t.project_id = $2 AND t.holder_id = {CALLER_ID} AND {UNFINISHED}"
-    return await fetch(connection, caller, f"{own} {NEWEST_FIRST} LIMIT $3", project_id, most)
-
-
 async def left_over(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
     """Finished threads with a step or blocker that is still to do for the caller alone."""
     left = f"""SELECT h.thread_id FROM handoffs h JOIN notes n ON n.seq = h.note_seq
@@ -90,26 +84,15 @@ async def left_over(connection: Connection, caller: Caller, project_id: int, mos
     )
 
 
-async def in_progress(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
-    """Everyone's open and blocked threads: the blocked first, then the newest."""
-    going = f"t.project_id = $2 AND {UNFINISHED} AND (t.state = 'blocked' OR t.date >= {IDLE_SINCE})"
-    return await fetch(connection, caller, f"{going} ORDER BY t.state, t.date DESC LIMIT $3", project_id, most)
-
-
 async def held_up(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
     return await fetch(connection, caller, f"t.project_id = $2 AND {HELD_UP} {NEWEST_FIRST} LIMIT $3", project_id, most)
 
 
-async def latest(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
-    """In any state."""
-    return await fetch(connection, caller, f"t.project_id = $2 {NEWEST_FIRST} LIMIT $3", project_id, most)
-
-
-async def count_unfinished(connection: Connection, caller: Caller, project_id: int) -> dict[str, int]:
-    """By state: open, blocked and idle."""
-    query = f"""SELECT {STATE} AS state, count(*) FROM threads t
-        WHERE {SHOWN} AND t.project_id = $2 AND {UNFINISHED} GROUP BY 1"""
-    return {row["state"]: row["count"] for row in await connection.fetch(query, caller.sight, project_id)}
+async def past_steps(connection: Connection, caller: Caller, note_ids: Sequence[str]) -> list[str]:
+    """Those of these handoffs whose steps are history for the caller."""
+    query = f"""SELECT n.id FROM notes n JOIN handoffs h ON h.note_seq = n.seq
+        WHERE n.id = ANY($2) AND {visible("n")} AND NOT {CURRENT}"""
+    return [row["id"] for row in await connection.fetch(query, caller.sight, note_ids)]
 
 
 async def to_check(connection: Connection, caller: Caller, project_id: int) -> list[ToCheck]:

@@ -101,3 +101,12 @@ def test_the_cached_brief_follows_the_branch(desk, ben):
     back, new = start_on("retries"), start_on("new")
     assert "The work on this branch" in back and "next: Finish retries" in back and "Finish hotfix" not in back
     assert "Cached on another branch" in new and "Work on hotfix" in new and "this branch" not in new
+
+
+def test_a_step_that_a_later_handoff_has_ended_leaves_the_cache(desk):
+    desk.member.save(desk.project, "Began the export", task="Export", next_step="Stream the rows")
+    assert "next: Stream the rows" in desk.session().start()
+    desk.machine.cully("log", "They are streamed", "--task", "Export", "--next", "Zip them", cwd=desk.repository)
+    desk.relay.down()
+    cached = desk.session().start()
+    assert "Began the export" in cached and "has since moved on" in cached and "Stream the rows" not in cached

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from cully.shared import unfinished
+from cully.shared.cached import STEP
 from cully.shared.cards import text_digest
 from cully.shared.parts import render
 from cully_server.activity import delivery_store, session_store
@@ -130,13 +131,15 @@ class Sessions:
             withdrawn=[id for id in asked.cached if id not in holding],
         )
 
-    async def outdated(self, caller: Caller, kept: Sequence[tuple[str, int | None]]) -> list[str]:
-        """Of the notes that a client keeps, each with its revision if it knows it."""
+    async def outdated(
+        self, caller: Caller, kept: Sequence[tuple[str, int | None]], with_steps: Sequence[str]
+    ) -> list[str]:
+        """Of the notes that a client keeps, each with its revision if it knows it, and of the steps that it keeps."""
         async with self._database.connection() as connection:
             holding = await delivery_store.still_active(connection, caller, [id for id, _ in kept])
-        return list(
-            dict.fromkeys(id for id, revision in kept if id not in holding or revision not in (None, holding[id]))
-        )
+            past = await thread_store.past_steps(connection, caller, with_steps) if with_steps else []
+        gone = (id for id, revision in kept if id not in holding or revision not in (None, holding[id]))
+        return [*dict.fromkeys(gone), *(id + STEP for id in past if id in holding)]
 
     async def gave(self, caller: Caller, ref: str | None, why: Why, notes: Sequence[Note], text: str) -> None:
         if ref and notes:
