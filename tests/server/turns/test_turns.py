@@ -61,7 +61,7 @@ def test_a_stream_of_turns_hides_no_handoff_and_counts_as_none(server, ana, ben,
     assert ana.found(project, limit=3) == [turns[-1], handoffs[-1], handoffs[-2]]
     assert ana.call("GET", "/stats", params={"project": project})["handoffs"] == before
     later = send(ana, project, f"In another session. {REPLY}")
-    assert [note["id"] for note in brief(ana, project)["notes"]] == [*handoffs[::-1], later["id"]]
+    assert [note["id"] for note in brief(ana, project)["notes"]] == [later["id"], *handoffs[::-1]]
 
 
 def test_someone_with_turns_alone_starts_with_the_last_one(ana, ben, project):

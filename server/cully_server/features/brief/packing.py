@@ -44,7 +44,7 @@ _TITLES = {
 }
 _LEADS = ("session", "branch", "trunk")
 _YOURS = ("handed", "actions", "closed", "held", "merged")
-_BEFORE_THE_CARDS = ("ended", "turn", *_YOURS, "blockers")
+_BEFORE_THE_CARDS = ("ended", *_YOURS, "turn", "blockers")
 _AFTER_THE_CARDS = ("nearby", "rest")
 _TRUE_ONLY_HERE = (*_LEADS, "ended", "nearby")
 _CONTINUED = "Cully brief, continued"
