@@ -183,3 +183,10 @@ def test_a_file_carries_every_field_and_link_to_another_server(cully, member, fr
         )
         assert after == before and after[4]["conversation"] == after[3]["id"]
         member.change(card, pinned=False)
+
+
+def test_log_continues_a_thread_and_finishes_it(member, log):
+    first = log("Began refunds", "--next", "Ship them")
+    last = log("Shipped refunds", "--continues", first, "--done")
+    thread = member.get({"id": first})["thread"]
+    assert (thread["state"], thread["newest"], thread["current"]) == ("done", last, False)
