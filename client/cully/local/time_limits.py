@@ -24,6 +24,8 @@ GIT_SECONDS = 0.2
 GIT_OVERTIME_SECONDS = 0.08
 # Finding the files that a command changed. The fingerprint of its check comes after that.
 CHANGES_SECONDS = 0.35
+# A second try, at a stop or before a note.
+LATE_CHANGES_SECONDS = 0.2
 CHECK_FINGERPRINT_SECONDS = 0.7
 # The report to the server has to fit into the same deadline.
 NOTE_FINGERPRINT_SECONDS = 0.4

@@ -110,14 +110,14 @@ def test_what_a_person_changes_between_turns_and_what_is_written_again_unchanged
 def test_a_change_that_git_was_too_slow_for_or_that_came_in_the_background_is_seen_at_the_stop(work, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(time_limits, "CHANGES_SECONDS", 0)
-        work.run(REPLACE)
-    assert work.edited() == []
+        work.run(f"{REPLACE}; echo 1 > $(echo unnamed).py")
+    assert work.edited() == ["src/a.py"], "a file that the command names needs no git"
     work.happen(events.Stopped(may_ask=False))
     work.by_hand("echo mine > mine.py")
     work.happen(events.CommandRan("./generate &", 0))
     (work.root / "api.py").write_text("late\n")
     work.happen(events.Stopped(may_ask=False))
-    assert work.edited() == ["api.py", "src/a.py"]
+    assert work.edited() == ["api.py", "src/a.py", "unnamed.py"]
 
 
 def test_the_search_starts_no_program_of_the_repositorys_and_leaves_its_index_alone(work):

@@ -46,6 +46,13 @@ class Line:
         roots = map(find_root, filter(os.path.isdir, dict.fromkeys([start, *folders])))
         return list(dict.fromkeys(filter(None, roots)))[:_MOST_ROOTS]
 
+    def files(self, root: str) -> list[str]:
+        """Those in `root` that it names."""
+        starts = {moved(self._event.ran_in, step.folder or ".") for step in self._steps}
+        paths = filter(None, (moved(start, word) for start in list(starts)[:_MOST_ROOTS] for word in self._words))
+        files = map(os.path.realpath, filter(os.path.isfile, paths))
+        return [path for path in files if find_root(os.path.dirname(path)) == root]
+
     def names(self, path: str) -> bool:
         """Whether a word names the file, or a folder that went with it."""
         from fnmatch import fnmatchcase

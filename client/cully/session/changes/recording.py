@@ -46,7 +46,7 @@ def record_changes(journal: Journal, event: CommandRan) -> None:
 
 def search_again(journal: Journal, searches: "list[Entry]") -> None:
     """For commands that went on in the background, or that git was too slow for."""
-    ends = time.monotonic() + time_limits.CHANGES_SECONDS
+    ends = time.monotonic() + time_limits.LATE_CHANGES_SECONDS
     starts = {entry["root"]: entry["again"] for entry in reversed(searches)}
     for root, start in starts.items():
         _search(journal, root, start - _TICK_SECONDS, start, None, ends)
@@ -61,9 +61,12 @@ def _accounted_for(entries: "list[Entry]") -> float:
 def _search(journal: Journal, root: str, start: float, began: float, line: Line | None, ends: float) -> "Entry | None":
     """Answers what the next search has to know. None when git gave no answer."""
     try:
-        found = differences(root, start, ends)
+        found, answered = differences(root, start, ends), True
     except NoAnswer:
-        return None
+        # The session may be cut off before the next try.
+        found, answered = Differences(), False
+        named = line.files(root) if line and not line.brings_files() else []
+        found.written = {path: changed for path in named if (changed := changed_at(path) or 0) >= start}
     entries = journal.entries()
     known = {entry["path"]: entry for entry in entries if entry["kind"] == "edit"}
     missing = last([entry for entry in entries if "missing_files" in entry and entry["root"] == root], "searched")
@@ -82,6 +85,8 @@ def _search(journal: Journal, root: str, start: float, began: float, line: Line 
     with journal:
         for edit in edits.values():
             journal.add("edit", **edit, **worktree, same_call=True, began=round(began, 3))
+    if not answered:
+        return None
     now_missing = sorted(map(_number, found.missing[:_MOST_MISSING]))
     return {"missing_files": now_missing} if now_missing != before else {}
 
