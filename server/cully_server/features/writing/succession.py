@@ -58,7 +58,7 @@ async def check_supersession(writer: Writer, successor: StoredNote, older: Store
 
 def check_link(successor: StoredNote, older: StoredNote) -> None:
     if older.id == successor.id:
-        raise InvalidInput("`supersedes` names the note itwriter.", "Name the older note.")
+        raise InvalidInput("`supersedes` names the note itself.", "Name the older note.")
     if older.project_id != successor.project_id:
         raise InvalidInput(f"`supersedes` names a note of {older.project}.", "Save the new note in that project.")
     if successor.visibility == "private" and older.visibility == "team":
