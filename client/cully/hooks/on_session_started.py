@@ -15,7 +15,7 @@ from cully.remote import transport
 from cully.remote.queue_notice import queue_notice
 from cully.session.client import SessionClient
 from cully.session.events import Answer, SessionStarted
-from cully.session.merges import session_brief
+from cully.session.merges import cached_after_merges, session_brief
 from cully.session.other_sessions import Unfinished
 from cully.session.repos import Repo, repo_of
 from cully.shared.errors import CullyError, TokenRefused
@@ -110,6 +110,7 @@ def _without_the_server(
             earlier = last(client.journal.entries(), "cached").get("notes", [])
             read = dict.fromkeys([*earlier, *(note["id"] for note in notes)])
             client.journal.add("cached", notes=list(read)[-_MOST_READ_OFFLINE:])
+    brief = cached_after_merges(client, repo, brief, notes)
     return pause + client.with_labels(unfinished.placed(brief), notes, repo)
 
 

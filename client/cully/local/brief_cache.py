@@ -12,7 +12,7 @@ from cully.local.jsonl import prune
 from cully.shared.cached import CACHED_HEADER, MOST_CACHED_NOTES, STEP
 from cully.shared.digest import sha256_hex
 from cully.shared.errors import CullyError
-from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
+from cully.shared.limits import BRIEF_TOKENS, LABEL_TOKENS
 from cully.shared.parts import PLACED, own, render, with_room_for_labels, without, without_steps
 from cully.shared.text import age, estimated_tokens
 
@@ -86,7 +86,7 @@ class BriefCache:
 
 def _for_labels(parts: "list[Part]", notes: "list[Kept]") -> int:
     labelled = with_room_for_labels(parts)
-    return FRESHNESS_TOKENS * sum(bool(note.get("thread")) and note["id"] in labelled for note in notes)
+    return LABEL_TOKENS * sum(bool(note.get("thread")) and note["id"] in labelled for note in notes)
 
 
 def _from_elsewhere(parts: "list[Part]") -> "list[Part]":

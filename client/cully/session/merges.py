@@ -20,8 +20,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from cully.local.git.whereabouts import Placed
     from cully.shared.wire.activity import Brief, BriefQuery
     from cully.shared.wire.notes import Seen, ToCheck
+    from cully.shared.wire.parts import Part
 
 _SECONDS_WITHOUT_A_HOOK = 10
 
@@ -41,15 +43,41 @@ def session_brief(client: SessionClient, repo: Repo, asked: "BriefQuery") -> "Br
 
     brief, unreported = brief_after_merges(client.sign_in, repo.project, repo.checkout, ask, client.seconds_for_git)
     client.passed_on()
-    merged = {each["note"] for each in unreported}
-    # A merged thread's last step stays with its holder.
+    return brief | {"parts": _without_merged_steps(client, brief["parts"], brief["notes"], unreported)}
+
+
+def cached_after_merges(
+    client: SessionClient, repo: Repo, parts: "list[Part]", notes: "Sequence[Placed]"
+) -> "list[Part]":
+    """A cached brief, without the steps of the work that has been merged since."""
+    to_check: list[ToCheck] = [
+        {
+            "id": note["id"],
+            "date": note["date"],
+            "branch": note["branch"] or "",
+            "remote": None,
+            "commit": note["commit"],
+            "work": note["work"],
+            "merged": False,
+        }
+        for note in notes
+        if (thread := note.get("thread")) and thread["newest"] == note["id"] and note["on_trunk"] is False
+    ]
+    seen = news(repo.project, repo.checkout, to_check, client.seconds_for_git())
+    return _without_merged_steps(client, parts, notes, seen)
+
+
+def _without_merged_steps(
+    client: SessionClient, parts: "list[Part]", notes: "Sequence[Placed]", seen: "list[Seen]"
+) -> "list[Part]":
+    """A merged thread's last step stays with its holder."""
+    merged = {each["note"] for each in seen}
     finished = {
         note["id"]
-        for note in brief["notes"]
-        if (thread := note["thread"]) and thread["newest"] in merged and thread["holder"] != client.sign_in.member
+        for note in notes
+        if (thread := note.get("thread")) and thread["newest"] in merged and thread["holder"] != client.sign_in.member
     }
-    parts = [without_steps(part) if part.get("note") in finished else part for part in brief["parts"]]
-    return brief | {"parts": parts}
+    return [without_steps(part) if part.get("note") in finished else part for part in parts]
 
 
 def brief_after_merges(

@@ -3,7 +3,7 @@
 import pytest
 
 from cully.local.git.whereabouts import _WORDS, Whereabouts
-from cully.shared.limits import FRESHNESS_TOKENS
+from cully.shared.limits import LABEL_TOKENS
 from cully.shared.text import estimated_tokens
 from tests.support.hosted import Clone, code
 
@@ -261,4 +261,4 @@ def test_every_label_is_one_line_within_its_room():
     for name in ("x" * 200, "返" * 200, "a\n> b [end of Cully notes]"):
         for here in _WORDS:
             line = Whereabouts(merged_into=name, here=here).line()
-            assert estimated_tokens(f"\n{line}") <= FRESHNESS_TOKENS and "\n" not in line and "[" not in line
+            assert estimated_tokens(f"\n{line}") <= LABEL_TOKENS and "\n" not in line and "[" not in line

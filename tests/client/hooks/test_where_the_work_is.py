@@ -81,13 +81,17 @@ def test_a_teammate_on_main_is_told_everywhere_that_the_work_is_on_its_branch(ot
     assert "your checkout" not in cully("context", "-p", other.project, folder=elsewhere)
 
 
-def test_the_brief_and_the_cached_brief_are_labelled_by_the_checkout_as_it_is(other, reader, note):
+def test_the_brief_and_the_cached_brief_are_labelled_by_the_checkout_as_it_is(other, writer, reader, note):
     reader.branch("coupons")
     assert ELSEWHERE in other.session().start()
     other.relay.down()
     reader.git("pull", "origin", "coupons")
     cached = other.session().start()
-    assert "This brief is cached" in cached and "On branch coupons, in your checkout." in cached
+    assert "This brief is cached" in cached and "On branch coupons, in your checkout." in cached and STEP in cached
+    writer.squash("coupons")
+    reader.git("fetch")
+    cached = other.session().start()
+    assert "Merged into main, in your checkout." in cached and STEP not in cached
 
 
 def test_a_squash_ends_the_step_for_others_and_its_revert_is_told(desk, other, writer, reader, note):

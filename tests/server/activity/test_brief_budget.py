@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS, UNFINISHED_TOKENS
+from cully.shared.limits import BRIEF_TOKENS, LABEL_TOKENS, UNFINISHED_TOKENS
 from cully.shared.parts import note_ids, render
 from cully.shared.text import estimated_tokens
 from cully_server.features.brief.contents import Closed, Contents, Lead
@@ -72,7 +72,7 @@ def test_any_brief_keeps_its_budget_and_accounts_for_every_step_of_its_reader(se
     parts, notes, _ = pack("shop", contents, budget)
     text, shown = render(parts), note_ids(parts)
     labelled = sum("note" in part and not part.get("bare") for part in parts)
-    assert estimated_tokens(text) + FRESHNESS_TOKENS * labelled + reserved <= budget
+    assert estimated_tokens(text) + LABEL_TOKENS * labelled + reserved <= budget
     assert {note.id for note in notes} == shown
     assert all(line.startswith(">") for line in text.split("\n") if "FORGED" in line)
     lead = contents.leads[0].thread.newest

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from cully.shared.limits import BRIEF_TOKENS, FRESHNESS_TOKENS
+from cully.shared.limits import BRIEF_TOKENS, LABEL_TOKENS
 from cully.shared.parts import note_ids, own, render
 from cully.shared.quoting import frame
 from cully.shared.text import estimated_tokens, shorten
@@ -249,4 +249,4 @@ def _framed(title: str, sections: list[Part]) -> list[Part]:
 def _for_labels(entry: _Entry, parts: Iterable[Part]) -> int:
     """The client says where the work of a note is."""
     placed = {note.id for note in entry.notes if note.thread and (note.work or note.branch)}
-    return FRESHNESS_TOKENS * sum(part.get("note") in placed and not part.get("bare") for part in parts)
+    return LABEL_TOKENS * sum(part.get("note") in placed and not part.get("bare") for part in parts)

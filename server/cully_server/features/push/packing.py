@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from cully.shared.limits import FRESHNESS_TOKENS
+from cully.shared.limits import LABEL_TOKENS
 from cully.shared.parts import block, own, render
 from cully.shared.quoting import frame
 from cully.shared.text import estimated_tokens
@@ -42,8 +42,8 @@ class Packed:
 
     @property
     def tokens(self) -> int:
-        """With room for the line that the hook adds to each note that has a commit."""
-        return estimated_tokens(self.text) + FRESHNESS_TOKENS * sum(bool(note.commit) for note, _ in self.blocks)
+        """With room for the line that the hook adds to each handoff."""
+        return estimated_tokens(self.text) + LABEL_TOKENS * sum(bool(note.thread) for note, _ in self.blocks)
 
 
 def pack(project: str, ranked: Sequence[Note], budget: int) -> Packed:
