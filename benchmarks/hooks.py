@@ -26,6 +26,7 @@ CARDS = [
     *({"type": "rule", "summary": f"Service {n} logs as JSON", "paths": [f"services/s{n}/**"]} for n in range(20)),
 ]
 CHECK = "After a check, with the fingerprint (no target: it starts git)"
+CHANGES = "After a command that may write (no target: it starts git)"
 
 
 def cases(machine: Machine, repository: Path) -> dict[str, tuple[str, Callable[[], tuple[str, dict]]]]:
@@ -56,12 +57,12 @@ def cases(machine: Machine, repository: Path) -> dict[str, tuple[str, Callable[[
 
         return prepare
 
-    shell = {"tool_name": "Bash", "tool_input": {"command": "API_TOKEN=abc123xyz ./deploy"}, "tool_use_id": "exec-1"}
+    shell = {"tool_name": "Bash", "tool_input": {"command": "grep -rn API_TOKEN=abc123xyz ."}, "tool_use_id": "exec-1"}
     check = {"tool_name": "Bash", "tool_input": {"command": "uv run pytest -q"}}
     log = {"tool_name": "mcp__cully__cully_log", "tool_input": {"project": PROJECT, "summary": "Done"}}
     get = {"tool_name": "mcp__cully__cully_get", "tool_input": {"id": "n_000000000000"}}
     read = {"tool_name": "Read", "tool_input": {"file_path": str(repository / "app.py")}}
-    failure = shell | {"tool_input": {"command": "./deploy"}, "error": "Exit code 1\nError: the bucket is not there"}
+    failure = shell | {"tool_input": {"command": "gh run view"}, "error": "Exit code 1\nError: the bucket is not there"}
     watched = Session(machine, "claude-code", repository)
     watched.start()
     for number in range(30):
@@ -79,10 +80,11 @@ def cases(machine: Machine, repository: Path) -> dict[str, tuple[str, Callable[[
         PUSHES[0]: (ONLINE, after_a_start("UserPromptSubmit", prompt="Write a migration that drops the legacy column")),
         PUSHES[1]: (ONLINE, after_a_start("PostToolUse", **read | {"tool_input": {"file_path": "web/Cart.tsx"}})),
         "After an edit (Cursor)": (OFFLINE, plain(cursor, "afterFileEdit", file_path=str(repository / "app.py"))),
-        "After a command with a secret (Codex)": (OFFLINE, plain(codex, "PostToolUse", **shell)),
+        "After a reading command with a secret (Codex)": (OFFLINE, plain(codex, "PostToolUse", **shell)),
         "After a read": (OFFLINE, plain(claude, "PostToolUse", **read)),
-        "After a command that failed": (OFFLINE, plain(claude, "PostToolUseFailure", **failure)),
+        "After a reading command that failed": (OFFLINE, plain(claude, "PostToolUseFailure", **failure)),
         STATUS_LINE: (OFFLINE, plain(watched, "Status", context_window={"used_percentage": 80})),
+        CHANGES: (OFFLINE, plain(claude, "PostToolUse", tool_name="Bash", tool_input={"command": "./generate"})),
         CHECK: (OFFLINE, plain(claude, "PostToolUse", **check)),
         "Stop, with nothing to ask": (OFFLINE, plain(claude, "Stop", last_assistant_message="Done.")),
         "Stop, asking for a handoff": (OFFLINE, after_an_edit("Stop", last_assistant_message="Done.")),
@@ -122,7 +124,7 @@ def measure(machine: Machine, repository: Path) -> None:
     print("| Hook | ms | Baseline | Ratio |\n| --- | --- | --- | --- |")
     for name, (baseline, _) in hooks.items():
         ratio = median[name] / median[baseline]
-        verdict = "" if ratio <= TARGET or name == CHECK else " MISSED"
+        verdict = "" if ratio <= TARGET or name in (CHECK, CHANGES) else " MISSED"
         print(f"| {name} | {median[name]:.0f} | `{baseline}`, {median[baseline]:.0f} ms | {ratio:.2f}{verdict} |")
 
 
