@@ -26,7 +26,7 @@ In your checkout.
 
 Your merged work:
 [{MERGED}]
-> leftover step (may be done): step3x0 Open the pull request.
+> leftover step (perhaps already done): step3x0 Open the pull request.
 Merged into main, not pulled.
 [{HELD}]
 > goal12x0 Retries; next: step12x0 Add jitter.
@@ -55,7 +55,7 @@ def test_a_right_brief_has_no_fault_and_all_of_it_is_counted():
         ("state1x1", "state1x0", {"leader"}),
         ("past step (not to do)", "next", {"finished"}),
         ("Write it.", "Write it; blocker: block1x0 Waiting.", {"finished"}),
-        ("leftover step (may be done)", "next", {"finished"}),
+        ("leftover step (perhaps already done)", "next", {"finished"}),
         ("next: step12x0", "past step (not to do): step12x0", {"owed", "unseen"}),
         ("step12x0", "step1x1", {"owed", "unseen"}),
         ("retries, not in", "retries, in", {"labels"}),

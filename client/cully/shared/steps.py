@@ -17,7 +17,7 @@ def past_names(thread: "NoteThread | None") -> dict[str, str]:
     if thread is None or (thread["current"] and thread["state"] not in ("merged", "done")):
         return {}
     if thread["current"]:
-        return {"next_step": "leftover step (may be done)", "blocker": "last blocker (may be gone)"}
+        return {"next_step": "leftover step (perhaps already done)", "blocker": "last blocker (perhaps gone)"}
     return {"next_step": "past step (not to do)", "blocker": "past blocker"}
 
 

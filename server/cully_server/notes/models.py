@@ -205,6 +205,11 @@ class Note(BaseModel):
         return [entry.command if isinstance(entry, Check) else entry for entry in value]
 
     @property
+    def is_after_its_commit(self) -> bool:
+        """Its work was not yet committed, so a reader who opened `commit` would not find it there."""
+        return bool(self.work and self.work.uncommitted)
+
+    @property
     def is_guidance(self) -> bool:
         return self.approved_by is not None and self.status == "active"
 

@@ -57,7 +57,11 @@ def named_steps(note: Note) -> dict[str, str | None]:
 
 
 def whereabouts(note: Note) -> str:
-    place = " @ ".join(filter(None, [shorten(note.branch or "", 50), (note.commit or "")[:7]]))
+    branch, commit = shorten(note.branch or "", 50), (note.commit or "")[:7]
+    if commit and note.is_after_its_commit:
+        place = ", ".join(filter(None, [branch, f"after commit {commit}"]))
+    else:
+        place = " @ ".join(filter(None, [branch, commit]))
     more = f" and {len(note.files) - 2} more" if len(note.files) > 2 else ""
     edited = f"edited {', '.join(note.files[:2])}{more}" if note.files else ""
     return "; ".join(filter(None, [place, edited]))

@@ -1,3 +1,5 @@
+import pytest
+
 from cully.shared import limits
 
 
@@ -28,7 +30,19 @@ def test_the_heading_gives_a_threads_state_where_it_is_not_plain(ana, ben, proje
     headings = [line.partition(ana.name)[2] for line in text.split("\n") if line.startswith("[n_")]
     assert headings == [" · merged", " · finished", " · blocked", ""]
     assert "> next:" not in text
-    assert "> leftover step (may be done): Open the PR" in ana.context(project)["text"]
+    assert "> leftover step (perhaps already done): Open the PR" in ana.context(project)["text"]
+
+
+@pytest.mark.parametrize(
+    ("uncommitted", "previewed", "name"),
+    [(False, "retries @ 66bd317", "commit"), (True, "retries, after commit 66bd317", "after commit")],
+)
+async def test_a_commit_that_lacks_the_work_is_not_given_as_its_place(ana, project, uncommitted, previewed, name):
+    checkout = {"branch": "retries", "commit": "66bd317", "work": {"uncommitted": uncommitted}}
+    note = ana.save(project, "Refund backoff works", checkout=checkout)
+    assert f"\n> at: {previewed}\n" in ana.context(project)["text"]
+    async with ana.agent() as agent:
+        assert f"\n{name}:\n> 66bd317\n" in await agent.call("cully_get", id=note["id"])
 
 
 def test_a_failed_check_is_in_the_heading(ana, project, session):

@@ -33,8 +33,9 @@ def show_note(note: Note, where: Whereabouts | None, reach: Reach | None) -> Non
     _field("date", moment(note["date"]))
     _field("reason", _text(note, "reason"))
     _field("reached", _reach(reach) if reach else "")
-    for name in ("kind", *_LIFE, *_CARD, *_LINKS, "branch", "commit"):
+    for name in ("kind", *_LIFE, *_CARD, *_LINKS, "branch"):
         _field(name, _text(note, name))
+    _field("after_commit" if note["work"] and note["work"].get("uncommitted") else "commit", _text(note, "commit"))
     _field("sightings", f"{note['sightings']:,}" if note["sightings"] > 1 else "")
     _field("files", ", ".join(note["files"]))
     _field("thread", _thread(note))

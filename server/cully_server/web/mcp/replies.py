@@ -59,7 +59,7 @@ def full(note: Note, successor: Note | None, items: Sequence[Note] = ()) -> Repl
         f"{check.result} ({check.evidence}{', added by Cully' * check.added}): {one_line(check.command)}"
         for check in note.checks
     )
-    fields |= {"branch": note.branch, "commit": note.commit}
+    fields |= {"branch": note.branch, "after commit" if note.is_after_its_commit else "commit": note.commit}
     fields["files"] = ", ".join(note.files)
     lines = [f"{header(note, note.project)} · revision {note.revision}"]
     if note.supersedes:
