@@ -52,13 +52,9 @@ class History:
 
 
 def read_history(repository: Path, wanted: int) -> History:
-    """The latest `wanted` changes. A commit of more than three files counts as several."""
-    changes: list[Change] = []
-    oldest = "HEAD"
-    for commit, subject, hunks in _commits(repository):
-        names, oldest = list(hunks), commit
-        for start in range(0, len(names), MOST_FILES):
-            changes.append(Change(subject, {name: hunks[name] for name in names[start : start + MOST_FILES]}))
+    """The latest `wanted` changes. A commit gives at most two, or in a short history one for every three files."""
+    for most_files in (2 * MOST_FILES, None):
+        changes, oldest = _latest(repository, wanted, most_files)
         if len(changes) >= wanted:
             break
     else:
@@ -69,6 +65,18 @@ def read_history(repository: Path, wanted: int) -> History:
         if shown.returncode == 0:
             files[name] = shown.stdout
     return History(files, changes[::-1])
+
+
+def _latest(repository: Path, wanted: int, most_files: int | None) -> tuple[list[Change], str]:
+    """The changes, and the oldest commit that they come from."""
+    changes, oldest = [], "HEAD"
+    for commit, subject, hunks in _commits(repository):
+        names, oldest = list(hunks)[:most_files], commit
+        for start in range(0, len(names), MOST_FILES):
+            changes.append(Change(subject, {name: hunks[name] for name in names[start : start + MOST_FILES]}))
+        if len(changes) >= wanted:
+            break
+    return changes, oldest
 
 
 def _commits(repository: Path) -> Iterator[tuple[str, str, dict[str, list[Hunk]]]]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 _TAG = re.compile(r"\b(goal|state|step|block)(\d+)x(\d+)\b")
 _NOTE = re.compile(r"\[(n_[a-z0-9]{12})\]")
 _HISTORY = re.compile(r"\b(past|dropped) (step|blocker)\b[^:]*: $")
-_LEFT_OVER = re.compile(r"\bleftover (step|blocker)\b[^:]*: $")
+_LEFT_OVER = re.compile(r"\b(leftover step|last blocker)\b[^:]*: $")
 _LABELS = {
     "absent": r"not in your checkout|not pulled",
     "partly": r"partly in your checkout",
