@@ -70,6 +70,15 @@ def test_no_ignored_file_and_no_line_that_masking_would_change_is_marked(team):
     assert set(note["work"]["added"]["settings.py"]) == set(map(as_mark, pair_hashes(harmless.encode())[:3]))
 
 
+def test_a_secret_is_not_marked_as_the_only_line_of_its_file_either(team):
+    team.writer.branch("fix")
+    marked = []
+    for secret in ("x7Kq9vLm2Pz", "b3Tn8wRc5Hy"):
+        team.writer.write("settings.py", f'password = "{secret}"\n')
+        marked.append(team.hand_off("settings.py")["work"])
+    assert marked[0] == marked[1] and marked[0]["exact"]
+
+
 def test_a_deletion_is_marked_by_what_it_removes(team):
     team.writer.branch("fix")
     (team.writer.folder / "tax.py").unlink()

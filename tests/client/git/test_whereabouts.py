@@ -171,6 +171,31 @@ def test_a_one_line_fix_is_found_and_anothers_change_of_that_line_is_not_taken_f
     assert team.says(note) == "On branch fix."
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".nvmrc", "22\n"),
+        ("cart.py", code("cart").replace("    return 'cart step 3'", "\treturn 'cart step 3'")),
+        ("cart.py", code("cart").replace("step 3'\n", "step 3'\n\n\n\n")),
+    ],
+    ids=["a file of one line", "indentation", "blank lines"],
+)
+def test_the_squash_of_a_change_that_pairs_of_lines_hardly_show_is_seen(team, path, text):
+    writer, reader = team.writer, team.reader
+    writer.branch("fix")
+    writer.write(path, text)
+    note = team.hand_off(path)
+    writer.commit()
+    writer.push()
+    assert team.says(note) == "On branch fix, not in your checkout."
+    writer.squash("fix")
+    reader.git("pull")
+    reader.write(path, reader.read(path).replace("\n", "\r\n"))
+    assert team.says(note) == "Merged into main, in your checkout."
+    writer.git("switch", "fix")
+    assert not team.hand_off()["work"]["added"]
+
+
 def test_work_without_marks_is_merged_by_its_tip_only_if_that_was_all_of_it(team):
     writer = team.writer
     writer.branch("fix")

@@ -4,7 +4,7 @@ import time
 from itertools import islice, zip_longest
 
 from cully.local.git.change import Change, Unknown
-from cully.local.git.pairs import Files, as_mark, is_text, pair_hashes, squeezed_lines
+from cully.local.git.pairs import Files, as_mark, exact_hashes, is_text, pair_hashes, squeezed_lines
 from cully.local.git.presence import LEAST_MARKS
 from cully.local.git.trunks import Trunks
 from cully.shared.masking import mask_secrets
@@ -62,6 +62,10 @@ class _Marking:
         ]
         self._is_whole = len(self._paths) == len(change.files)
         self._texts: dict[tuple[str, str], _Text] = {}
+        # As when only white space changed, or a new file has one line. Without marks, its squash would go unseen.
+        self._exact = False
+        differing = (self._pairs(change.start, path) ^ self._pairs(Files.WORKING_TREE, path) for path in self._paths)
+        self._exact = sum(map(len, differing)) < LEAST_MARKS
 
     def work(self) -> "WorkInput":
         change, now = self._change, Files.WORKING_TREE
@@ -81,6 +85,7 @@ class _Marking:
             "added": _by_path(marks),
             "removed": _by_path(self._spread(change.start, gone, MOST_REMOVED, _MOST_MARKED_FILES)),
             "newest": [as_mark(pair) for _, pair in newest] if len(newest) < len(marks) else [],
+            "exact": self._exact,
             "base": change.base if change.is_branch else None,
             "own_commits": change.own_commits and not self._was_squashed(),
             "uncommitted": change.uncommitted,
@@ -99,7 +104,7 @@ class _Marking:
         return True
 
     def _pairs(self, commit: str, path: str) -> set[int]:
-        return self._files.pairs(commit, path) or set()
+        return self._files.pairs(commit, path, self._exact) or set()
 
     def _on_trunks(self, path: str) -> list[set[int]]:
         return [self._pairs(commit, path) for commit in self._known]
@@ -114,7 +119,7 @@ class _Marking:
         if (commit, path) not in self._texts:
             self._texts[commit, path] = _Text(self._files.data(commit, path) or b"")
         text = self._texts[commit, path]
-        for pair, lines in text.candidates(pairs):
+        for pair, lines in text.candidates(pairs, self._exact):
             if time.monotonic() > self._ends:
                 return
             if not any(map(text.is_masked, lines)):
@@ -127,11 +132,12 @@ class _Text:
         self._lines = data.decode("utf-8-sig", errors="replace").replace("\r", "").split("\n")
         self._changed: dict[int, set[str]] = {}
 
-    def candidates(self, pairs: set[int]) -> list[tuple[int, list[int]]]:
+    def candidates(self, pairs: set[int], exact: bool) -> list[tuple[int, list[int]]]:
         """Each pair with its lines' numbers. In the order of their hashes, they are spread over the whole change."""
-        numbers = [number for number, line in enumerate(self._squeezed) if line]
-        places = {pair: place for place, pair in enumerate(pair_hashes(self._data)) if pair in pairs}
-        found = [(pair, numbers[max(place - 1, 0) : place + 1]) for pair, place in sorted(places.items())]
+        numbers = [number for number, line in enumerate(self._squeezed) if line or exact]
+        hashes, before = (exact_hashes(self._data), 2) if exact else (pair_hashes(self._data), 1)
+        places = {pair: place for place, pair in enumerate(hashes) if pair in pairs}
+        found = [(pair, numbers[max(place - before, 0) : place + 1]) for pair, place in sorted(places.items())]
         return sorted(found, key=lambda each: sum(len(self._squeezed[line]) for line in each[1]) < _TELLING_CHARS)
 
     def is_masked(self, number: int) -> bool:

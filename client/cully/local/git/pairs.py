@@ -32,6 +32,12 @@ def pair_hashes(data: bytes) -> list[int]:
     return list(map(crc32, lines[1:], map(crc32, lines))) if len(lines) > 2 else []
 
 
+def exact_hashes(data: bytes) -> list[int]:
+    """Of each line with the two before it, white space and all: for a change that pairs hardly show."""
+    lines = [_EDGE, _EDGE, *data.removeprefix(_BOM).replace(b"\r", b"").split(b"\n"), _EDGE, _EDGE]
+    return list(map(crc32, map(b"\n".join, zip(lines, lines[1:], lines[2:], strict=False)))) if data else []
+
+
 def as_mark(pair: int) -> str:
     return f"{pair:08x}"
 
@@ -69,7 +75,7 @@ class Files:
     def __init__(self, root: str, ends: float) -> None:
         self.root, self.ends = root, ends
         self._data: dict[tuple[str, str], bytes | None] = {}
-        self._pairs: dict[bytes, set[int]] = {}
+        self._pairs: dict[tuple[bytes, bool], set[int]] = {}
 
     def read(self, wanted: "Iterable[tuple[str, str]]") -> None:
         """Each is a commit and a path. What is not read in time stays unknown."""
@@ -94,12 +100,12 @@ class Files:
         """Empty where there is no such file, and None where that is unknown."""
         return self._data.get((commit, path))
 
-    def pairs(self, commit: str, path: str) -> set[int] | None:
+    def pairs(self, commit: str, path: str, exact: bool = False) -> set[int] | None:
         if (data := self.data(commit, path)) is None:
             return None
-        if data not in self._pairs:
-            self._pairs[data] = set(pair_hashes(data))
-        return self._pairs[data]
+        if (data, exact) not in self._pairs:
+            self._pairs[data, exact] = set(exact_hashes(data) if exact else pair_hashes(data))
+        return self._pairs[data, exact]
 
     def _contents(self, sizes: dict[str, int]) -> dict[str, bytes]:
         printed = Git(self.root, "cat-file", "--batch", "--buffer", lines="\n".join(sizes) + "\n").result(self.ends)[0]

@@ -22,6 +22,7 @@ class Marks:
         self._added = _numbers(work["added"]) if work else {}
         self._removed = _numbers(work["removed"]) if work else {}
         self._newest = _numbers({"-": work.get("newest") or []})["-"] if work else set()
+        self._exact = bool(work and work.get("exact"))
         self._renames = renames or {}
         self.base = base if work and is_commit(base := work.get("base") or "") else None
         self.only_removes = not self._added
@@ -56,7 +57,7 @@ class Marks:
     def _count(self, marks: dict[str, set[int]], files: Files, commit: str) -> int | None:
         count = 0
         for path, pairs in marks.items():
-            contents = [files.pairs(commit, name) for name in self._names(path)] if pairs else []
+            contents = [files.pairs(commit, name, self._exact) for name in self._names(path)] if pairs else []
             if None in contents:
                 return None
             count += max((len(pairs & content) for content in contents if content), default=0)

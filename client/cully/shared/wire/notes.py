@@ -47,6 +47,7 @@ class Work(TypedDict):
     added: dict[str, list[str]]
     removed: dict[str, list[str]]
     newest: list[str]
+    exact: bool
     base: str | None
     own_commits: bool
     uncommitted: bool
@@ -149,6 +150,7 @@ class WorkInput(TypedDict):
     added: NotRequired[dict[str, list[str]] | None]
     removed: NotRequired[dict[str, list[str]] | None]
     newest: NotRequired[list[str] | None]
+    exact: NotRequired[bool | None]
     base: NotRequired[str | None]
     own_commits: NotRequired[bool | None]
     uncommitted: NotRequired[bool | None]
