@@ -54,6 +54,7 @@ def test_a_handoff_that_claude_code_is_prompted_for_is_in_a_teammates_first_code
     assert note["id"] in run.requests[-1].tool_result
     assert_credited(note, first, "retry-refunds")
     assert_captured(ana, project, note)
+    second.machine.git(second.clone, "switch", "--create", "retry-refunds")
     (request,) = second.agent.run(second.clone, "Carry on", Say("On it.")).requests
     assert NEXT_STEP in request.text
     assert ana.name in request.text
@@ -61,6 +62,7 @@ def test_a_handoff_that_claude_code_is_prompted_for_is_in_a_teammates_first_code
 
 def test_a_handoff_from_codex_is_in_a_teammates_first_claude_code_request(desk, ana, ben, project):
     first, second = desk(ana, Codex), desk(ben, ClaudeCode)
+    first.machine.git(first.clone, "switch", "--create", "retry-refunds")
     first.machine.cully("config", "capture_turns", "on")
 
     run = first.agent.run(
@@ -73,8 +75,9 @@ def test_a_handoff_from_codex_is_in_a_teammates_first_claude_code_request(desk, 
 
     note = only_note(ben, project)
     assert note["id"] in run.requests[-1].tool_result
-    assert_credited(note, first)
+    assert_credited(note, first, "retry-refunds")
     assert_captured(ana, project, note)
+    second.machine.git(second.clone, "switch", "--create", "retry-refunds")
     (request,) = second.agent.run(second.clone, "Carry on", Say("On it.")).requests
     assert NEXT_STEP in request.text
     assert ana.name in request.text
@@ -95,7 +98,7 @@ def test_a_fresh_brief_follows_a_compaction(client, desk, ana, ben, project):
     place = desk(ana, client)
 
     def compact_while_a_teammate_saves(_request):
-        ben.save(project, "Refunds are retried", next_step=NEXT_STEP)
+        ben.save(project, "Refunds are retried", next_step=NEXT_STEP, people=[ana.name])
         return COMPACTED
 
     run = place.agent.run(

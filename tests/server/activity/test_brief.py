@@ -89,6 +89,12 @@ def test_on_a_trunk_your_own_latest_unfinished_thread_leads(ana, ben, project, h
     assert f'"{project}"' in text and "cully_context" in text and "cully_log" in text
 
 
+def test_on_a_trunk_the_leading_threads_files_say_whose_work_is_near(ana, ben, project, hand_off):
+    hand_off(ana, "main", "Began the export", files=["export.py"], next_step="Stream it")
+    hand_off(ben, "csv", "Began CSV", files=["export.py", "csv.py"], next_step="Quote it")
+    assert in_order(brief(ana, project, branch="main"), "Stream it", "same files", "> Began CSV\n> files: export.py\n")
+
+
 def test_a_step_that_its_successors_author_never_saw_still_stands(ana, ben, project, session):
     bens = session(ben, branch="retries")
     bens.brief()
@@ -184,6 +190,16 @@ def test_a_merged_step_is_left_to_its_holder_alone_until_it_is_cleared(ana, ben,
         assert TO_DO.findall(text) == [] and note_ids(text) == [note["id"]]
     ana.change(note, status="resolved")
     assert "Turn the flag on" not in brief(ana, project, branch="main")
+
+
+def test_a_merge_that_a_viewer_sees_ends_the_step_for_them_alone(server, ana, ben, project, hand_off):
+    note = hand_off(ana, "retries", "Backoff works", next_step="Open the PR", blocker="No reviewer")
+    seen = [{"note": note["id"], "state": "merged", "trunk": "main"}]
+    viewer = server.add_member("viewer")
+    for branch in ("main", "retries"):
+        text = brief(viewer, project, branch=branch, seen=seen)
+        assert "merged into main" in text and not TO_DO.search(text) and "blocked" not in text
+    assert TO_DO.findall(brief(ben, project, branch="retries")) == ["Open the PR", "No reviewer"]
 
 
 def test_a_holder_is_told_once_that_someone_closed_their_thread(ana, ben, project, session, hand_off):

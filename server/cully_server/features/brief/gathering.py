@@ -1,7 +1,6 @@
 """Finds what a reader's brief is made from, and gives each thread its one place in it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from cully_server.activity import closings
 from cully_server.activity.models import BriefQuery
@@ -11,6 +10,7 @@ from cully_server.features.brief.contents import Closed, Contents, Lead
 from cully_server.identity.access import Caller
 from cully_server.identity.roster import roster_of
 from cully_server.notes import thread_merges, thread_store
+from cully_server.notes.models import Note, StoredNote
 from cully_server.notes.thread_models import Thread
 from cully_server.notes.thread_sql import is_work_branch
 from cully_server.search import recent
@@ -20,102 +20,119 @@ _MOST_LEFT_OVER = 100
 
 
 async def gather(connection: Connection, caller: Caller, project_id: int, asked: BriefQuery) -> Contents:
-    place = asked.session or asked
-    work_branch = place.branch if is_work_branch(place.branch, place.on_trunk) else None
-    folder = (place.folder or "").strip("/").removeprefix("./")
+    asking = (connection, caller, project_id)
+    threads = _Threads(caller, asked)
+    await threads.find(connection, project_id)
+    # A thread stands in the first of these places that takes it.
+    leads = threads.take_leads()
+    held = threads.take(_unfinished(threads.of("held")))
+    closed = threads.take(thread for thread in threads.found if thread.id in threads.closers)
+    merged = threads.take_left_over()
+    ended = threads.take(threads.on_branch)
+    blocked = threads.take(_unfinished(threads.of("blocked")), store.A_FEW)
+    nearby = threads.take(_unfinished(threads.of("nearby")), store.A_FEW)
+    rest = threads.take([*_finished(threads.of("blocked")), *threads.of("rest")], store.A_FEW)
 
-    def as_seen(threads: Iterable[Thread | None]) -> list[Thread]:
-        found = [thread for thread in threads if thread]
-        return found if caller.writes else thread_merges.as_seen(found, asked.seen, caller)
-
-    own: list[Thread] = []
-    if asked.compacted and asked.session:
-        own = as_seen([await thread_store.of_session(connection, caller, project_id, asked.session.session_ref)])
-    here: list[Thread] = []
-    if work_branch:
-        here = as_seen(await thread_store.on_branch(connection, caller, project_id, work_branch, place.remote, 1))
-    files = {*place.files, *(file for thread in (*own, *_unfinished(here)) for file in thread.newest.files)}
-    chosen = await store.choose_threads(
-        connection, caller, project_id, place.branch, folder if folder not in ("", ".") else None, sorted(files)
-    )
-    closers = await closings.untold(connection, caller, project_id)
-    ids = [*closers, *(each for role in chosen.ids.values() for each in role)]
-    found = as_seen(await thread_store.fetch(connection, caller, f"t.id = ANY($2) {thread_store.NEWEST_FIRST}", ids))
-    left_over = await thread_store.left_over(connection, caller, project_id, _MOST_LEFT_OVER)
-    placed: set[str] = set()
-
-    def of(role: str) -> list[Thread]:
-        """Those in the reader's folder first."""
-        its = (thread for thread in found if thread.id in chosen.ids[role])
-        return sorted(its, key=lambda thread: thread.id not in chosen.in_folder)
-
-    def take(threads: Iterable[Thread], most: int | None = None) -> list[Thread]:
-        taken = list({thread.id: thread for thread in threads if thread.id not in placed}.values())[:most]
-        placed.update(thread.id for thread in taken)
-        return taken
-
-    leads = [Lead("session", thread) for thread in take(own)]
-    if work_branch:
-        leads += [Lead("branch", thread) for thread in take(_unfinished(here))]
-    elif not leads:
-        # In a folder where other work goes on, the reader's work in another folder is not this session's.
-        busy = any(thread.id in chosen.in_folder for thread in _unfinished(found))
-        near = (
-            thread for thread in of("trunk") if not busy or thread.id in chosen.in_folder or not thread.newest.files
-        )
-        leads += [Lead("trunk", thread) for thread in take(near, 1)]
-    held = take(_unfinished(of("held")))
-    closed = take(thread for thread in found if thread.id in closers)
-    merged = [*left_over, *(thread for thread in of("held") if thread.state in _FINISHED)]
-    left = [
-        note
-        for thread in merged
-        for note in (thread.newest, *thread.standing)
-        if note.thread and note.thread.current and (note.next_step or note.blocker) and thread not in own
-    ]
-    take(merged)
-    ended = take(here)
-    blocked = take(_unfinished(of("blocked")), store.A_FEW)
-    nearby = take(_unfinished(of("nearby")), store.A_FEW)
-    names = [caller.name.lower(), *(await roster_of(connection, project_id)).spellings(caller.member_id)]
-    all_held, all_blocked, all_actions = await store.totals(connection, caller, project_id, names)
-    actions = await store.own_actions(connection, caller, project_id, names) if all_actions else []
-    listed = {thread.id for thread in (*own, *here, *of("trunk")) if thread.id in placed and _is_held(thread, caller)}
-    blocked_leads = sum(lead.thread.state == "blocked" and not _is_held(lead.thread, caller) for lead in leads)
-    counts = await recent.count_by_type(connection, caller, project_id)
+    counts = await recent.count_by_type(*asking)
+    names = [caller.name.lower()]
+    names += (await roster_of(connection, project_id)).spellings(caller.member_id) if "action" in counts else []
+    all_held, all_blocked, all_actions = await store.totals(*asking, names)
+    actions = await store.own_actions(*asking, names) if all_actions else []
+    leading = _unfinished(lead.thread for lead in leads)
+    own_leads = {thread.id for thread in leading if thread.holder_id == caller.member_id}
+    # Of those that are counted as blocked, one may lead, and a viewer may have seen one merged.
+    elsewhere = {thread.id for thread in leading if thread.state == "blocked"} - own_leads
+    elsewhere |= {thread.id for thread in _finished(threads.of("blocked"))}
     yours = [*actions, *(note for thread in held for note in (thread.newest, *thread.standing))]
-    contents = Contents(
+    return Contents(
         caller.name,
-        leads=[
-            lead._replace(earlier=await store.attempts(connection, caller, lead.thread.id, lead.thread.newest.id))
-            if lead.thread.count > 1
-            else lead
-            for lead in leads
-        ],
-        on_new_branch=bool(work_branch) and not here,
+        leads=[lead._replace(earlier=await store.attempts(connection, caller, lead.thread)) for lead in leads],
+        on_new_branch=bool(threads.work_branch) and not threads.on_branch,
         ended_here=next(iter(ended), None),
+        last_turn=await _last_turn(*asking) if "turn" in counts else [],
         held=held,
         actions=actions,
-        closed=[Closed(thread, closers[thread.id]) for thread in closed],
-        merged=left,
-        more_of_yours=max(0, all_held - len({*chosen.ids["held"], *listed})) + all_actions - len(actions),
+        closed=[Closed(thread, threads.closers[thread.id]) for thread in closed],
+        merged=merged,
+        more_of_yours=max(0, all_held - len(own_leads.union(threads.chosen.ids["held"]))) + all_actions - len(actions),
         known=await store.briefed(connection, caller, [note.id for note in yours]) if yours else (),
         blocked=blocked,
-        blocked_count=all_blocked - blocked_leads,
-        blockers=await store.open_blockers(connection, caller, project_id) if "blocker" in counts else [],
-        nearby=[(thread, sorted(files.intersection(thread.newest.files))) for thread in nearby],
-        rest=take(of("rest"), store.A_FEW),
+        blocked_count=all_blocked - len(elsewhere),
+        blockers=await store.open_blockers(*asking) if "blocker" in counts else [],
+        nearby=[(thread, sorted(threads.files.intersection(thread.newest.files))) for thread in nearby],
+        rest=rest,
         counts=counts,
     )
-    if "turn" not in counts:
-        return contents
-    latest = await recent.own_latest_handoff(connection, caller, project_id)
-    return replace(contents, last_turn=await recent.own_last_turn(connection, caller, project_id, latest))
+
+
+class _Threads:
+    """Those that one brief may hold."""
+
+    def __init__(self, caller: Caller, asked: BriefQuery) -> None:
+        self._caller, self._asked, self._place = caller, asked, asked.session or asked
+        self._taken: set[str] = set()
+        self.work_branch = self._place.branch if is_work_branch(self._place.branch, self._place.on_trunk) else None
+
+    async def find(self, connection: Connection, project_id: int) -> None:
+        asking, place, session = (connection, self._caller, project_id), self._place, self._asked.session
+        folder = "/".join(name for name in (place.folder or "").split("/") if name not in ("", ".")) or None
+        own = await thread_store.of_session(*asking, session.session_ref) if session and self._asked.compacted else None
+        self._of_session = self._as_seen([own] if own else [])
+        here = await thread_store.on_branch(*asking, self.work_branch, place.remote, 1) if self.work_branch else []
+        self.on_branch = self._as_seen(here)
+        in_hand = (*self._of_session, *_unfinished(self.on_branch))
+        self.files = {*place.files, *(file for thread in in_hand for file in thread.newest.files)}
+        if not (self.work_branch or own or folder):
+            self.files.update(await store.files_on_trunk(*asking, place.branch))
+        self.chosen = await store.choose_threads(*asking, place.branch, folder, sorted(self.files))
+        self.closers = await closings.untold(*asking)
+        ids = [*self.closers, *(each for role in self.chosen.ids.values() for each in role)]
+        by_id = f"t.id = ANY($2) {thread_store.NEWEST_FIRST}"
+        self.found = self._as_seen(await thread_store.fetch(connection, self._caller, by_id, ids) if ids else [])
+        self._left_over = await thread_store.left_over(*asking, _MOST_LEFT_OVER)
+
+    def of(self, role: str) -> list[Thread]:
+        """Those in the reader's folder first."""
+        its = (thread for thread in self.found if thread.id in self.chosen.ids[role])
+        return sorted(its, key=lambda thread: thread.id not in self.chosen.in_folder)
+
+    def take(self, threads: Iterable[Thread], most: int | None = None) -> list[Thread]:
+        """Those that have no place yet."""
+        taken = list({thread.id: thread for thread in threads if thread.id not in self._taken}.values())[:most]
+        self._taken.update(thread.id for thread in taken)
+        return taken
+
+    def take_leads(self) -> list[Lead]:
+        leads = [Lead("session", thread) for thread in self.take(self._of_session)]
+        if self.work_branch or leads:
+            return [*leads, *(Lead("branch", thread) for thread in self.take(_unfinished(self.on_branch)))]
+        # In a folder where other work goes on, the reader's work in another folder is not this session's.
+        in_folder = self.chosen.in_folder
+        is_busy = any(thread.id in in_folder for thread in _unfinished(self.found))
+        near = (each for each in self.of("trunk") if not is_busy or each.id in in_folder or not each.newest.files)
+        return [Lead("trunk", thread) for thread in self.take(near, 1)]
+
+    def take_left_over(self) -> list[Note]:
+        """The handoffs of finished threads whose steps are still the reader's."""
+        finished = [*self._left_over, *_finished(self.of("held"))]
+        self.take(finished)
+        # One that somebody closed has a place already, and may still leave an earlier step.
+        leading = {thread.id for thread in self._of_session}
+        notes = (note for thread in finished if thread.id not in leading for note in (thread.newest, *thread.standing))
+        return [note for note in notes if note.thread and note.thread.current and (note.next_step or note.blocker)]
+
+    def _as_seen(self, threads: list[Thread]) -> list[Thread]:
+        return threads if self._caller.writes else thread_merges.as_seen(threads, self._asked.seen, self._caller)
 
 
 def _unfinished(threads: Iterable[Thread]) -> list[Thread]:
     return [thread for thread in threads if thread.state not in _FINISHED]
 
 
-def _is_held(thread: Thread, caller: Caller) -> bool:
-    return thread.holder_id == caller.member_id and thread.state not in _FINISHED
+def _finished(threads: Iterable[Thread]) -> list[Thread]:
+    return [thread for thread in threads if thread.state in _FINISHED]
+
+
+async def _last_turn(connection: Connection, caller: Caller, project_id: int) -> list[StoredNote]:
+    latest = await recent.own_latest_handoff(connection, caller, project_id)
+    return await recent.own_last_turn(connection, caller, project_id, latest)

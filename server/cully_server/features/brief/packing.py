@@ -34,7 +34,7 @@ _TITLES = {
     "handed": "Handed to you:",
     "actions": "Your actions (when one is done, cully_update it to resolved):",
     "closed": "Your work that someone else closed (tell the user; cully_update to active reopens it):",
-    "held": "Your other unfinished work:",
+    "held": "Your other unfinished work (take it up only if asked):",
     "merged": "Your merged or finished work left these steps. To keep one, cully_log it with type action and "
     "continues set to its id. If it is done or not needed, cully_update it to resolved:",
     "blockers": "Open blockers:",

@@ -8,6 +8,7 @@ from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.notes import store
 from cully_server.notes.filters import OPEN_ITEM, VALID, touches
 from cully_server.notes.models import StoredNote
+from cully_server.notes.thread_models import Thread
 from cully_server.notes.thread_rules import LIVE
 from cully_server.notes.thread_sql import IDLE_SINCE, SHOWN, STATE, UNFINISHED
 from cully_server.notes.thread_store import NEWEST_FIRST
@@ -19,6 +20,7 @@ A_FEW = 5
 
 _HERE = f"{SHOWN} AND t.project_id = $2"
 _HELD = f"{UNFINISHED} AND t.holder_id = {CALLER_ID}"
+_HELD_ON_TRUNK = f"{_HELD} AND t.on_trunk AND (t.branch = $3) IS NOT FALSE"
 _OTHERS = f"{UNFINISHED} AND t.holder_id IS DISTINCT FROM {CALLER_ID}"
 _BLOCKED = f"{_OTHERS} AND t.state = 'blocked'"
 _ITS_NOTES = f"""SELECT FROM handoffs h JOIN notes n ON n.seq = h.note_seq
@@ -43,12 +45,7 @@ def _choice(role: str, among: str, most: int, *, where: str = "true", first: str
 _FOLDER_FIRST = f"{_IN_FOLDER} DESC,"
 _CHOICES = " UNION ALL ".join(
     [
-        _choice(
-            "trunk",
-            f"{_HELD} AND t.on_trunk AND (t.branch = $3) IS NOT FALSE",
-            2,
-            first=f"{STATE} = 'idle', {_FOLDER_FIRST}",
-        ),
+        _choice("trunk", _HELD_ON_TRUNK, 2, first=f"{STATE} = 'idle', {_FOLDER_FIRST}"),
         _choice("held", _HELD, _MOST_OF_YOURS, first=f"{STATE} = 'idle', {_BRIEFED.format('t.newest_seq')},"),
         _choice("blocked", _BLOCKED, A_FEW + 1, first=_FOLDER_FIRST),
         _choice(
@@ -85,6 +82,13 @@ async def choose_threads(
     return Chosen(ids, {row["id"] for row in rows if row["in_folder"]})
 
 
+async def files_on_trunk(connection: Connection, caller: Caller, project_id: int, trunk: str | None) -> list[str]:
+    """Those of the caller's latest unfinished thread there."""
+    query = f"""SELECT (SELECT files FROM notes WHERE seq = t.newest_seq) FROM threads t
+        WHERE {_HERE} AND {_HELD_ON_TRUNK} {NEWEST_FIRST} LIMIT 1"""
+    return await connection.fetchval(query, caller.sight, project_id, trunk) or []
+
+
 async def totals(connection: Connection, caller: Caller, project_id: int, names: Sequence[str]) -> tuple[int, int, int]:
     """How many threads the caller holds, how many blocked ones others hold, and how many actions are the caller's."""
     (row,) = await connection.fetch(
@@ -110,13 +114,15 @@ async def open_blockers(connection: Connection, caller: Caller, project_id: int)
     return await store.fetch(connection, caller, f"{wanted} ORDER BY {_BY_DUE_DAY} LIMIT {A_FEW}", project_id)
 
 
-async def attempts(connection: Connection, caller: Caller, thread_id: str, newest: str) -> list[StoredNote]:
+async def attempts(connection: Connection, caller: Caller, thread: Thread) -> list[StoredNote]:
     """A thread's earlier handoffs that say what was tried, the latest first."""
+    if thread.count == 1:
+        return []
     latest = f"""SELECT note_seq FROM handoffs WHERE thread_id = $2 AND status IN {LIVE}
         ORDER BY date DESC, note_seq DESC LIMIT {_LOOKED_AT}"""
     wanted = f"n.seq IN ({latest}) AND n.id <> $3 AND n.approach IS NOT NULL"
     order = f"ORDER BY n.date DESC, n.seq DESC LIMIT {4 * A_FEW}"
-    return await store.fetch(connection, caller, f"{wanted} {order}", thread_id, newest)
+    return await store.fetch(connection, caller, f"{wanted} {order}", thread.id, thread.newest.id)
 
 
 async def briefed(connection: Connection, caller: Caller, note_ids: Sequence[str]) -> set[str]:
