@@ -43,5 +43,16 @@ def render(parts: "Iterable[Part]", labels: "Mapping[str, Sequence[str]] | None"
     texts, left = [], dict(labels or {})
     for part in parts:
         if lines := part["lines"]:
-            texts.append("\n".join([*lines[:1], *left.pop(part.get("note", ""), ()), *lines[1:]]))
+            label = left.pop(part.get("note", ""), ())
+            texts.append("\n".join([_header_above(lines[0], label), *label, *lines[1:]]))
     return "\n".join(texts)
+
+
+def _header_above(header: str, label: "Sequence[str]") -> str:
+    """The server names a merge for readers who get no label. The others need not read it twice."""
+    if not label:
+        return header
+    said = label[0].lower()
+    return " · ".join(
+        words for words in header.split(" · ") if not (words.startswith("merged ") and said.startswith(words.lower()))
+    )

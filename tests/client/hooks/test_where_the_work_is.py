@@ -101,7 +101,8 @@ def test_a_squash_ends_the_step_for_others_and_its_revert_is_told(desk, other, w
     reader.git("pull", "--prune")
     assert STEP not in other.session().start()
     assert (briefs_asked(other), thread(other, note)["merged_into"]) == (3, "main")
-    assert "Merged into main, in your checkout." in bridge(other, "cully_get", id=note["id"])
+    opened = bridge(other, "cully_get", id=note["id"])
+    assert "Merged into main, in your checkout." in opened and opened.lower().count("merged") == 1
 
     writer.git("revert", "--no-edit", squashed)
     writer.push()

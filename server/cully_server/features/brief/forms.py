@@ -109,7 +109,7 @@ def blocked(thread: Thread, project: str) -> Forms:
 
 def mention(note: Note, project: str, shared: Sequence[str] = ()) -> Forms:
     """What was done, and no step. Where there is room for the client's label, that names the branch."""
-    line = _short(note, project) + (" · in progress" if note.thread and note.thread.state == "open" else "")
+    line = _short(note, project) + (" · work in progress" if note.thread and note.thread.state == "open" else "")
     files: Fields = {"files": ", ".join(shared[:3])}
     yield [_part(note, line, {"": note.summary}, {}, files, PREVIEW_SUMMARY_CHARS, flat=True)]
     yield [_bare(_part(note, line, {"": note.summary}, {}, {"branch": _work_branch(note)}, _LEAST_CHARS, flat=True))]
