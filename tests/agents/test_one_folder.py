@@ -152,7 +152,7 @@ def test_a_fourth_agent_is_one_new_folder(tmp_path, ana, project):
     (hook,) = json.loads((settings / "hooks.json").read_text())["hooks"]["open"]
     told = machine.run("sh", "-c", hook["command"], stdin=json.dumps({"chat": "one", "folder": str(shop)}))
     brief = json.loads(told.stdout)["say"]
-    assert "Moved the till to cents" in brief and "quill" in brief
+    assert "Moved the till to cents" in brief and " · quill" in cully("context")
 
     assert re.search(r"Quill.*MCP entry, hooks; a hook ran", cully("status", check=False))
     (shop / "QUILL.md").write_text("## Money\n\nKeep amounts in cents.\n")

@@ -42,12 +42,13 @@ async def test_outside_its_validity_a_note_only_opens_by_id(server, ana, project
     ended = ana.save(project, text, type="rule", pinned=True, valid_until=day(-1))
     ana.save(project, text, type="decision", valid_from=day(2))
     ana.save(project, text, type="action", valid_until=day(-1))
+    ana.save(project, text, task="Lift the freeze", next_step="Deploy", valid_from=day(2))
     today = ana.save(project, "Hold deploys today, and water the plants", valid_until=day(0))
     server.wait_indexed()
     for mode in ("auto", "text", "semantic", "recent"):
         assert ana.found(project, text, mode=mode) == [today["id"]], mode
     brief = session(ana).brief()
-    assert [note["id"] for note in brief["notes"]] == [today["id"]] and "Open:" not in brief["text"]
+    assert [note["id"] for note in brief["notes"]] == [today["id"]] and "open:" not in brief["text"]
     assert session(ana).prompt(query=text)["pack"] == ""
     async with ana.agent() as agent:
         assert f"· expired {day(-1)}" in await agent.call("cully_get", id=ended["id"])

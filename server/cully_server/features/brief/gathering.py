@@ -122,7 +122,13 @@ class _Threads:
         return [note for note in notes if note.thread and note.thread.current and (note.next_step or note.blocker)]
 
     def _as_seen(self, threads: list[Thread]) -> list[Thread]:
-        return threads if self._caller.writes else thread_merges.as_seen(threads, self._asked.seen, self._caller)
+        """Without the handoffs that have expired, or do not hold yet."""
+        valid = [
+            thread.model_copy(update={"standing": [note for note in thread.standing if note.is_valid]})
+            for thread in threads
+            if thread.newest.is_valid
+        ]
+        return valid if self._caller.writes else thread_merges.as_seen(valid, self._asked.seen, self._caller)
 
 
 def _unfinished(threads: Iterable[Thread]) -> list[Thread]:

@@ -18,7 +18,7 @@ _MOST_OF_YOURS = 40
 _LOOKED_AT = 500
 A_FEW = 5
 
-_HERE = f"{SHOWN} AND t.project_id = $2"
+_HERE = f"{SHOWN} AND t.project_id = $2 AND (t.valid_until <= now()) IS NOT TRUE"
 _HELD = f"{UNFINISHED} AND t.holder_id = {CALLER_ID}"
 _HELD_ON_TRUNK = f"{_HELD} AND t.on_trunk AND (t.branch = $3) IS NOT FALSE"
 _OTHERS = f"{UNFINISHED} AND t.holder_id IS DISTINCT FROM {CALLER_ID}"
@@ -120,7 +120,7 @@ async def attempts(connection: Connection, caller: Caller, thread: Thread) -> li
         return []
     latest = f"""SELECT note_seq FROM handoffs WHERE thread_id = $2 AND status IN {LIVE}
         ORDER BY date DESC, note_seq DESC LIMIT {_LOOKED_AT}"""
-    wanted = f"n.seq IN ({latest}) AND n.id <> $3 AND n.approach IS NOT NULL"
+    wanted = f"n.seq IN ({latest}) AND n.id <> $3 AND n.approach IS NOT NULL AND {VALID}"
     order = f"ORDER BY n.date DESC, n.seq DESC LIMIT {4 * A_FEW}"
     return await store.fetch(connection, caller, f"{wanted} {order}", thread.id, thread.newest.id)
 
