@@ -14,6 +14,7 @@ from cully.session.repos import Repo
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.parts import without_steps
+from cully.shared.steps import merge_stage
 from cully.shared.wire import routes
 
 TYPE_CHECKING = False
@@ -58,7 +59,7 @@ def cached_after_merges(
             "remote": None,
             "commit": note["commit"],
             "work": note["work"],
-            "merged": False,
+            "stage": 0,
         }
         for note in notes
         if (thread := note.get("thread")) and thread["newest"] == note["id"] and note["on_trunk"] is False
@@ -115,11 +116,11 @@ def news(project: str, checkout: Checkout | None, to_check: "Sequence[ToCheck]",
     from cully.local.git.trunks import Trunks
 
     found = Merges(Trunks(checkout, project), Files(checkout.root, time.monotonic() + seconds)).verdicts(to_check)
-    known = {note["id"] for note in to_check if note["merged"]}
+    known = {note["id"]: note["stage"] for note in to_check}
     return [
-        {"note": note, "state": state, "trunk": trunk[: limits.BRANCH_CHARS]}
-        for note, (state, trunk) in found.items()
-        if state == REVERTED or note not in known
+        {"note": note, "state": state, "trunk": trunk[: limits.BRANCH_CHARS], "reverts": reverts}
+        for note, (state, trunk, reverts) in found.items()
+        if merge_stage(state == REVERTED, reverts) > known[note]
     ]
 
 

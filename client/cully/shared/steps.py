@@ -37,6 +37,11 @@ def standing(note_id: str, thread: "NoteThread | None", *, has_step: bool) -> li
     return [each for each in (words, merge, "" if is_newest else f"newer handoff: {thread['newest']}") if each]
 
 
+def merge_stage(reverted: bool, reverts: int) -> int:
+    """1 is merged, 2 reverted, 3 back again, and so on. It only grows, so an old view of a trunk undoes nothing."""
+    return 2 * max(1, reverts) if reverted else 2 * reverts + 1
+
+
 def merge_words(trunk: str | None, reverted: bool) -> str:
     into = f" into {trunk}" if re.fullmatch(_PLAIN_BRANCH, trunk or "") else ""
     return f"merged{into}{', then reverted' * reverted}"

@@ -4,6 +4,8 @@ The handoffs that are here join threads in one pass, by the rules as they stood 
 """
 
 import hashlib
+import re
+import unicodedata
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -24,10 +26,17 @@ _BATCH = 5_000
 
 def upgrade() -> None:
     _create()
-    threads = _join(op.get_bind().exec_driver_sql(_HANDOFFS).all())
+    holders = _handed_over()
+    threads = _join(op.get_bind().exec_driver_sql(_HANDOFFS).all(), holders)
     for start in range(0, len(threads), _BATCH):
         _insert(threads[start : start + _BATCH])
     run(_SETTLE)
+    if holders:
+        _execute(
+            """UPDATE threads SET holder_id = holder, holder_label = NULL
+               FROM unnest(CAST(:0 AS bigint[]), CAST(:1 AS integer[])) given (seq, holder) WHERE newest_seq = seq""",
+            list(holders.items()),
+        )
 
 
 def _create() -> None:
@@ -83,6 +92,7 @@ CREATE TABLE handoffs (
     merged_at timestamptz,
     merged_work text,
     reverted boolean NOT NULL DEFAULT false,
+    reverts integer NOT NULL DEFAULT 0,
     is_current boolean NOT NULL DEFAULT false,
     current_for integer,
     current_until timestamptz
@@ -123,6 +133,8 @@ class _Thread:
     work: Any = None
     """Its newest handoff on a work branch."""
     is_open: bool = False
+    owners: set[tuple[Any, ...]] = field(default_factory=set)
+    """Its newest handoff's author, and its holder."""
 
     def add(self, handoff: Any) -> None:
         self.handoffs.append(handoff)
@@ -139,7 +151,7 @@ class _Thread:
         return self.goal.task if self.goal else None
 
 
-def _join(handoffs: Any) -> list[_Thread]:
+def _join(handoffs: Any, holders: dict[int, int]) -> list[_Thread]:
     threads = []
     known: dict[tuple[Any, ...], _Thread] = {}
     by_task: dict[tuple[Any, ...], list[_Thread]] = defaultdict(list)
@@ -152,7 +164,7 @@ def _join(handoffs: Any) -> list[_Thread]:
             thread = thread if thread and thread.is_open else None
         else:
             session = known.get(("session", author, each.session_ref)) if each.session_ref else None
-            thread = _on_a_trunk(each, session, by_task[author, each.task], lately[author])
+            thread = _on_a_trunk(each, author, session, by_task[author, each.task], lately[author])
         thread = thread or known.get(("successor", audience, each.id))
         if thread is None:
             threads.append(thread := _Thread())
@@ -161,18 +173,20 @@ def _join(handoffs: Any) -> list[_Thread]:
             known["successor", audience, each.superseded_by] = thread
         if each.status == "active":
             known["session", author, each.session_ref] = thread
-            by_task[author, thread.task].append(thread)
             if each.on_work_branch:
                 known["branch", audience, each.branch] = thread
-            elif each.files:
-                if thread in lately[author]:
-                    lately[author].remove(thread)
-                lately[author].appendleft(thread)
+            thread.owners = {author, (*audience, holders[each.seq], None)} if each.seq in holders else {author}
+            for owner in thread.owners:
+                by_task[owner, thread.task].append(thread)
+                if each.files and not each.on_work_branch:
+                    if thread in lately[owner]:
+                        lately[owner].remove(thread)
+                    lately[owner].appendleft(thread)
     return threads
 
 
 def _on_a_trunk(
-    handoff: Any, session: _Thread | None, by_task: list[_Thread], lately: deque[_Thread]
+    handoff: Any, author: tuple[Any, ...], session: _Thread | None, by_task: list[_Thread], lately: deque[_Thread]
 ) -> _Thread | None:
     files = set(handoff.files)
     if session and handoff.task and session.task:
@@ -184,7 +198,7 @@ def _on_a_trunk(
             return session
     while handoff.task and by_task:
         thread = by_task[-1]
-        if thread.is_open and (thread.task, thread.newest.author_id) == (handoff.task, handoff.author_id):
+        if thread.is_open and thread.task == handoff.task and author in thread.owners:
             return thread
         by_task.pop()
     for thread in lately if files else ():
@@ -192,6 +206,7 @@ def _on_a_trunk(
         fits = (
             thread.is_open and thread is not session and not thread.work and handoff.date - newest.date <= _IDLE_AFTER
         )
+        fits = fits and author in thread.owners
         if fits and 2 * len(files.intersection(newest.files)) > max(len(files), len(newest.files)):
             return thread
     return None
@@ -224,6 +239,39 @@ def _insert(threads: list[_Thread]) -> None:
         members,
         idle=datetime.now(UTC) - _IDLE_AFTER,
     )
+
+
+def _handed_over() -> dict[int, int]:
+    """By handoff: the first member whom its `people` names, by a whole name or by a short one that only they have."""
+    holders = {}
+    for seq, people, ids, names, author_id in op.get_bind().exec_driver_sql(_WITH_PEOPLE):
+        members = dict(zip(ids, map(_folded, names), strict=True))
+        fits = ([author_id] if name == "me" else _fitting(name, members) for name in map(_folded, people))
+        if holder := next((fit[0] for fit in fits if len(fit) == 1 and fit[0] in members), None):
+            holders[seq] = holder
+    return holders
+
+
+def _fitting(typed: str, members: dict[int, str]) -> list[int]:
+    def short_names(name: str) -> tuple[str, ...]:
+        words = re.split(r"[ ._]+", local := name.partition("@")[0])
+        return words[0], local, " ".join(words)
+
+    whole = [member for member, name in members.items() if name == typed]
+    return whole or [member for member, name in members.items() if typed in short_names(name)]
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split()).removeprefix("@").casefold()
+
+
+_WITH_PEOPLE = """
+SELECT n.seq, n.people, array_agg(m.id), array_agg(m.name), CASE WHEN n.imported_author IS NULL THEN n.author_id END
+FROM notes n JOIN projects p ON p.id = n.project_id
+JOIN members m ON m.disabled_at IS NULL
+    AND (NOT p.restricted OR EXISTS (SELECT FROM project_members WHERE project_id = p.id AND member_id = m.id))
+WHERE n.type = 'work' AND n.private_to IS NULL AND cardinality(n.people) > 0 GROUP BY n.seq
+"""
 
 
 def _execute(statement: str, rows: list[Any], **others: Any) -> None:

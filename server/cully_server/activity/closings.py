@@ -27,6 +27,17 @@ async def untold(connection: Connection, caller: Caller, project_id: int) -> dic
     return {row["id"]: row["name"] for row in rows}
 
 
+async def waiting_in(connection: Connection, caller: Caller, project_name: str) -> int | None:
+    """The project's id, if a closing waits there. The name is as a call gave it, so it may be the end of one."""
+    project_id: int | None = await connection.fetchval(
+        f"""SELECT t.project_id FROM closings c JOIN threads t ON t.id = c.thread_id
+            JOIN {NAMES} a ON a.project_id = t.project_id AND right('/' || a.name, length($2::text) + 1) = '/' || $2
+            WHERE c.holder_id = {CALLER_ID} AND told_at IS NULL AND {visible("t")} LIMIT 1""",
+        *(caller.sight, project_name),
+    )
+    return project_id
+
+
 async def told(connection: Writable, caller: Caller, ref: str, call: int | None, thread_ids: Sequence[str]) -> None:
     await connection.execute(
         """UPDATE closings SET told_at = now(), told_ref = $2, told_call = $3
@@ -35,8 +46,10 @@ async def told(connection: Writable, caller: Caller, ref: str, call: int | None,
     )
 
 
-async def take(connection: Writable, caller: Caller, ref: str, call: int | None) -> list[Part]:
-    """Those of the session's project. Of two calls at once, one gets them. The rest wait."""
+async def take(
+    connection: Writable, caller: Caller, ref: str | None, call: int | None = None, project_id: int | None = None
+) -> list[Part]:
+    """Those of the session's project, or of the one given. Of two calls at once, one gets them. The rest wait."""
     rows = await connection.fetch(
         f"""UPDATE closings c SET told_at = now(), told_ref = $2, told_call = $3
             FROM threads t JOIN notes n ON n.seq = t.newest_seq WHERE t.id = c.thread_id AND c.thread_id = ANY(ARRAY(
@@ -45,13 +58,13 @@ async def take(connection: Writable, caller: Caller, ref: str, call: int | None)
                     AND t.project_id IN (
                         SELECT a.project_id FROM sessions s JOIN {NAMES} a
                             ON right('/' || a.name, length(s.project) + 1) = '/' || s.project
-                        WHERE s.member_id = {CALLER_ID} AND s.ref = $2)
+                        WHERE s.member_id = {CALLER_ID} AND s.ref = $2 UNION SELECT $4::integer)
                 ORDER BY t.finished_at LIMIT {_AT_ONCE} FOR UPDATE OF closings SKIP LOCKED))
             RETURNING n.id, CASE WHEN n.done THEN n.summary ELSE n.reason END AS reason,
                 CASE WHEN NOT n.done THEN n.next_step END AS next_step,
                 (SELECT name FROM members WHERE id = c.closed_by) AS closer,
                 coalesce((SELECT task FROM notes WHERE seq = t.goal_seq), n.summary) AS about""",
-        *(caller.sight, ref, call),
+        *(caller.sight, ref, call, project_id),
     )
     blocks = []
     for row in rows:

@@ -123,6 +123,7 @@ class NoteThread(BaseModel):
     current: bool = Field(description="Whether this handoff's step and blocker are still to do, for this caller.")
     merged_into: str | None = Field(None, max_length=2 * limits.BRANCH_CHARS)
     reverted: bool = False
+    reverts: int = Field(0, ge=0, le=limits.REVERTS, description="How often its work was reverted, even if it is back.")
 
 
 class Note(BaseModel):

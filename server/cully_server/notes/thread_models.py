@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from cully.shared import limits
+from cully.shared.steps import merge_stage
 from cully.shared.text import one_line
 from cully_server.base.inputs import Input, Lowered, Project
 from cully_server.notes.inputs import Branch, NoteId, shaped
@@ -69,6 +70,13 @@ class Seen(Input):
     note: NoteId
     state: Literal["merged", "reverted"]
     trunk: Annotated[Branch, _Line]
+    reverts: int = Field(
+        0, ge=0, le=limits.REVERTS, description="How often it was reverted there. With `merged`, it is back since."
+    )
+
+    @property
+    def stage(self) -> int:
+        return merge_stage(self.state == "reverted", self.reverts)
 
 
 class ToCheck(BaseModel):
@@ -80,4 +88,4 @@ class ToCheck(BaseModel):
     remote: str | None
     commit: str | None
     work: Work | None
-    merged: bool = Field(description="Whether it is known as merged, so that only a revert is news.")
+    stage: int = Field(description="What is known: 0 nothing, 1 merged, 2 reverted, 3 back again, and so on.")

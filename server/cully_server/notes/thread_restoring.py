@@ -28,12 +28,13 @@ async def restore(connection: Writable, note: StoredNote, was: NoteThread | None
             await thread_upkeep.put(connection, handoff, touched[-1])
     trunk = was.merged_into if was and handoff.on_work_branch else None
     await connection.execute(
-        """UPDATE handoffs SET dormant = $2, taken_up = $3, merged_into = $4, reverted = $5,
+        """UPDATE handoffs SET dormant = $2, taken_up = $3, merged_into = $4, reverted = $5, reverts = $6,
                merged_at = CASE WHEN $4::text IS NOT NULL THEN date END WHERE note_seq = $1""",
         note.seq,
         was.state == "idle" and note.blocker is not None if was else note.date < datetime.now(UTC) - IDLE_AFTER,
         bool(was and not was.current and was.newest != note.id),
         trunk and one_line(mask_secrets(plain_text(trunk))[0]),
         bool(trunk and was and was.reverted),
+        max(was.reverts, int(was.reverted)) if trunk and was else 0,
     )
     await settle(connection, touched)

@@ -22,7 +22,8 @@ HELD_UP = f"""({UNFINISHED} AND EXISTS (SELECT FROM handoffs h JOIN notes n ON n
 
 OF_NOTE = f"""CASE WHEN n.type = 'work' THEN (
     SELECT jsonb_build_object('id', t.id, 'state', {STATE}, 'holder', {HOLDER}, 'current', {CURRENT},
-        'newest', (SELECT id FROM notes WHERE seq = t.newest_seq), 'merged_into', t.merged_into, 'reverted', t.reverted)
+        'newest', (SELECT id FROM notes WHERE seq = t.newest_seq), 'merged_into', t.merged_into, 'reverted', t.reverted,
+        'reverts', coalesce((SELECT reverts FROM handoffs WHERE note_seq = t.work_seq AND t.state = 'merged'), 0))
     FROM handoffs h JOIN threads t ON t.id = h.thread_id WHERE h.note_seq = n.seq AND t.newest_seq IS NOT NULL
 ) END"""
 """A thread holds the notes of one project and one audience, so whoever sees the note may see this."""
@@ -31,6 +32,8 @@ OF_NOTE = f"""CASE WHEN n.type = 'work' THEN (
 _TRUNKS, _RELEASES = ("main", "master", "trunk", "develop"), "release/"
 ON_WORK_BRANCH = f"""(n.branch IS NOT NULL AND NOT coalesce(
     n.on_trunk, n.branch IN {_TRUNKS} OR starts_with(n.branch, '{_RELEASES}')))"""
+MERGE_STAGE = "CASE WHEN h.merged_at IS NULL THEN 0 ELSE 2 * h.reverts + (NOT h.reverted)::integer END"
+"""As `cully.shared.steps.merge_stage`."""
 # A merge was seen of this work, and says nothing once a save under the same key has replaced it.
 WORK_DIGEST = "md5(row(n.branch, n.commit, n.work)::text)"
 

@@ -15,7 +15,7 @@ from cully_server.notes import store
 from cully_server.notes.models import StoredNote
 from cully_server.notes.thread_models import Thread, ThreadQuery, ToCheck
 from cully_server.notes.thread_rules import LIVE
-from cully_server.notes.thread_sql import CURRENT, HELD_UP, HOLDER, SHOWN, STATE, UNFINISHED, other_remote
+from cully_server.notes.thread_sql import CURRENT, HELD_UP, HOLDER, MERGE_STAGE, SHOWN, STATE, UNFINISHED, other_remote
 
 NEWEST_FIRST = "ORDER BY t.date DESC, t.id DESC"
 _ITS_NOTES = "handoffs h JOIN notes n ON n.seq = h.note_seq WHERE h.thread_id = t.id"
@@ -96,12 +96,14 @@ async def past_steps(connection: Connection, caller: Caller, note_ids: Sequence[
 
 
 async def to_check(connection: Connection, caller: Caller, project_id: int) -> list[ToCheck]:
-    """The unfinished work on branches, newest first; then what was merged lately, since that may be reverted."""
-    each = f"""SELECT n.id, n.date, n.branch, t.remote, n.commit, n.work, t.state = 'merged' AS merged
-        FROM threads t JOIN notes n ON n.seq = t.work_seq WHERE {SHOWN} AND t.project_id = $2"""
+    """The unfinished work on branches, newest first; then what was merged lately, which may go and come back."""
+    each = f"""SELECT n.id, n.date, n.branch, t.remote, n.commit, n.work,
+            CASE WHEN t.state = 'merged' THEN {MERGE_STAGE} ELSE 0 END AS stage
+        FROM threads t JOIN notes n ON n.seq = t.work_seq JOIN handoffs h ON h.note_seq = n.seq
+        WHERE {SHOWN} AND t.project_id = $2"""
     rows = await connection.fetch(
         f"""({each} AND {UNFINISHED} {NEWEST_FIRST} LIMIT $3)
-            UNION ALL ({each} AND t.state = 'merged' AND NOT t.reverted AND t.finished_at > now() - {_REVERTS_WITHIN}
+            UNION ALL ({each} AND t.state = 'merged' AND t.finished_at > now() - {_REVERTS_WITHIN}
                 ORDER BY t.finished_at DESC LIMIT $3)
             LIMIT $3""",
         *(caller.sight, project_id, limits.THREADS_TO_CHECK),

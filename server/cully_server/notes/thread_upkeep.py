@@ -101,7 +101,8 @@ async def put(connection: Writable, handoff: Handoff, thread_id: str) -> None:
                     ELSE ARRAY(SELECT DISTINCT unnest(h.shown || excluded.shown)) END,
                 dormant = h.dormant AND h.date = excluded.date, merged_work = excluded.merged_work,
                 merged_into = CASE WHEN {same_work} THEN h.merged_into END,
-                merged_at = CASE WHEN {same_work} THEN h.merged_at END, reverted = h.reverted AND {same_work}""",
+                merged_at = CASE WHEN {same_work} THEN h.merged_at END, reverted = h.reverted AND {same_work},
+                reverts = CASE WHEN {same_work} THEN h.reverts ELSE 0 END""",
         *(handoff.seq, thread_id, handoff.on_work_branch),
     )
 

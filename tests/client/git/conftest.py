@@ -33,7 +33,7 @@ class Team:
             "on_trunk": not trunks.work_branch(),
             "work": work,
             "files": files,
-            "thread": {"newest": note_id, "merged_into": None, "reverted": False},
+            "thread": {"newest": note_id, "merged_into": None, "reverted": False, "reverts": 0},
         }
 
     def says(self, note, where=None, seconds=60):

@@ -94,7 +94,7 @@ def test_the_brief_and_the_cached_brief_are_labelled_by_the_checkout_as_it_is(ot
     assert "Merged into main, in your checkout." in cached and STEP not in cached
 
 
-def test_a_squash_ends_the_step_for_others_and_its_revert_is_told(desk, other, writer, reader, note):
+def test_a_squash_ends_the_step_for_others_and_its_revert_is_told_until_it_is_back(desk, other, writer, reader, note):
     other.session().start()
     assert (briefs_asked(other), thread(other, note)["state"]) == (1, "open")
     squashed = writer.squash("coupons")
@@ -110,6 +110,13 @@ def test_a_squash_ends_the_step_for_others_and_its_revert_is_told(desk, other, w
     assert (briefs_asked(other), thread(other, note)["reverted"]) == (4, False)
     desk.session().start()
     assert thread(other, note)["reverted"] and "Merged into main, then reverted" in bridge(other, "cully_list")
+
+    reader.git("pull")
+    writer.git("revert", "--no-edit", "HEAD")
+    writer.push()
+    desk.session().start()
+    other.session().start()
+    assert not thread(other, note)["reverted"] and "reverted" not in bridge(other, "cully_list")
     assert desk.faults() == other.faults() == []
 
 

@@ -28,13 +28,13 @@ class Team:
         whole = (member.call("GET", f"/threads/{each['id']}") for each in self.board(member, all=True))
         return sorted([note["summary"] for note in each["handoffs"]] for each in whole)
 
-    def report(self, member, note, state="merged"):
-        seen = [{"note": note["id"], "state": state, "trunk": "main"}]
+    def report(self, member, note, state="merged", reverts=0):
+        seen = [{"note": note["id"], "state": state, "trunk": "main", "reverts": reverts}]
         return member.call("POST", "/brief", json={"project": self.project, "seen": seen})
 
     def to_check(self, member):
         reply = member.call("POST", "/brief", json={"project": self.project})
-        return [(each["id"], each["merged"]) for each in reply["to_check"]]
+        return [(each["id"], each["stage"]) for each in reply["to_check"]]
 
 
 @pytest.fixture

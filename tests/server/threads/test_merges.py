@@ -13,7 +13,17 @@ def test_a_merge_and_then_a_revert_are_remembered_and_nothing_undoes_them(ana, b
     team.report(ben, note)
     thread = ben.get(note)["thread"]
     assert (thread["state"], thread["merged_into"], thread["reverted"]) == ("merged", "main", True)
-    assert (team.to_check(ben), ben.get(note)["revision"]) == ([], 1)
+    assert (team.to_check(ben), ben.get(note)["revision"]) == ([(note["id"], 2)], 1)
+
+
+def test_work_that_comes_back_is_not_reverted_whatever_a_stale_checkout_reports(ana, ben, team):
+    def after(state, reverts):
+        team.report(ben, note, state, reverts)
+        return ben.get(note)["thread"]["reverted"]
+
+    note = team.log(ana, "refunds")
+    assert [after("reverted", 1), after("merged", 1), after("reverted", 1)] == [True, False, False]
+    assert [after("reverted", 2), after("merged", 1), after("merged", 2)] == [True, True, False]
 
 
 def test_a_viewers_report_and_one_about_a_trunk_change_nothing(server, ana, team):

@@ -13,12 +13,13 @@ from harness.servers import Member, Server
 NOW = datetime.now(UTC)
 INSERT = """
     INSERT INTO notes (id, project_id, author_id, updated_by, visibility, type, status, summary, task, next_step,
-        blocker, branch, session_ref, files, date, created_at, updated_at, checks, tags, revision, fingerprint,
+        blocker, branch, session_ref, files, people, date, created_at, updated_at, checks, tags, revision, fingerprint,
         first_fingerprint)
     SELECT id, 1, author, author, visibility, 'work', status, summary, task, next_step, blocker, branch, session_ref,
-        files, date, date, date, '[]', '{}', 1, '', ''
+        files, coalesce(people, '{}'), date, date, date, '[]', '{}', 1, '', ''
     FROM jsonb_to_recordset($1::text::jsonb) given (id text, author integer, visibility text, status text, summary text,
-        task text, next_step text, blocker text, branch text, session_ref text, files text[], date timestamptz)
+        task text, next_step text, blocker text, branch text, session_ref text, files text[], people text[],
+        date timestamptz)
 """
 
 
@@ -43,6 +44,7 @@ def history(count):
             branch=chance.choice([None, "main", "main", "fix", "search"]),
             session_ref=chance.choice([None, f"s_{author}{number // 6:015}"]),
             files=chance.sample(["a.py", "b.py", "c.py", "d.py"], chance.randrange(4)),
+            people=[[], ["A customer", "@Ana"], ["me", "ana"], ["ana"], ["nobody"]][number % 5],
         )
 
 
@@ -54,11 +56,12 @@ def ana(postgres, tmp_path_factory):
 
     url = postgres.new_database()
     asyncio.run(as_released(url))
-    sql(url, "INSERT INTO members (name, role) VALUES ('ana', 'member'), ('ben', 'member')")
+    sql(url, "INSERT INTO members (name, role) VALUES ('ana', 'member'), ('ben.lee@example.com', 'member')")
     token = new_secret()
     sql(url, "INSERT INTO tokens (member_id, digest, kind, label) VALUES (1, $1, 'person', 'Laptop')", digest(token))
     blocked = [handoff(1000 + days, days, branch=f"blocked-{days}", blocker="No keys") for days in (13, 15)]
-    sql(url, INSERT, json.dumps([*history(80), *blocked]))
+    handed = handoff(2000, 1, branch="handed", next_step="Go on", people=["ben"])
+    sql(url, INSERT, json.dumps([*history(80), *blocked, handed]))
     server = Server(tmp_path_factory.mktemp("upgraded"), url, warm=True)
     try:
         yield Member(server.start(), "ana", token)
@@ -81,6 +84,10 @@ def test_handoffs_older_than_two_weeks_start_idle_even_with_a_blocker(ana):
     threads = board(ana, "global")
     assert (threads["Handoff 1013",][1], threads["Handoff 1015",][1]) == ("blocked", "idle")
     assert ana.server.sql("SELECT DISTINCT revision FROM notes") == [(1,)]
+
+
+def test_a_handoff_that_names_a_member_is_theirs(ana):
+    assert board(ana, "global")["Handoff 2000",][2] == "ben.lee@example.com"
 
 
 def test_the_migration_makes_the_threads_that_the_server_would(ana):

@@ -73,6 +73,14 @@ def test_a_teammate_closes_a_thread_and_its_holder_is_told_once(ana, ben, team, 
     assert running.prompt()["text"] == other.prompt()["text"] == ""
 
 
+async def test_a_holder_with_no_hooks_is_told_once_at_a_call_about_that_project(ana, ben, team):
+    note = team.log(ana, "refunds")
+    ben.change(note, status="resolved")
+    async with ana.agent() as agent:
+        replies = [await agent.context(project=name) for name in (unique("other"), team.project, team.project)]
+    assert [f"[{note['id']}] closed by {ben.name}" in reply for reply in replies] == [False, True, False]
+
+
 def test_the_holder_is_told_when_a_teammates_handoff_says_done(ana, ben, team, session):
     finishing = team.log(ben, continues=team.log(ana, task="Retry refunds")["id"], done=True)
     told_ana = session(ana).prompt()["text"]

@@ -12,6 +12,7 @@ from cully.local.git.trunks import Trunks, is_commit
 from cully.local.home import home_path, write_private
 from cully.local.jsonl import prune
 from cully.shared.digest import sha256_hex
+from cully.shared.limits import REVERTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +35,6 @@ MERGED, REVERTED, UNMERGED = "merged", "reverted", "unmerged"
 # How far back a trunk's history is read: for renames and changed files, and for reverts.
 _COMMITS_COMPARED = 40
 _COMMITS_SEARCHED = 1_000
-_MOST_REVERTS = 50
 _MOST_EARLIER_COMMITS = 3
 _MOST_RENAMES = 1_000
 _MOST_VERDICTS = 500
@@ -57,18 +57,21 @@ class Merges:
     def renames(self) -> dict[str, str]:
         return {old: new for kept in self._kept.values() for old, new in kept["renames"].items()}
 
-    def verdicts(self, notes: "Sequence[Sought]") -> dict[str, tuple[str, str]]:
-        """`MERGED` or `REVERTED`, and the trunk, by note. One that there is no time for is decided at a later call."""
+    def verdicts(self, notes: "Sequence[Sought]") -> dict[str, tuple[str, str, int]]:
+        """By note: `MERGED` or `REVERTED`, the trunk, and how often the work was reverted there.
+
+        One that there is no time for is decided at a later call.
+        """
         if not (notes := [note for note in notes if note["work"]]):
             return {}
-        found: dict[str, tuple[str, str]] = {}
+        found: dict[str, tuple[str, str, int]] = {}
         trunks = {
             name: _Trunk(self._trunks, self._files, tip, self._kept.get(name, {}))
             for name, tip in self._trunks.tips().items()
         }
         for name, trunk in trunks.items():
             states = trunk.states([note for note in notes if note["id"] not in found])
-            found |= {note: (state, name) for note, state in states.items() if state != UNMERGED}
+            found |= {note: (state, name, reverts) for note, (state, reverts) in states.items() if state != UNMERGED}
         if any(trunk.has_learnt for trunk in trunks.values()):
             self._kept = {name: trunk.kept() for name, trunk in trunks.items()}
             with contextlib.suppress(OSError):
@@ -85,7 +88,7 @@ class _Trunk:
         self._gained: dict[str, set[str]] = {}
         self._renames: dict[str, str] = kept.get("renames", {})
         self._reverts: dict[str, list[str]] = kept.get("reverts", {})
-        self._states: dict[str, str] = kept.get("states", {})
+        self._states: dict[str, tuple[str, int]] = kept.get("states", {})
         # The notes whose state holds at this tip, each with the paths that it rests on.
         self._settled: dict[str, list[str]] = kept.get("settled", {})
         self.has_learnt = False
@@ -96,12 +99,12 @@ class _Trunk:
             "tip": self._read_at,
             "searched": self._searched_at,
             "renames": dict(list(self._renames.items())[-_MOST_RENAMES:]),
-            "reverts": dict(list(self._reverts.items())[-_MOST_REVERTS:]),
+            "reverts": dict(list(self._reverts.items())[-REVERTS:]),
             "states": states,
             "settled": {note: paths for note, paths in self._settled.items() if note in states},
         }
 
-    def states(self, notes: "Sequence[Sought]") -> dict[str, str]:
+    def states(self, notes: "Sequence[Sought]") -> dict[str, tuple[str, int]]:
         if notes and self._read_at != self._tip:
             self._catch_up()
         if (open_notes := [note for note in notes if note["id"] not in self._settled]) and self._has_time():
@@ -118,7 +121,7 @@ class _Trunk:
         asked = [
             self._git(*_NO_ROOT, *_LOG, *changes, *gained, "--"),
             self._git(
-                *_NO_ROOT, *_LOG, *reverts, f"-{_MOST_REVERTS}", *unsearched, f"^{self._tip}~{_COMMITS_SEARCHED}", "--"
+                *_NO_ROOT, *_LOG, *reverts, f"-{REVERTS}", *unsearched, f"^{self._tip}~{_COMMITS_SEARCHED}", "--"
             ),
         ]
         # With a long history, half of the time is kept for the marks, which matter more than renames.
@@ -159,32 +162,36 @@ class _Trunk:
         merged_tips = tips.in_history(files.ends)
         for note in notes:
             each = marks[note["id"]]
-            state = self._by_marks(note, each) if each in likely else UNMERGED
-            if state is None:
+            found = self._by_marks(note, each) if each in likely else (UNMERGED, 0)
+            if found is None:
                 continue
-            if state == UNMERGED and _tip_counts(note) and note["commit"] in (merged_tips or ()):
-                state = MERGED
+            if found[0] == UNMERGED and _tip_counts(note) and note["commit"] in (merged_tips or ()):
+                found = MERGED, 0
             # Absence never undoes a merge.
-            self._states[note["id"]] = self._states.get(note["id"], state) if state == UNMERGED else state
+            self._states[note["id"]] = self._states.get(note["id"], found) if found[0] == UNMERGED else found
             if merged_tips is not None:
                 self._settled[note["id"]] = each.paths()
             self.has_learnt = True
 
-    def _by_marks(self, note: "Sought", marks: Marks) -> str | None:
-        """None when there was no time to tell."""
+    def _by_marks(self, note: "Sought", marks: Marks) -> tuple[str, int] | None:
+        """The state, and the reverts that led to it. None when there was no time to tell."""
         files = self._files
 
         def has_it(commit: str) -> bool:
             return marks.presence(files, commit) == PRESENT and self._is_after_the_base(note, marks, commit)
 
-        if marks.presence(files, self._tip) == ABSENT and any(
+        reverts = sum(
             marks.presence(files, revert) in (ABSENT, PARTLY) and has_it(f"{revert}^")
-            for revert in self._reverts_of(marks)
-        ):
-            return REVERTED
-        if any(map(has_it, [self._tip, *self._earlier(marks)])):
-            return MERGED
-        return UNMERGED if self._has_time() else None
+            for revert in self._reverts_of(marks)[-REVERTS:]
+        )
+        if reverts and marks.presence(files, self._tip) == ABSENT:
+            return REVERTED, reverts
+        if has_it(self._tip):
+            return MERGED, reverts
+        # These may be from before a revert, so they do not show that the work is back.
+        if any(map(has_it, self._earlier(marks))):
+            return MERGED, 0
+        return (UNMERGED, 0) if self._has_time() else None
 
     def _earlier(self, marks: Marks) -> list[str]:
         """The commits that may have brought the work, if a later one changed its files again before anybody looked."""

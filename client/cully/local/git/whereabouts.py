@@ -10,6 +10,7 @@ from cully.local.git.pairs import Files
 from cully.local.git.presence import ABSENT, PARTLY, PRESENT, Marks
 from cully.local.git.trunks import Trunks
 from cully.shared.errors import CullyError
+from cully.shared.steps import merge_stage
 from cully.shared.text import shorten
 
 TYPE_CHECKING = False
@@ -97,9 +98,12 @@ def whereabouts(
     found = {note["id"]: _as_reported(note, trunks) for note in notes}
     # Only a thread's newest work says that it is merged: its first commits may have gone ahead of the rest.
     sought = [note for note in notes if found[note["id"]].branch and _is_newest(note)]
-    for note_id, (state, trunk) in merges.verdicts(sought).items():
+    known = {note["id"]: merge_stage(its["reverted"], its["reverts"]) for note in sought if (its := note["thread"])}
+    for note_id, (state, trunk, reverts) in merges.verdicts(sought).items():
         each = found[note_id]
-        each.merged_into, each.here = each.merged_into or trunk, REVERTED if state == REVERTED else each.here
+        each.merged_into = each.merged_into or trunk
+        if merge_stage(state == REVERTED, reverts) > known[note_id]:
+            each.here = REVERTED if state == REVERTED else None
     renames = merges.renames()
     marks = {note["id"]: own for note in notes if (own := Marks(note["work"], renames)).can_prove}
     files.read((Files.WORKING_TREE, path) for each in marks.values() for path in each.paths())

@@ -62,6 +62,7 @@ class NoteThread(TypedDict):
     current: bool
     merged_into: str | None
     reverted: bool
+    reverts: int
 
 
 class Note(TypedDict):
@@ -168,6 +169,7 @@ class Seen(TypedDict):
     note: str
     state: str
     trunk: str
+    reverts: NotRequired[int | None]
 
 
 class ToCheck(TypedDict):
@@ -177,7 +179,7 @@ class ToCheck(TypedDict):
     remote: str | None
     commit: str | None
     work: Work | None
-    merged: bool
+    stage: int
 
 
 class GivenCheckInput(TypedDict):

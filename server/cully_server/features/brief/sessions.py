@@ -9,7 +9,7 @@ from cully.shared import unfinished
 from cully.shared.cached import STEP
 from cully.shared.cards import text_digest
 from cully.shared.parts import render
-from cully_server.activity import delivery_store, session_store
+from cully_server.activity import closings, delivery_store, session_store
 from cully_server.activity.deliveries import Deliveries
 from cully_server.activity.models import (
     Brief,
@@ -147,12 +147,20 @@ class Sessions:
                 whole = Part(kind="own", lines=[text])  # its notes share the cost equally
                 await Deliveries(write.connection, write.caller, ref).was_given(why, notes, [whole])
 
-    async def news(self, caller: Caller, ref: str | None, known: Collection[str | None] = ()) -> str:
-        """For the end of a tool's reply."""
+    async def news(self, caller: Caller, ref: str | None, project: str | None, known: Collection[str | None]) -> str:
+        """For the end of a tool's reply. A client with no hooks has no session, and hears only of closed threads."""
         if ref is None:
-            return ""
+            return await self._closed_in(caller, project) if project else ""
         async with writing(self._database, caller) as write:
             return render((await Deliveries(write.connection, write.caller, ref).news(known)).parts)
+
+    async def _closed_in(self, caller: Caller, project: str) -> str:
+        async with self._database.connection() as connection:
+            project_id = await closings.waiting_in(connection, caller, project)
+        if project_id is None:
+            return ""
+        async with writing(self._database, caller) as write:
+            return render(await closings.take(write.connection, write.caller, None, project_id=project_id))
 
     async def keep_pruning(self, days: int) -> None:
         async def prune_activity() -> bool:

@@ -56,8 +56,9 @@ class CullyTool:
         reply = Reply([own(said)]) if isinstance(said, str) else said
         written = [given, *getattr(given, "items", ())] if self.annotations is _WRITES else []
         own_doing = [getattr(each, name, None) for each in written for name in ("id", "supersedes", "resolves")]
+        ref, project = getattr(given, "session_ref", None), getattr(given, "project", None)
         try:
-            news = await services.sessions.news(caller, getattr(given, "session_ref", None), own_doing)
+            news = await services.sessions.news(caller, ref, project, own_doing)
         except (Unavailable, NotSignedIn):
             return reply  # a note that was saved must be reported as saved; the news waits for the next call
         return Reply([*reply.parts, own("", news)], reply.notes) if news else reply
