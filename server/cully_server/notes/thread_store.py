@@ -59,12 +59,15 @@ async def handoffs(connection: Connection, caller: Caller, thread_id: str, most:
 
 
 async def on_branch(
-    connection: Connection, caller: Caller, project_id: int, branch: str, remote: str | None, most: int = 3
+    connection: Connection, caller: Caller, project_id: int, branch: str, remote: str | None
 ) -> list[Thread]:
-    """A work branch's threads: the unfinished first, then the newest."""
+    """A work branch's unfinished thread, and after it the caller's private one. With neither, the last that ended."""
     same = f"NOT t.on_trunk AND t.branch = $3 AND t.remote IS NOT DISTINCT FROM {other_remote('$4::text', '$2')}"
-    order = f"ORDER BY {UNFINISHED} DESC, t.date DESC LIMIT $5"
-    return await fetch(connection, caller, f"t.project_id = $2 AND {same} {order}", project_id, branch, remote, most)
+    each = f"""SELECT DISTINCT ON (t.private_to) t.id FROM threads t WHERE {SHOWN} AND t.project_id = $2 AND {same}
+        ORDER BY t.private_to, {UNFINISHED} DESC, t.date DESC"""
+    found = await fetch(connection, caller, f"t.id IN ({each}) {NEWEST_FIRST}", project_id, branch, remote)
+    unfinished = [thread for thread in found if thread.state not in ("done", "merged")]
+    return sorted(unfinished, key=lambda thread: thread.newest.visibility == "private") or found[:1]
 
 
 async def of_session(connection: Connection, caller: Caller, project_id: int, ref: str) -> Thread | None:

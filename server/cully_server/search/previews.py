@@ -43,7 +43,7 @@ def preview(found: Found, project: str | None, query: list[str]) -> list[str]:
     details["people"] = ", ".join(note.people)
     details["source"] = note.source
     details["checks"] = checks_line(note)
-    details["at"] = whereabouts(note)
+    details["at"] = place_line(note)
     lines = [
         summary,
         *(f"{name}: {shorten(text, PREVIEW_DETAIL_CHARS)}" for name, text in details.items() if text),
@@ -56,7 +56,7 @@ def named_steps(note: Note) -> dict[str, str | None]:
     return {name: getattr(note, field) for field, name in names.items()}
 
 
-def whereabouts(note: Note) -> str:
+def place_line(note: Note) -> str:
     branch, commit = shorten(note.branch or "", 50), (note.commit or "")[:7]
     if commit and note.is_after_its_commit:
         place = ", ".join(filter(None, [branch, f"after commit {commit}"]))

@@ -129,6 +129,15 @@ def test_the_board_and_the_printed_brief_find_a_merge_too(other, writer, reader,
     assert thread(other, note)["state"] == "merged"
 
 
+def test_a_viewers_board_has_no_step_of_work_that_they_see_merged(server, other, writer, reader, note):
+    server.admin.call("PATCH", f"/members/{other.member.name}", json={"role": "viewer"})
+    writer.squash("coupons")
+    reader.git("fetch")
+    board, whole = (other.machine.cully("threads", *more, cwd=other.repository).stdout for more in ([], ["--all"]))
+    assert board == "" and whole.startswith("Merged (1)") and STEP not in whole
+    assert thread(other, note)["state"] == "open"
+
+
 @pytest.mark.parametrize("contact", ["start", "prompt"])
 def test_on_a_slow_link_the_step_is_dropped_and_the_merge_goes_with_the_next_contact(
     other, writer, reader, note, contact

@@ -65,6 +65,18 @@ def test_a_teammate_who_checks_a_branch_out_is_told_its_thread_first_and_whole(s
     server.sql("DELETE FROM index_jobs USING projects p WHERE project_id = p.id AND p.name = $1", project)
 
 
+def test_a_private_handoff_stands_after_the_teams_work_on_its_branch(ana, ben, project, hand_off):
+    hand_off(ben, "retries", "Backoff works", next_step="Add jitter")
+    hand_off(ana, "retries", "I doubt this", next_step="Rethink", visibility="private")
+    assert TO_DO.findall(brief(ana, project, branch="retries")) == ["Add jitter", "Rethink"]
+    assert TO_DO.findall(brief(ben, project, branch="retries")) == ["Add jitter"]
+
+
+def test_work_that_was_closed_is_shown_with_the_reason(ana, ben, project, hand_off):
+    ana.change(hand_off(ana, "retries", "Backoff works", next_step="Add jitter"), status="resolved", reason="Dropped")
+    assert "> Backoff works\n> closed because: Dropped" in brief(ben, project, branch="retries")
+
+
 def test_back_on_a_branch_after_a_hotfix_that_branch_leads(ana, project, hand_off):
     feature = hand_off(ana, "retries", "Backoff works", next_step="Add jitter")
     hotfix = hand_off(ana, "hotfix", "Fixed the crash", next_step="Deploy it")

@@ -25,7 +25,9 @@ from cully.session.repos import repo_of
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.wire import routes
-from cully.shared.wire.notes import ThreadQuery
+from cully.shared.wire.notes import Thread, ThreadQuery
+
+_FINISHED = ("done", "merged")
 
 
 def register(app: typer.Typer) -> None:
@@ -83,7 +85,7 @@ def threads(
             page = following | {"threads": page["threads"] + following["threads"]}
         if finished_too:
             latest = api.call(routes.list_threads(query | {"all": True}))
-            finished = [thread for thread in latest["threads"] if thread["state"] in ("done", "merged")]
+            finished = [thread for thread in latest["threads"] if thread["state"] in _FINISHED]
             page = latest | {"threads": page["threads"] + finished}
     page["threads"].sort(key=lambda thread: thread["state"] != "blocked")
     if as_json:
@@ -91,12 +93,23 @@ def threads(
         return
     newest = [thread["newest"] for thread in page["threads"]]
     found = seen_from(os.getcwd(), newest, page["project"] if project is None else None)
+    for thread in page["threads"]:
+        if (where := found.get(thread["newest"]["id"])) and where.merged_into and thread["state"] not in _FINISHED:
+            _show_as_merged(thread)
+    page["threads"] = [thread for thread in page["threads"] if finished_too or thread["state"] not in _FINISHED]
     show_board(page["threads"], found, with_projects=all_projects)
     if not (page["threads"] or page["notices"]):
         output.remark("No threads match." if finished_too else "No unfinished threads match. --all adds the finished.")
     output.remark(*page["notices"])
     if page["next_cursor"]:
         output.remark("Older finished threads are left out. --branch, --path and --person narrow the board.")
+
+
+def _show_as_merged(thread: Thread) -> None:
+    """The server does not remember a merge that only a viewer has seen."""
+    thread["state"], thread["standing"] = "merged", []
+    if its := thread["newest"]["thread"]:
+        its["state"], its["current"] = "merged", its["current"] and its["holder"] == current_sign_in().member
 
 
 def _report_merges(api: Api, project: str | None) -> None:

@@ -13,7 +13,7 @@ from cully_server.notes.parts import Part
 from cully_server.notes.thread_models import Thread
 from cully_server.notes.thread_sql import is_work_branch
 from cully_server.search.models import Found
-from cully_server.search.previews import checks_line, named_steps, preview, whereabouts
+from cully_server.search.previews import checks_line, named_steps, place_line, preview
 
 Forms = Iterator[list[Part]]
 Fields = dict[str, str | None]
@@ -51,7 +51,7 @@ def leading(thread: Thread, earlier: Sequence[Note], project: str) -> Forms:
     tried = [each for each in earlier if first_told[each.approach] is each and each.approach != note.approach]
     before: Fields = {"goal": thread.goal, "state": note.summary, "outcome": note.outcome, "approach": note.approach}
     after: Fields = {"checks": checks_line(note), "held by": thread.holder if thread.holder != note.author else None}
-    after |= {"source": note.source, "at": whereabouts(note)}
+    after |= {"source": note.source, "at": place_line(note)}
     texts = [*before.values(), *after.values(), *(each.approach for each in tried)]
     steps = [text for each in (note, *standing) for text in _to_do(each).values()]
     for step_chars, chars, most in _LEADING:
@@ -111,8 +111,10 @@ def mention(note: Note, project: str, shared: Sequence[str] = ()) -> Forms:
     """What was done, and no step. Where there is room for the client's label, that names the branch."""
     line = _short(note, project) + (" · work in progress" if note.thread and note.thread.state == "open" else "")
     files: Fields = {"files": ", ".join(shared[:3])}
-    yield [_part(note, line, {"": note.summary}, {}, files, PREVIEW_SUMMARY_CHARS, flat=True)]
-    yield [_bare(_part(note, line, {"": note.summary}, {}, {"branch": _work_branch(note)}, _LEAST_CHARS, flat=True))]
+    # Without its reason, work that was dropped would read as if it had been completed.
+    said: Fields = {"": note.summary, "closed because": note.reason if note.status == "resolved" else None}
+    yield [_part(note, line, said, {}, files, PREVIEW_SUMMARY_CHARS, flat=True)]
+    yield [_bare(_part(note, line, said, {}, {"branch": _work_branch(note)}, _LEAST_CHARS, flat=True))]
 
 
 def closed(note: Note, closed_by: str, goal: str | None) -> Forms:

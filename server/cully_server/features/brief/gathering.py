@@ -78,7 +78,7 @@ class _Threads:
         folder = "/".join(name for name in (place.folder or "").split("/") if name not in ("", ".")) or None
         own = await thread_store.of_session(*asking, session.session_ref) if session and self._asked.compacted else None
         self._of_session = self._as_seen([own] if own else [])
-        here = await thread_store.on_branch(*asking, self.work_branch, place.remote, 1) if self.work_branch else []
+        here = await thread_store.on_branch(*asking, self.work_branch, place.remote) if self.work_branch else []
         self.on_branch = self._as_seen(here)
         in_hand = (*self._of_session, *_unfinished(self.on_branch))
         self.files = {*place.files, *(file for thread in in_hand for file in thread.newest.files)}
