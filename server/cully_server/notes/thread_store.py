@@ -78,6 +78,19 @@ async def of_session(connection: Connection, caller: Caller, project_id: int, re
     return next(iter(await fetch(connection, caller, f"t.id = ({last})", project_id, ref)), None)
 
 
+async def briefed_on_trunk(connection: Connection, caller: Caller, note: StoredNote) -> str | None:
+    """The newest handoff of the caller's latest other thread on the note's trunk, of those in its session's brief."""
+    note_id: str | None = await connection.fetchval(
+        f"""SELECT n.id FROM deliveries d JOIN notes n ON n.seq = d.note_seq JOIN handoffs h ON h.note_seq = n.seq
+            JOIN threads t ON t.id = h.thread_id AND t.newest_seq = n.seq
+            WHERE d.member_id = {CALLER_ID} AND d.session_ref = $2 AND d.why = 'brief' AND {SHOWN} AND {UNFINISHED}
+                AND t.holder_id = {CALLER_ID} AND t.project_id = $3 AND t.on_trunk AND t.branch IS NOT DISTINCT FROM $4
+                AND n.visibility = $5 AND n.seq <> $6 {NEWEST_FIRST} LIMIT 1""",
+        *(caller.sight, note.session_ref, note.project_id, note.branch, note.visibility, note.seq),
+    )
+    return note_id
+
+
 async def left_over(connection: Connection, caller: Caller, project_id: int, most: int) -> list[Thread]:
     """Finished threads with a step or blocker that is still to do for the caller alone."""
     left = f"""SELECT h.thread_id FROM handoffs h JOIN notes n ON n.seq = h.note_seq

@@ -85,7 +85,10 @@ async def start(connection: Writable, first: Handoff, wanted: str | None = None)
 
 
 async def put(connection: Writable, handoff: Handoff, thread_id: str) -> None:
-    """The caller settles the threads. What its session was shown is noted now, since deliveries are pruned."""
+    """The caller settles the threads. What its session was shown is noted now, since deliveries are pruned.
+
+    With no session, its author knows the handoff that gave them the thread, if any session of theirs was shown that.
+    """
     same_work = "h.merged_work = excluded.merged_work"
     await connection.execute(
         f"""INSERT INTO handoffs AS h
@@ -93,7 +96,11 @@ async def put(connection: Writable, handoff: Handoff, thread_id: str) -> None:
             SELECT n.seq, $2, n.date, n.revision, n.status, {_PLACE}, n.task IS NOT NULL, $3, {WORK_DIGEST}, ARRAY(
                 SELECT DISTINCT d.note_seq FROM deliveries d JOIN handoffs given ON given.note_seq = d.note_seq
                 WHERE d.member_id = n.author_id AND d.session_ref = n.session_ref AND d.why NOT IN ('list', 'mention')
-                    AND d.at <= n.date + {_CLOCK_SLACK} AND given.thread_id = $2)
+                    AND d.at <= n.date + {_CLOCK_SLACK} AND given.thread_id = $2
+                UNION SELECT d.note_seq FROM threads t JOIN deliveries d ON d.note_seq = t.newest_seq
+                WHERE t.id = $2 AND n.session_ref IS NULL AND n.imported_author IS NULL AND t.holder_id = n.author_id
+                    AND d.member_id = n.author_id AND d.why NOT IN ('list', 'mention')
+                    AND d.at <= n.date + {_CLOCK_SLACK})
             FROM notes n WHERE n.seq = $1
             ON CONFLICT (note_seq) DO UPDATE SET thread_id = $2, date = excluded.date, revision = excluded.revision,
                 status = excluded.status, place = excluded.place, has_task = excluded.has_task, on_work_branch = $3,

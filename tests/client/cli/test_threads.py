@@ -73,3 +73,8 @@ def test_get_and_list_show_an_earlier_step_as_history(desk):
     assert "Next step      Add jitter" in cully(desk, "get", second["id"]).stdout
     types = [line.split("\t")[2] for line in cully(desk, "list").stdout.splitlines()]
     assert types == ["work, blocked", "work, earlier"]
+
+
+def test_the_board_says_when_a_thread_is_overdue(desk, ben):
+    ben.save(desk.project, "Began the terms", next_step="Ask legal", due="2020-01-31", **on("terms"))
+    assert "overdue since 2020-01-31" in cully(desk, "threads").stdout

@@ -173,3 +173,20 @@ def test_merged_projects_keep_their_threads_and_a_branch_has_one(server, ana, te
     assert together(other, ana.get(other))
     assert apart(ana.get(kept), other)
     assert [state(ana, note)[1] for note in (kept, moved, other)] == [False, True, True]
+
+
+@pytest.mark.parametrize("briefed", [True, False])
+def test_a_holder_who_was_told_of_a_handed_step_ends_it_with_no_session(ana, ben, team, session, briefed):
+    handed = team.log(ana, "refunds", blocker="Waits for legal", people=[ben.name])
+    if briefed:
+        session(ben).brief()
+    team.log(ben, "refunds")
+    assert state(ben, handed) == ("open", not briefed)
+
+
+def test_a_session_that_starts_a_thread_beside_the_one_in_its_brief_is_told_so(ana, team, session):
+    earlier, agent = team.log(ana, "main", task="Rename tax"), ana.with_agent_token()
+    briefed, other = session(ana, branch="main"), session(ana, branch="main")
+    briefed.brief()
+    assert earlier["id"] not in told(team.log(agent, "main", session=other, done=True))
+    assert f"The step of {earlier['id']} is still to do" in told(team.log(agent, "main", session=briefed, done=True))

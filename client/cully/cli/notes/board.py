@@ -46,12 +46,14 @@ def _show(thread: Thread, where: Whereabouts | None, columns: int, with_project:
     (goal,) = _wrapped(thread["goal"] or note["summary"], columns - cell_len(who) - 4, 1)
     output.say(" " * (columns - 2 - cell_len(goal) - cell_len(who)) + who, label=f"  {goal}")
     merged_into = thread["merged_into"] or (where and where.merged_into)
+    is_unfinished = thread["state"] not in ("merged", "done")
     facts = [
         note["id"],
         thread["project"] if with_project else "",
         both_ends(":".join(filter(None, [thread["remote"], thread["branch"]])), columns // 2),
         steps.merge_words(merged_into, thread["reverted"]) if merged_into else "",
         where.in_checkout() if where and not thread["reverted"] else "",
+        f"{'overdue since' if note['overdue'] else 'due'} {note['due']}" if note["due"] and is_unfinished else "",
         "private" if note["visibility"] == "private" else "",
         output.counted(thread["count"], "handoff") if thread["count"] > 1 else "",
     ]

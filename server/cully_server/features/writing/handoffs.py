@@ -45,6 +45,10 @@ async def tell_of_save(writer: Writer, note: StoredNote) -> None:
         told.append(f"A later handoff, {thread.newest.id}, says where the work stands.")
     elif note.done and (note.next_step or note.blocker):
         told.append("With `done`, nobody is told to do its step; save that as an action if it is still needed.")
+    # On a trunk, work that is taken up under other words and in other files is not recognised.
+    may_go_on = thread.count == 1 and thread.on_trunk and note.session_ref
+    if may_go_on and (earlier := await thread_store.briefed_on_trunk(writer.connection, writer.caller, note)):
+        told.append(f"The step of {earlier} is still to do. If this takes its place, cully_update it to resolved.")
     how = "Read it with cully_get." if note.session_ref else "A handoff that `continues` it takes its place."
     for other in [each for each in thread.standing if each.id != note.id][:_MOST_NAMED]:
         told.append(
