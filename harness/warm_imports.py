@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 
 from cully.cli import main
 from harness.built_app import built_app
+from harness.warm_model import preload
 
 gc.disable()
 for name in (
@@ -21,6 +22,11 @@ for name in (
     "sqlalchemy.ext.asyncio",
     "alembic.command",
     "httpcore2",
+    "anyio._backends._asyncio",
+    "litestar.plugins.pydantic",
+    "litestar.plugins.attrs",
+    "litestar.middleware._internal.exceptions",
+    "litestar._kwargs",
     "pytest",
     *(agent.module for agent in entry_points(group="cully.agents")),
 ):
@@ -28,5 +34,6 @@ for name in (
 # Typer loads more of itself when it first reads an option.
 built_app().make_context("cully", ["config"])
 main.build_app = built_app
+preload()
 gc.freeze()
 gc.enable()
