@@ -1,8 +1,11 @@
+import asyncio
 import gc
 import os
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
+import asyncpg
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -108,9 +111,23 @@ def fresh_server(start_server):
     return start_server()
 
 
+@pytest.fixture(scope="session")
+def drop_index_jobs(server):
+    """It keeps one connection, as a new one for each test would cost more than it saves."""
+    query = "DELETE FROM index_jobs USING projects p WHERE project_id = p.id AND starts_with(p.name, $1)"
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        connection = runner.run(asyncpg.connect(server.direct_url))
+        yield lambda project: runner.run(connection.execute(query, project))
+        runner.run(connection.close())
+
+
 @pytest.fixture
-def project():
-    return unique("github.com/acme/shop-")
+def project(request):
+    """Nobody searches it after its test, so the notes that still wait for their vectors then get none."""
+    name = unique("github.com/acme/shop-")
+    if "server" in request.fixturenames:
+        request.addfinalizer(partial(request.getfixturevalue("drop_index_jobs"), name))
+    return name
 
 
 @pytest.fixture
