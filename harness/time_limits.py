@@ -21,8 +21,13 @@ exec {python} "$@"
 """
 
 
+_SLEEP_ON_PIPES = "import time; time.sleep = lambda s, real=time.sleep: open(s).read() if type(s) is str else real(s); "
+
+
 def statement(limits):
-    return f"from cully.local import time_limits; vars(time_limits).update({limits!r})"
+    """A limit that the program sleeps through may be a named pipe's path. It runs out when that is written to."""
+    pipes = _SLEEP_ON_PIPES if any(isinstance(limit, str) for limit in limits.values()) else ""
+    return f"{pipes}from cully.local import time_limits; vars(time_limits).update({limits!r})"
 
 
 def write_python(path, limits):

@@ -1,7 +1,11 @@
 import fcntl
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from harness.servers import wait_for
 
 
 def label(desk, session):
@@ -21,10 +25,19 @@ def sent(payload):
 
 
 def timed_out(desk, session):
-    desk.machine.limit(HOOK_SECONDS=2)
-    with desk.journal_path().open() as journal:
+    """The hook's time runs out once it has reached its journal, and it ends once it has recorded that."""
+    deadline, end = desk.machine.folder / "deadline", desk.machine.folder / "end"
+    os.mkfifo(deadline)
+    os.mkfifo(end)
+    desk.machine.limit(HOOK_SECONDS=str(deadline), LATE_FAULT_SECONDS=str(end))
+    with ThreadPoolExecutor(1) as thread, desk.journal_path().open() as journal:
         fcntl.flock(journal, fcntl.LOCK_EX)
-        session.run("pytest", 1)
+        hook = thread.submit(session.run, "pytest", 1)
+        wait_for(lambda: any(desk.machine.cully_home.glob("gaps/*")), "the hook to reach its journal")
+        deadline.write_text("")
+        wait_for(desk.faults, "the fault's record")
+        end.write_text("")
+        hook.result()
     desk.machine.limit()
 
 
