@@ -64,6 +64,7 @@ def test_ctrl_c_is_clean_and_the_sign_in_follows_the_folder(start_server, termin
     assert user.json("log", "A new start", "--project", "shop")["saved"] == "created"
 
 
+@pytest.mark.slow
 def test_another_sign_in_is_kept_and_the_printed_command_signs_in(terminal, tmp_path, ana):
     user, data = terminal(tmp_path / "cully"), tmp_path / "my data"
     credentials = user.home / "credentials.json"
@@ -77,6 +78,7 @@ def test_another_sign_in_is_kept_and_the_printed_command_signs_in(terminal, tmp_
         stop_server(data)
 
 
+@pytest.mark.slow
 def test_moving_to_an_outside_database_keeps_the_embedded_sign_in(new_server, postgres):
     server = new_server(embedded=True).launch().wait_serving()
     before = (server.home / "credentials.json").read_text()
@@ -105,6 +107,7 @@ def test_recovering_where_there_is_no_database_makes_none(terminal, tmp_path):
 
 
 def test_a_server_that_is_stopped_while_its_model_loads_ends_cleanly(new_server):
-    server = new_server().launch().wait_serving()
+    # With a setting of its own it cannot take the model that warm servers have loaded already.
+    server = new_server(embedder_query_prefix="query: ").launch().wait_serving()
     server.stop()
     assert server.process.returncode == 0

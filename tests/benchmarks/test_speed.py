@@ -103,6 +103,7 @@ def loaded(new_module_server):
         yield Bench(server, database, client, small, embed, 0.01)
 
 
+@pytest.mark.slow
 def test_the_server_finds_bulk_loaded_notes_as_an_exact_scan_does(loaded):
     project, client = loaded.corpus.measured[1], loaded.client
     stored = loaded.database.vectors(project)
@@ -113,6 +114,7 @@ def test_the_server_finds_bulk_loaded_notes_as_an_exact_scan_does(loaded):
     assert set(client.search(project.name, query, mode="text")) <= set(stored[0])
 
 
+@pytest.mark.slow
 def test_every_timed_page_has_something_to_show_and_an_empty_one_is_an_error(loaded):
     timings = Timings()
     with closing(Visitor(loaded)) as visitor:

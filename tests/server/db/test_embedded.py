@@ -186,6 +186,7 @@ def test_a_second_supervisor_is_refused_and_the_first_carries_on(data_dir):
         assert sql(database.url, "SELECT 1") == 1
 
 
+@pytest.mark.slow
 def test_postgres_is_started_again_when_it_dies(data_dir):
     with EmbeddedPostgres(data_dir) as database:
         sql(database.url, "INSERT INTO notes VALUES ('kept')")
@@ -205,7 +206,9 @@ def test_a_killed_supervisor_leaves_no_orphan(data_dir, supervise):
     remove_scratch(data_dir)
 
 
-@pytest.mark.parametrize("victims", ["python", "python postgres", "watchdog python"])
+@pytest.mark.parametrize(
+    "victims", ["python", pytest.param("python postgres", marks=pytest.mark.slow), "watchdog python"]
+)
 def test_a_start_straight_after_a_kill_has_every_committed_row(data_dir, supervise, victims):
     data_dir = data_dir.rename(data_dir.with_name("long" * 40))
     child, url = supervise(data_dir)
@@ -238,6 +241,7 @@ def test_ctrl_c_does_not_reach_postgres(data_dir, supervise):
     assert sql(url, "SELECT pg_postmaster_start_time()") == started
 
 
+@pytest.mark.slow
 def test_a_first_start_that_is_killed_half_way_does_not_spoil_the_folder(tmp_path):
     with subprocess.Popen([sys.executable, "-c", SUPERVISOR, tmp_path, "", ""], stdin=subprocess.PIPE) as child:
         eventually((tmp_path / "postgres.unfinished/PG_VERSION").exists)
@@ -305,6 +309,7 @@ def test_the_log_stays_bounded_and_ends_with_the_newest_line(lengths):
         assert Path(folder, "log").read_bytes().endswith(b"newest\n")
 
 
+@pytest.mark.slow
 def test_an_ordinary_user_runs_it_under_their_own_uid(supervise):
     uid = NOBODY if IS_ROOT else os.geteuid()
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
@@ -319,6 +324,7 @@ def test_an_ordinary_user_runs_it_under_their_own_uid(supervise):
         assert child.wait() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not IS_ROOT, reason="Needs root")
 def test_root_runs_it_unprivileged_from_a_closed_home_with_a_containers_capabilities(tmp_path, supervise):
     home = tmp_path / "home"

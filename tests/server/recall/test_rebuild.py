@@ -61,6 +61,7 @@ def test_after_a_change_from_384_to_768_dimensions_notes_are_saved_and_found_whi
     assert server.admin.found("shop", "duplicate payment", mode="semantic") == [old[0]["id"]]
 
 
+@pytest.mark.slow
 def test_a_failing_endpoint_shows_in_status_costs_no_attempts_and_is_recovered_from(start_server, endpoint):
     key = "key-" + "of-the-endpoint"
     server = start_server(**endpoint.settings, embedder_key=key, log_level="debug")
@@ -79,6 +80,7 @@ def test_a_failing_endpoint_shows_in_status_costs_no_attempts_and_is_recovered_f
     assert key not in server.output() and not server.tables_holding(key)
 
 
+@pytest.mark.slow
 def test_servers_with_different_models_follow_the_newest_and_then_the_one_that_is_left(
     fresh_server, start_server, endpoint
 ):

@@ -13,6 +13,7 @@ def test_five_notes_are_all_found_among_twenty_thousand_nearer_ones_in_other_pro
     assert crowd.small_project_among_nearer_ones() == 5
 
 
+@pytest.mark.slow
 def test_a_large_project_gets_a_graph_that_finds_what_an_exact_scan_would(crowd):
     assert crowd.recall_in_a_large_project() >= 0.98
     used = "SELECT FROM pg_stat_user_indexes WHERE starts_with(indexrelname, 'note_graph_') AND idx_scan > 0"
