@@ -3,7 +3,8 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 # Files are handed out in their own order, in which the long ones of acceptance/ and access/ come first.
-PYTEST := $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+# With bytecode on, pytest keeps the modules whose asserts it has rewritten, for its workers and for later runs.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: serve demo agents programs compiled test test-slow test-all lint docs bench-brief bench-hooks bench-footprint bench-recall bench-speed bench-gateway bench-masking soak conformance
 

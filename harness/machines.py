@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from cully.install.jsonc import Document
@@ -86,10 +86,7 @@ class Machine:
         return folder
 
     def hook_command(self, agent, event):
-        entries = Document((self.home / HOOK_FILES[agent]).read_text(encoding="utf-8-sig")).get(("hooks", event))
-        commands = [handler["command"] for entry in entries for handler in entry.get("hooks", [entry])]
-        (command,) = filter(is_ours, commands)
-        return command
+        return _installed_line((self.home / HOOK_FILES[agent]).read_text(encoding="utf-8-sig"), event)
 
     def hook(self, agent, event, payload, cwd=None):
         """Runs the installed line as the agent would. Its output is text."""
@@ -106,6 +103,14 @@ class Machine:
             timeout=60,
         )
         return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@lru_cache
+def _installed_line(settings, event):
+    entries = Document(settings).get(("hooks", event))
+    commands = [handler["command"] for entry in entries for handler in entry.get("hooks", [entry])]
+    (command,) = filter(is_ours, commands)
+    return command
 
 
 def _prepare(python, limits):

@@ -1,13 +1,13 @@
 """Input with no end is refused before it fills the memory."""
 
 import json
-import subprocess
-import threading
+import os
 from contextlib import suppress
 
 import pytest
 
 from harness.machines import Machine
+from harness.warm import WarmProcess
 
 MEGABYTE = 2**20
 
@@ -21,23 +21,17 @@ def machine(ana, tmp_path):
 
 def fed(machine, arguments, unit):
     """Its errors, and the megabytes that it took. The pipe ends only where a command with no bound would fail this."""
-    process = subprocess.Popen(
-        [machine.command, *arguments], env=machine.environment, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
-    )
-    taken = []
-
-    def feed():
-        with suppress(BrokenPipeError), process.stdin:
-            while len(taken) < 64:
-                taken.append(process.stdin.write(unit * (MEGABYTE // len(unit))))
-
-    feeder = threading.Thread(target=feed)
-    feeder.start()
-    with process.stderr:
-        errors = process.stderr.read().decode()
-    feeder.join()
+    pipe, errors = machine.folder / "pipe", machine.folder / "errors"
+    os.mkfifo(pipe)
+    streams = {"stdin": pipe, "stdout": os.devnull, "stderr": errors}
+    process = WarmProcess(arguments, env=machine.environment, cwd=machine.home, **streams)
+    megabytes = 0
+    with suppress(BrokenPipeError), pipe.open("wb", buffering=0) as feed:
+        while megabytes < 64:
+            feed.write(unit * (MEGABYTE // len(unit)))
+            megabytes += 1
     assert process.wait() == 1
-    return errors, len(taken)
+    return errors.read_text(), megabytes
 
 
 @pytest.mark.parametrize(

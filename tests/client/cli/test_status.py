@@ -12,6 +12,8 @@ from cully.remote.queue import Queue
 from harness.machines import Machine
 from harness.servers import Member
 
+after_setups_trial_calls = pytest.mark.parametrize("shop", [True], indirect=True, ids=["tried"])
+
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
@@ -30,10 +32,14 @@ def machine(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def shop(machine, cully, ana, project, monkeypatch):
+def shop(machine, cully, ana, project, monkeypatch, request):
+    """Setup's trial calls are most of its cost, so they are made only for a test that asks for them."""
     monkeypatch.chdir(folder := machine.repository("shop", project))
     assert cully("login", ana.server.url, "--token-stdin", stdin=ana.token).code == 0
-    done = cully("setup", "--yes", "--agent=claude-code", "--agent=cursor")
+    with monkeypatch.context() as patch:
+        if not getattr(request, "param", False):
+            patch.setattr("cully.cli.agents.setup._prove", lambda *_: None)
+        done = cully("setup", "--yes", "--agent=claude-code", "--agent=cursor")
     assert done.code == 0, done
     return folder
 
@@ -59,6 +65,7 @@ def change_sign_in(**fields):
     save_sign_in(sign_in)
 
 
+@after_setups_trial_calls
 def test_a_healthy_machine_fits_one_screen_and_shows_no_token(cully, status, shop, ana, project):
     ana.server.wait_indexed()
     report = status()
@@ -204,6 +211,7 @@ def test_an_earlier_versions_wording_is_offered_a_refresh_and_is_not_broken(cull
     assert "refresh" not in cully("status").out
 
 
+@after_setups_trial_calls
 def test_a_hooks_last_run_and_its_faults_are_shown(cully, status, shop, machine):
     assert status()["claude-code"]["last_hook_run"] is None
     machine.hook("claude-code", "SessionEnd", {"hook_event_name": "SessionEnd", "session_id": "1", "cwd": str(shop)})
