@@ -5,12 +5,20 @@ import os
 from cully.hooks.hook_specific_output import hook_output
 from cully.session import events
 from cully.session.events import Answer, Event, cully_tool, field
+from cully.session.prompts import persons_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.session.events import Payload
 
 _EDITED_PATH = {"Write": "file_path", "Edit": "file_path", "MultiEdit": "file_path", "NotebookEdit": "notebook_path"}
+# What Claude Code puts around a person's words, and how the prompts begin that hold none.
+_BLOCKS = ("system-reminder", "ide_opened_file", "ide_selection", "local-command-caveat", "local-command-stdout")
+_OPENINGS = (
+    *("<task-notification", "<teammate-message", "<cross-session-message", "<agent-message", "<bash-"),
+    *("Stop hook feedback:", "[SYSTEM NOTIFICATION", "[Request interrupted by user", "Another Claude session sent"),
+    "This session is being continued from a previous conversation",
+)
 
 
 def is_own(payload: "Payload") -> bool:
@@ -38,9 +46,7 @@ def _event(name: str, payload: "Payload") -> Event | None:
         case "SessionStart":
             return events.SessionStarted(compacted=payload.get("source") == "compact")
         case "UserPromptSubmit":
-            prompt = payload.get("prompt")
-            # A background task's result is not the user's prompt, and holds a command's output.
-            return events.PromptSent("" if str(prompt).lstrip().startswith("<task-notification>") else prompt)
+            return events.PromptSent(persons_words(payload.get("prompt"), blocks=_BLOCKS, openings=_OPENINGS))
         case "PreToolUse" | "PostToolUse" | "PostToolUseFailure":
             return _tool_event(name, field(payload, "tool_name", str), field(payload, "tool_input", dict), payload)
         case "Stop":

@@ -3,12 +3,16 @@
 from cully.hooks.hook_specific_output import hook_output
 from cully.session import events
 from cully.session.events import Answer, Event, cully_tool, field
+from cully.session.prompts import persons_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.session.events import Payload
 
 _PATCH_HEADS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+# What Codex puts around a person's words, and how the prompts begin that hold none.
+_BLOCKS = ("environment_context", "user_instructions", "turn_aborted", "skill")
+_OPENINGS = ("<hook_prompt", "<subagent_notification", "<user_shell_command", "# AGENTS.md instructions for ")
 
 
 def is_own(payload: "Payload") -> bool:
@@ -34,7 +38,7 @@ def _event(name: str, payload: "Payload") -> Event | None:
         case "SessionStart":
             return events.SessionStarted(compacted=payload.get("source") == "compact")
         case "UserPromptSubmit":
-            return events.PromptSent(payload.get("prompt"))
+            return events.PromptSent(persons_words(payload.get("prompt"), blocks=_BLOCKS, openings=_OPENINGS))
         case "PreToolUse":
             ours = cully_tool(field(payload, "tool_name", str), "mcp__cully__")
             return events.CullyCalling(ours, field(payload, "tool_input", dict)) if ours else None

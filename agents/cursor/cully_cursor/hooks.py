@@ -4,10 +4,15 @@ import json
 
 from cully.session import events
 from cully.session.events import Answer, BadPayload, Event, cully_tool, field
+from cully.session.prompts import persons_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.session.events import Payload
+
+# What Cursor puts around a person's words, and how the prompts begin that hold none.
+_BLOCKS = ("system_reminder",)
+_OPENINGS = ("<system_notification",)
 
 
 def is_own(payload: "Payload") -> bool:
@@ -41,7 +46,7 @@ def _event(name: str, payload: "Payload") -> Event | None:
         case "sessionStart":
             return events.SessionStarted()
         case "beforeSubmitPrompt":
-            return events.PromptSent(payload.get("prompt"))
+            return events.PromptSent(persons_words(payload.get("prompt"), blocks=_BLOCKS, openings=_OPENINGS))
         case "preToolUse":
             ours = cully_tool(field(payload, "tool_name", str), "MCP:")
             return events.CullyCalling(ours, _object(payload.get("tool_input"))) if ours else None

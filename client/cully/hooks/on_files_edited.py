@@ -6,7 +6,7 @@ from cully.hooks.hook import Hook
 from cully.hooks.touched_files import cards_for_files
 from cully.local.journal import masked
 from cully.session.events import Answer, FilesEdited
-from cully.session.worktrees import note_worktree
+from cully.session.worktrees import note_worktree, reflog_position
 from cully.shared import limits
 
 
@@ -14,7 +14,8 @@ def handle(hook: Hook, event: FilesEdited) -> Answer | None:
     with hook.recording():
         for place, path in enumerate(event.paths[: limits.FILES]):
             path = os.path.realpath(os.path.join(event.folder, path))
-            worktree = note_worktree(hook.journal, os.path.dirname(path))
+            folder = os.path.dirname(path)
+            where = {**note_worktree(hook.journal, folder), **reflog_position(folder)}
             call = {"same_call": True} if place else {"lines": event.lines}
-            hook.journal.add("edit", path=masked(path, 1_000), **worktree, **call)
+            hook.journal.add("edit", path=masked(path, 1_000), **where, **call)
     return cards_for_files(hook, event, event.paths)

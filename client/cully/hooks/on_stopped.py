@@ -10,13 +10,14 @@ from cully.local.config import client_setting
 from cully.local.journal import Journal, not_handed_off
 from cully.session.events import Answer, Stopped
 from cully.session.handoff_due import is_due, may_ask
+from cully.session.prompts import ASK_OPENING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.local.jsonl import Entry
 
-_ASK = (
-    'Cully: unsaved work{where}. Call cully_log with project "{project}": the goal as `task`, checks with their real '
+_ASK = ASK_OPENING + (
+    '{where}. Call cully_log with project "{project}": the goal as `task`, checks with their real '
     "results, and `next_step` or `done`. Then give your last answer again, in full: the user may see no other."
 )
 
@@ -62,4 +63,5 @@ def _question(entries: "list[Entry]", folder: str) -> str | None:
     own = working_repo(enablement, folder, edited)
     if own is None or not is_due(entries, (repo := worked_in(enablement, own, entries)).root):
         return None
-    return _ASK.format(project=repo.project, where="" if repo is own else " in another worktree")
+    where = " in another worktree" if repo.root != own.root else " on another branch" if repo.is_away() else ""
+    return _ASK.format(project=repo.project, where=where)

@@ -19,8 +19,7 @@ def keep_request(client: "SessionClient", repo: "Repo", prompt: str) -> None:
     from cully.session.repos import member_key
     from cully.shared.text import both_ends
 
-    # Some agents send a hook's follow-up as a prompt.
-    if client.is_probe or prompt.startswith("Cully: ") or not (subject := subject_of(prompt)):
+    if client.is_probe or not (subject := subject_of(prompt)):
         return
     after_work = bool(last(not_handed_off(client.journal.entries()), "edit"))
     try:

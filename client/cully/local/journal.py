@@ -161,14 +161,21 @@ def last_switch(entries: "list[Entry]", root: str) -> "Entry":
 
 
 def not_handed_off(entries: "list[Entry]") -> "list[Entry]":
-    """A handoff holds the edits and checks of its own working tree only. One without a `root` holds them all."""
-    left, roots = [], set[str]()
+    """A handoff holds the edits and checks of its own working tree, but for those that it `leaves` to another branch.
+
+    One without a `root` holds them all.
+    """
+    left, roots = [], dict[str, set[int]]()
     for entry in reversed(entries):
         if entry["kind"] in ("saved", "queued"):
             if not entry.get("root"):
                 break
-            roots.add(os.path.join(entry["root"], ""))
-        elif not roots or (entry["kind"] in ("edit", "check") and not any(_is_in(entry, root) for root in roots)):
+            root, leaves = os.path.join(entry["root"], ""), set(entry.get("leaves", ()))
+            roots[root] = roots.get(root, leaves) & leaves
+        elif not roots or (
+            entry["kind"] in ("edit", "check")
+            and not any(_is_in(entry, root) and entry.get("reflog") not in roots[root] for root in roots)
+        ):
             left.append(entry)
     return left[::-1]
 

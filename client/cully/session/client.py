@@ -51,12 +51,12 @@ class SessionClient:
                 record_location(self.journal, member_key(self.sign_in), self.agent, repo)
 
     def report(self, repo: Repo) -> "SessionReport":
-        entries = owned(self.journal.entries())
+        entries = repo.own_entries(owned(self.journal.entries()))
         report = repo.report(self.agent, self.ref, edited_in(entries, repo.root))
         return report | {"folder": repo.own_folder(self.folder), "unsaved": unsaved_work(entries, repo)}
 
     def report_of_work(self, repo: Repo) -> "SessionReport":
-        """Of whichever of the repository's worktrees has the session's work."""
+        """Of whichever of the repository's worktrees and branches has the session's work."""
         return self.report(worked_in(self.enablement(), repo, self.journal.entries()))
 
     def told(self, report: "SessionReport") -> None:

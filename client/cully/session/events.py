@@ -44,6 +44,8 @@ class SessionStarted(Event):
 
 
 class PromptSent(Event):
+    """`text` has only a person's words, and is empty for a prompt that the agent made itself."""
+
     def __init__(self, text: object) -> None:
         self.text = text if isinstance(text, str) else ""
 

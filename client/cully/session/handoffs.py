@@ -7,7 +7,7 @@ from cully.local.journal import Journal, last
 from cully.local.record import Record
 from cully.remote.enablement import Enablement
 from cully.session.events import is_handoff
-from cully.session.repos import Repo, edited_repos, repo_of, worked_in
+from cully.session.repos import Repo, edited_repos, on_branch_worked_on, repo_of, worked_in
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
 
@@ -29,7 +29,8 @@ def named_repo(enablement: Enablement, journal: Journal, folder: str, project: o
 
     if (own := repo_of(enablement, folder)) and is_named(own):
         return worked_in(enablement, own, journal.entries())
-    return next(filter(is_named, edited_repos(enablement, journal.edited_paths())), None)
+    edited = next(filter(is_named, edited_repos(enablement, journal.edited_paths())), None)
+    return edited and on_branch_worked_on(edited, journal.entries())
 
 
 def record_handoff(journal: Journal, kind: str, folder: str, note: "dict[str, Any]") -> bool:
@@ -45,7 +46,7 @@ def record_handoff(journal: Journal, kind: str, folder: str, note: "dict[str, An
     except CullyError:
         return False
     if repo:
-        journal.add(kind, root=repo.root)
+        journal.add(kind, root=repo.root, **({"leaves": sorted(repo.other_edits)} if repo.other_edits else {}))
         _clear_record(journal, repo.project)
     return repo is not None
 

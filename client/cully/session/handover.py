@@ -2,11 +2,12 @@
 
 import os
 
+from cully.local.git.checkout import at_branch
 from cully.local.journal import Journal, last
 from cully.remote.enablement import Enablement
 from cully.session.evidence.labels import for_note
 from cully.session.other_sessions import Unfinished
-from cully.session.repos import Repo, repo_of
+from cully.session.repos import Repo, on_branch_worked_on, repo_of
 from cully.session.unsaved_work import owned
 from cully.session.work import SECONDS_WITHOUT_A_HOOK, with_work
 from cully.shared.limits import TEXT_CHARS
@@ -14,6 +15,10 @@ from cully.shared.text import both_ends, shorten
 from cully.shared.unfinished import STOPPED
 from cully.shared.wire.activity import SessionReport
 from cully.shared.wire.notes import NewNote
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cully.local.jsonl import Entry
 
 _ABOUT_CHARS = 120
 
@@ -33,11 +38,10 @@ class Handover:
             self.work |= {name: self.work.get(name) or taken_over.get(name, []) for name in ("requests", "todos")}
         self.note = self._note(report)
         repo = repo_of(enablement, self.root) if os.path.isdir(self.root) else None
-        # On another branch, the marks would be those of other work.
-        if repo and repo.checkout and repo.checkout.branch == report["branch"]:
-            here = repo.report(self.work["agent"], report["session_ref"], []) | {"files": report["files"]}
-            report = with_work(report | here, repo, entries, SECONDS_WITHOUT_A_HOOK)
-        evidence = for_note(self.journal, repo or Repo(report["project"], self.root, None), dict(self.note))
+        if worked := self._at_its_branch(repo or repo_of(enablement, unfinished.root_here()), report, entries):
+            here = worked.report(self.work["agent"], report["session_ref"], []) | {"files": report["files"]}
+            report = with_work(report | here, worked, entries, SECONDS_WITHOUT_A_HOOK)
+        evidence = for_note(self.journal, worked or repo or Repo(report["project"], self.root, None), dict(self.note))
         self.report = report | {"evidence": evidence}
 
     def obstacle(self) -> str:
@@ -51,6 +55,16 @@ class Handover:
         if work["uncommitted"]:
             return "Some of the work is not committed, so nobody else can have it. Commit and push it."
         return "" if work["pushed"] else "The work is not pushed, so nobody else can have it. Push it."
+
+    def _at_its_branch(self, repo: Repo | None, report: SessionReport, entries: "list[Entry]") -> Repo | None:
+        """None when the edits went along to another branch: the marks would be those of other work."""
+        if repo is None or repo.checkout is None:
+            return None
+        if repo.root != self.root:
+            checkout = at_branch(repo.checkout, report["branch"]) if report["branch"] else None
+            return Repo(repo.project, self.root, checkout) if checkout else None
+        worked = on_branch_worked_on(repo, entries)
+        return worked if worked.checkout and worked.checkout.branch == report["branch"] else None
 
     def _note(self, report: SessionReport) -> NewNote:
         work = self.work

@@ -7,15 +7,15 @@ import time
 
 from cully.local import time_limits
 from cully.local.credentials import SignIn
-from cully.local.git.checkout import git_dir_of
+from cully.local.git.checkout import find_checkout, git_dir_of
 from cully.local.git.config import read_text
 from cully.local.home import home_path, write_private
-from cully.local.journal import Journal, edited_in, last, since
+from cully.local.journal import Journal, edited_in, last, not_handed_off, since
 from cully.local.jsonl import prune, read_lines
 from cully.local.record import Record
 from cully.remote.enablement import Enablement
 from cully.session.interruption import account, cut_off_early
-from cully.session.repos import Repo, member_key
+from cully.session.repos import Repo, member_key, on_branch_worked_on
 from cully.session.unsaved_work import owned, unsaved_work
 from cully.session.worktrees import tree_worked_in, worktree_at
 from cully.shared.errors import CullyError
@@ -98,6 +98,9 @@ class Unfinished:
             **self._accounts[ref],
         }
 
+    def root_here(self) -> str:
+        return self._repo.root
+
     def root_of(self, ref: str) -> str:
         return str(self._known[ref].get("root", self._repo.root))
 
@@ -166,6 +169,8 @@ class Unfinished:
             return {}
         at_home = location["project"] == self._repo.project
         repo = Repo(self._repo.project, tree_worked_in(location["root"] if at_home else self._repo.root, entries), None)
+        left = _branch_left(repo, entries)
+        entries = left.own_entries(entries)
         unsaved = unsaved_work(entries, repo)
         if unsaved is None and at_home:
             unsaved = cut_off_early(ref, entries, self._record(ref), repo.project)
@@ -174,6 +179,8 @@ class Unfinished:
         report = repo.report(location["agent"], ref, edited_in(entries, repo.root), branch=_branch(repo.root, entries))
         seen = location if location["root"] == repo.root else worktree_at(entries, repo.root)
         report |= {"commit": seen.get("commit"), "unsaved": unsaved}
+        if left.is_away() and (place := left.place()):
+            report |= {"branch": place["branch"], "commit": place["commit"]}
         return {"report": report, "root": repo.root, "read_at": time.time()}
 
 
@@ -190,6 +197,13 @@ def _recent_journals() -> list[tuple[list[int], str, str]]:
                 if file.name.endswith(".jsonl") and (status := file.stat()).st_mtime > oldest:
                     found.append(([status.st_mtime_ns, status.st_size], file.name.removesuffix(".jsonl"), file.path))
     return sorted(found, reverse=True)
+
+
+def _branch_left(repo: Repo, entries: "list[Entry]") -> Repo:
+    """At the branch on which the session's work was committed, where the tree has moved on."""
+    checkout = find_checkout(repo.root) if last(not_handed_off(entries), "edit") else None
+    is_there = checkout and checkout.root == repo.root
+    return on_branch_worked_on(Repo(repo.project, repo.root, checkout), entries) if is_there else repo
 
 
 def _branch(root: str, entries: "list[Entry]") -> str | None:

@@ -3,14 +3,14 @@
 import os
 
 from cully.local.credentials import SignIn, current_sign_in
-from cully.local.git.checkout import Checkout, find_checkout, find_root
+from cully.local.git.checkout import Checkout, at_branch, find_checkout, find_root
 from cully.local.git.trunks import Trunks
 from cully.local.git.working_tree import submodule_folders
 from cully.local.home import cully_home
 from cully.local.journal import Journal, last_switch
 from cully.local.off_marks import mark_off, root_of
 from cully.remote.enablement import Enablement, names_in
-from cully.session.worktrees import tree_worked_in, worktree_at
+from cully.session.worktrees import reflog_position, tree_worked_in, worktree_at
 from cully.shared import limits
 from cully.shared.errors import CullyError
 from cully.shared.projects import normalise_project
@@ -27,6 +27,16 @@ if TYPE_CHECKING:
 class Repo:
     def __init__(self, project: str, root: str, checkout: Checkout | None) -> None:
         self.project, self.root, self.checkout = project, root, checkout
+        self.other_edits = frozenset[int]()
+        """The `reflog` fields of the session's edits that are another branch's."""
+        self.began: str | None = None
+        """The commit before its own edits, where the session has worked on several branches."""
+
+    def is_away(self) -> bool:
+        return bool(self.checkout and self.checkout.is_away)
+
+    def own_entries(self, entries: "list[Entry]") -> "list[Entry]":
+        return [entry for entry in entries if entry.get("reflog") not in self.other_edits]
 
     def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> "SessionReport":
         place = self.place()
@@ -142,16 +152,33 @@ def working_repo(enablement: Enablement, folder: str, edited: list[str]) -> Repo
 
 
 def worked_in(enablement: Enablement, repo: Repo, entries: "list[Entry]") -> Repo:
-    """`repo`, or the other worktree of it that has the session's work."""
+    """`repo`, or the other worktree or branch of it that has the session's work."""
     if repo.checkout is None or (root := tree_worked_in(repo.root, entries)) == repo.root:
-        return repo
+        return on_branch_worked_on(repo, entries)
     if (checkout := find_checkout(root)) and checkout.root == root:
-        return Repo(repo.project, root, checkout) if enablement.project_of(checkout) == repo.project else repo
+        is_enabled = enablement.project_of(checkout) == repo.project
+        return on_branch_worked_on(Repo(repo.project, root, checkout) if is_enabled else repo, entries)
+    seen = worktree_at(entries, root)
+    if seen.get("branch") and (left := at_branch(repo.checkout, seen["branch"])):
+        return Repo(repo.project, root, left)
     from copy import copy
 
-    removed, seen = copy(repo.checkout), worktree_at(entries, root)
+    removed = copy(repo.checkout)
     removed.root, removed.branch, removed.commit = root, seen.get("branch"), seen.get("commit")
     return Repo(repo.project, root, removed)
+
+
+def on_branch_worked_on(repo: Repo, entries: "list[Entry]") -> Repo:
+    """`repo` at the branch that has the session's work, which it may have left."""
+    positions = {entry["reflog"] for entry in entries if "reflog" in entry}
+    if repo.checkout is None or not positions or positions == {*reflog_position(repo.root).values()}:
+        return repo
+    from cully.session.branches import credit
+
+    found = credit(repo.checkout, repo.project, entries)
+    worked = Repo(repo.project, repo.root, (found.branch and at_branch(repo.checkout, found.branch)) or repo.checkout)
+    worked.other_edits, worked.began = found.others, found.began
+    return worked
 
 
 def _as_own(path: str, root: str) -> str | None:

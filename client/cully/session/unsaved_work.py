@@ -41,10 +41,12 @@ def unsaved_work(entries: "list[Entry]", repo: "Repo") -> "Unsaved | None":
     checks = _checks([entry for entry in recent if entry["kind"] == "check" and entry["root"] == repo.root])
     if not files and not any(check["result"] == "failed" for check in checks):
         return None
+    # A handoff covers what its session did before it, and so would cover what it left to another branch.
+    saved = last(entries, "saved", "queued")
     return {
         "files": files,
         "checks": checks,
-        "worked_at": last(recent, "edit", "command", "check")["at"],
+        "worked_at": max(last(recent, "edit", "command", "check")["at"], saved["at"] if "leaves" in saved else 0),
         "ended": last(entries, "end", "start", "prompt", "edit", "command").get("kind") == "end",
     }
 

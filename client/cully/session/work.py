@@ -26,7 +26,7 @@ SECONDS_WITHOUT_A_HOOK = 10
 def with_work(report: "SessionReport", repo: Repo, entries: "list[Entry]", seconds: float) -> "SessionReport":
     """A session's report for a handoff. On a work branch its files are the branch's too."""
     edited = report.get("files") or []
-    work, changed = _work(repo, edited, _began(entries, repo.root), seconds)
+    work, changed = _work(repo, edited, repo.began or _began(entries, repo.root), seconds)
     return report | {"work": work, "files": list(dict.fromkeys([*edited, *changed]))[: limits.FILES]}
 
 

@@ -1,4 +1,4 @@
-"""The linked worktrees that a session edits in. The journal keeps each one's branch, since it may be removed."""
+"""The working trees that a session edits in. The journal keeps a linked one's branch, since it may be removed."""
 
 import os
 
@@ -7,6 +7,36 @@ from cully.local.journal import Journal, last, not_handed_off
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cully.local.jsonl import Entry
+
+COMMITS = (b"commit", b"cherry-pick", b"revert", b"am:")
+"""How the reflog's reasons for them begin."""
+_LAST_LINES_BYTES = 4_096
+_PRIME = 2**40 - 87
+
+
+def reflog_position(folder: str, *, committed: bool = False) -> dict[str, int]:
+    """The field that says when, among HEAD's moves, an edit was made. A command may have `committed` it already."""
+    git_dir = _working_tree(folder)[1]
+    lines = reflog_lines(git_dir, _LAST_LINES_BYTES) if git_dir else []
+    if committed:
+        commits = (number for number, line in enumerate(lines) if line.partition(b"\t")[2].startswith(COMMITS))
+        lines = lines[: max(commits, default=len(lines))]
+    return {"reflog": line_id(lines[-1])} if lines else {}
+
+
+def reflog_lines(git_dir: str, most_bytes: int) -> list[bytes]:
+    """The latest of HEAD's."""
+    try:
+        with open(os.path.join(git_dir, "logs", "HEAD"), "rb") as file:
+            start = file.seek(max(file.seek(0, os.SEEK_END) - most_bytes, 0))
+            return file.read().split(b"\n")[bool(start) : -1]
+    except (OSError, ValueError):
+        return []
+
+
+def line_id(line: bytes) -> int:
+    """Its time has only whole seconds, and its number changes when git drops old lines."""
+    return int.from_bytes(line) % _PRIME
 
 
 def note_worktree(journal: Journal, folder: str, *, may_have_moved: bool = False) -> dict[str, str]:
@@ -54,8 +84,15 @@ def tree_worked_in(root: str, entries: "list[Entry]") -> str:
 
 
 def _linked_worktree(folder: str) -> tuple[str, str]:
+    root, git_dir = _working_tree(folder)
+    return ("", "") if git_dir == os.path.join(root, ".git") else (root, git_dir)
+
+
+def _working_tree(folder: str) -> tuple[str, str]:
     """Its root and its git folder. A submodule counts for the tree that holds it."""
-    while folder != os.path.dirname(folder) and not os.path.isdir(os.path.join(folder, ".git")):
+    while folder != os.path.dirname(folder):
+        if os.path.isdir(git_dir := os.path.join(folder, ".git")):
+            return folder, git_dir
         if pointer := _read(folder, ".git"):
             git_dir = os.path.join(folder, pointer.removeprefix("gitdir:").strip())
             if _read(git_dir, "commondir"):

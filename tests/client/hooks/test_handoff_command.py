@@ -74,6 +74,13 @@ def test_it_says_what_keeps_the_work_from_a_teammate(desk, cut_off):
     git("update-ref", "refs/remotes/origin/refunds", "refunds")
     assert "nobody else" not in handoff(desk, check=False).stderr
     git("switch", "main")
+    assert "nobody else" not in handoff(desk, "--yes").stderr
+    (note,) = desk.notes()
+    assert (note["branch"], note["work"]["pushed"], list(note["work"]["added"])) == ("refunds", True, ["refunds.py"])
+
+
+def test_it_takes_no_marks_when_uncommitted_work_was_carried_to_another_branch(desk, cut_off):
+    desk.machine.git(desk.repository, "switch", "main")
     assert "cannot tell from here" in handoff(desk, "--yes").stderr
     (note,) = desk.notes()
     assert (note["branch"], note["work"]) == ("refunds", None)

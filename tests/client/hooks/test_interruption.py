@@ -212,3 +212,33 @@ def test_a_record_is_its_members_alone_and_goes_after_a_week_or_with_the_sign_in
     assert REQUEST in kept(desk)
     desk.machine.cully("logout", "--keep-token")
     assert kept(desk) == ""
+
+
+NO_PERSONS = {
+    "claude-code": [
+        '<teammate-message teammate_id="lead">Rename the ledger</teammate-message>',
+        'Another Claude session sent a message:\n<cross-session-message from="a">The ledger</cross-session-message>',
+        '\n<cross-session-message from="a">Rename the ledger</cross-session-message>',
+        "<system-reminder>The ledger was changed</system-reminder>",
+        "<task-notification>The ledger is built</task-notification>\nRead the ledger's output.",
+        "[SYSTEM NOTIFICATION - NOT USER INPUT]\nThe ledger is built",
+        "Stop hook feedback:\nCully: unsaved work in the ledger",
+    ],
+    "codex": ['<hook_prompt hook_run_id="1">The ledger</hook_prompt>', "<turn_aborted>The ledger</turn_aborted>"],
+    "cursor": ["<system_reminder>The ledger was changed</system_reminder>"],
+}
+
+
+@pytest.mark.parametrize("agent", NO_PERSONS)
+def test_text_that_no_person_wrote_is_no_request_and_is_not_sent(desk, agent):
+    session = at_work(desk, agent)
+    for text in (*NO_PERSONS[agent], session.stop()):
+        session.prompt(text)
+    assert kept(desk).count('"request"') == 1 and b"ledger" not in desk.relay.received
+    assert f"> request: {REQUEST}\n" in desk.session().start()
+
+
+def test_a_persons_words_are_kept_without_the_reminders_around_them(desk):
+    words, reminder = "Cully: why is <system-reminder> in the log?", "<system-reminder>\nPlan mode\n</system-reminder>"
+    at_work(desk, request=f"{reminder}\n{words}\n{reminder}")
+    assert [json.loads(line)["text"] for line in kept(desk).split("\n") if line] == [words]

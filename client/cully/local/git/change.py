@@ -3,9 +3,10 @@
 import os
 import time
 
+from cully.local.git.checkout import has_stash
 from cully.local.git.commands import Git
 from cully.local.git.config import read_text
-from cully.local.git.pairs import is_plain_path
+from cully.local.git.pairs import Files, is_plain_path
 from cully.local.git.trunks import Trunks, is_commit
 from cully.shared import limits
 
@@ -31,12 +32,15 @@ class Change:
             tips = {name: tip for name, tip in tips.items() if name == trunks.checkout.branch}
         self.tips = list(dict.fromkeys(tips.values()))
         written = list(filter(is_plain_path, edited or []))
-        only_written = ("--", *(written or [".git"]))
+        is_away = trunks.checkout.is_away
+        # Where its files are read. A branch that is not checked out is compared with itself: nothing is in hand.
+        self.now, compared = (self.head, [self.head] * 2) if is_away else (Files.WORKING_TREE, [self.head])
+        only_written = ("--", *(written if written and not is_away else [".git"]))
         half_time = (time.monotonic() + ends) / 2
-        everywhere = Git(self.root, "diff", *_NAMES, self.head, "--")
+        everywhere = Git(self.root, "diff", *_NAMES, *compared, "--")
         try:
             dirty, new, unpushed, base = self._ask(
-                ("--literal-pathspecs", "diff", *_NAMES, self.head, *only_written),
+                ("--literal-pathspecs", "diff", *_NAMES, *compared, *only_written),
                 ("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard", *only_written),
                 ("rev-list", "-1", self.head, "--not", "--remotes", "--"),
                 ("merge-base", self.head, *(self.tips or [self.head])),
@@ -58,6 +62,8 @@ class Change:
         uncommitted = _paths(dirty + new)
         in_hand = uncommitted if edited is None else [path for path in written if path in uncommitted]
         self.uncommitted = bool(uncommitted if self.is_branch else in_hand)
+        if is_away:
+            self.uncommitted = has_stash(trunks.checkout, trunks.checkout.branch or "")
         # The newest work is what this commit lacks. An edit that the session did not make may never be committed.
         self.before_newest, self.newest_files = (self.head, in_hand) if in_hand else (f"{self.head}^", _paths(last))
         changed = dict.fromkeys([*uncommitted, *_paths(committed)])

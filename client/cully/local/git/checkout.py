@@ -52,6 +52,8 @@ class Checkout:
         self.branch = branch
         self.commit = commit
         self.local_name = local_name
+        self.is_away = False
+        """The branch is not checked out here, so the files on disk say nothing of it."""
 
 
 def find_checkout(folder: str) -> Checkout | None:
@@ -136,6 +138,31 @@ def head_of(root: str) -> tuple[str | None, str | None]:
     """The branch and the commit."""
     git_dir = git_dir_of(root) or root
     return _head(root, git_dir, os.path.join(git_dir, read_text(os.path.join(git_dir, "commondir")).strip()))
+
+
+def branch_tip(checkout: Checkout, branch: str) -> str | None:
+    ref = f"refs/heads/{branch}"
+    if os.path.isdir(os.path.join(checkout.common_dir, "reftable")):
+        return run_git(checkout.root, "rev-parse", "--quiet", "--verify", ref) or None
+    return read_text(os.path.join(checkout.common_dir, ref)).strip() or _packed_ref(checkout.common_dir, ref) or None
+
+
+def at_branch(checkout: Checkout, branch: str | None) -> Checkout | None:
+    """The same repository at a branch's tip. None when there is no such branch."""
+    if branch == checkout.branch:
+        return checkout
+    if not (tip := branch and branch_tip(checkout, branch)):
+        return None
+    from copy import copy
+
+    away = copy(checkout)
+    away.branch, away.commit, away.is_away = branch, tip, True
+    return away
+
+
+def has_stash(checkout: Checkout, branch: str) -> bool:
+    stashes = read_text(os.path.join(checkout.common_dir, "logs", "refs", "stash"))
+    return f"\tWIP on {branch}: " in stashes or f"\tOn {branch}: " in stashes
 
 
 def git_dir_of(folder: str) -> str | None:

@@ -52,7 +52,7 @@ class _Marking:
         self._change, self._ends = change, ends
         self._files = files = Files(change.root, ends)
         self._known = list(dict.fromkeys([change.start, *(change.tips if change.is_branch else ())]))
-        commits = (Files.WORKING_TREE, *self._known, change.before_newest)
+        commits = (change.now, *self._known, change.before_newest)
         files.read((commit, path) for path in paths for commit in commits)
         # A file that is binary in git and text on disk is encrypted, or stored elsewhere.
         self._paths = [
@@ -64,11 +64,11 @@ class _Marking:
         self._texts: dict[tuple[str, str], _Text] = {}
         # As when only white space changed, or a new file has one line. Without marks, its squash would go unseen.
         self._exact = False
-        differing = (self._pairs(change.start, path) ^ self._pairs(Files.WORKING_TREE, path) for path in self._paths)
+        differing = (self._pairs(change.start, path) ^ self._pairs(change.now, path) for path in self._paths)
         self._exact = sum(map(len, differing)) < LEAST_MARKS
 
     def work(self) -> "WorkInput":
-        change, now = self._change, Files.WORKING_TREE
+        change, now = self._change, self._change.now
         added = {path: self._pairs(now, path).difference(*self._on_trunks(path)) for path in self._paths}
         latest = {
             path: added[path] - self._pairs(change.before_newest, path) for path in change.newest_files if path in added
@@ -98,7 +98,7 @@ class _Marking:
         if not (self._is_whole and self._paths and len(change.tips) == 1):
             return False
         for path in self._paths:
-            before, now, trunk = (self._pairs(each, path) for each in (change.start, Files.WORKING_TREE, *change.tips))
+            before, now, trunk = (self._pairs(each, path) for each in (change.start, change.now, *change.tips))
             if before == now or now - before - trunk or (before - now) & trunk:
                 return False
         return True

@@ -11,7 +11,7 @@ from cully.local.journal import Journal, last, last_switch, masked
 from cully.session.changes.line import Line
 from cully.session.changes.search import Differences, NoAnswer, changed_at, differences
 from cully.session.events import CommandRan
-from cully.session.worktrees import note_worktree
+from cully.session.worktrees import note_worktree, reflog_position
 from cully.shared import limits
 
 TYPE_CHECKING = False
@@ -72,6 +72,7 @@ def _search(journal: Journal, root: str, start: float, began: float, line: Line 
     missing = last([entry for entry in entries if "missing_files" in entry and entry["root"] == root], "searched")
     before: list[int] | None = missing.get("missing_files")
     edits: dict[str, Entry] = {}
+    positions = {committed: reflog_position(root, committed=committed) for committed in (False, True)}
     for path in [*_written(found, root, line), *_deleted(found, start, line, before)]:
         if len(edits) == limits.FILES:
             break
@@ -80,7 +81,7 @@ def _search(journal: Journal, root: str, start: float, began: float, line: Line 
             continue
         # A generator writes the same file again.
         if (content := _content(path)) is None or content != earlier.get("content"):
-            edits[shown] = {"path": shown, "content": content}
+            edits[shown] = {"path": shown, "content": content, **positions[path in found.committed]}
     worktree = note_worktree(journal, root)
     with journal:
         for edit in edits.values():

@@ -28,13 +28,17 @@ class Differences:
         """The files that were written since then, and when."""
         self.missing: list[str] = []
         """All deleted files: they have no time of their own."""
+        self.committed: set[str] = set()
+        """Those of either kind that are committed already."""
 
 
 def differences(root: str, since: float, ends: float) -> Differences:
     """With those of its submodules. `ends` is a monotonic time."""
     found, roots = Differences(), [root]
     for tree in roots:
-        for name, until in _differing(tree, since, ends).items():
+        differing, committed = _differing(tree, since, ends)
+        found.committed.update(os.path.join(tree, name) for name in committed)
+        for name, until in differing.items():
             if time.monotonic() > ends:
                 raise NoAnswer
             path = os.path.join(tree, name)
@@ -55,8 +59,11 @@ def changed_at(path: str) -> float | None:
         return None
 
 
-def _differing(root: str, since: float, ends: float) -> dict[str, float]:
-    """Each name with the time after which a change is not the session's: a checkout may follow its commit."""
+def _differing(root: str, since: float, ends: float) -> tuple[dict[str, float], set[str]]:
+    """Each name with the time after which a change is not the session's: a checkout may follow its commit.
+
+    And the names that are committed.
+    """
     settings = Git(root, *SETTING_NAMES).output(ends)
     if settings is None or (safely := without_programs(settings)) is None:
         raise NoAnswer
@@ -81,9 +88,10 @@ def _differing(root: str, since: float, ends: float) -> dict[str, float]:
         fields, latest = committed.split("\0"), max(commits.values())
         for how, name in zip(fields[::2], fields[1::2], strict=False):
             names[name] = _STILL if how == "D" and not os.path.lexists(os.path.join(root, name)) else latest
-    names |= dict.fromkeys([*(line[3:] for line in status.split("\0")), *untracked.split("\0")], _STILL)
+    in_hand = dict.fromkeys([*(line[3:] for line in status.split("\0")), *untracked.split("\0")], _STILL)
+    names |= in_hand
     # A name that is not UTF-8 cannot be found again, and would seem deleted.
-    return {name: until for name, until in names.items() if name and "\ufffd" not in name}
+    return {name: until for name, until in names.items() if name and "\ufffd" not in name}, names.keys() - in_hand
 
 
 def _made_since(reflog: str, objects: str, since: float) -> dict[str, float]:

@@ -17,10 +17,11 @@ class _NoAnswer(Exception):
     pass
 
 
-def fingerprint(root: str, seconds: float) -> str | None:
-    """None outside git, and when it would take longer than `seconds`."""
+def fingerprint(root: str, seconds: float, commit: str | None = None) -> str | None:
+    """Of the working tree, or of a `commit`. None outside git, and when it would take longer than `seconds`."""
+    deadline = time.monotonic() + seconds
     try:
-        return _digest(root, time.monotonic() + seconds)
+        return _digest_of_commit(root, commit, deadline) if commit else _digest(root, deadline)
     except (_NoAnswer, OSError, subprocess.SubprocessError):
         return None
 
@@ -49,6 +50,16 @@ def _digest(root: str, deadline: float) -> str:
             unsure.add(path)
     _hash_afresh(git, base, unsure, files)
     git.time_left()
+    return _of_files(files)
+
+
+def _digest_of_commit(root: str, commit: str, deadline: float) -> str:
+    (listed,) = _Git(root, deadline).ask(["ls-tree", "-r", "-z", commit])
+    records = (record.partition(b"\t") for record in listed.split(b"\0")[:-1])
+    return _of_files({path: facts.rpartition(b" ")[2] for facts, _, path in records})
+
+
+def _of_files(files: dict[bytes, bytes]) -> str:
     return hashlib.sha256(b"\0".join(map(b"\0".join, sorted(files.items())))).hexdigest()[:24]
 
 

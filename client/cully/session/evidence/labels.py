@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from cully.local.git.checkout import Checkout
     from cully.local.journal import Journal
     from cully.local.jsonl import Entry
     from cully.session.repos import Repo
@@ -33,7 +34,8 @@ def for_note(journal: "Journal", repo: "Repo", arguments: "dict[str, Any]") -> "
     claims, summary = _claims(arguments.get("checks")), arguments.get("summary")
     if claims is None or not isinstance(summary, str):
         return None
-    seen = _Seen(journal.entries(), repo.root, last_gap(journal.ref))
+    seen = _Seen(repo.own_entries(journal.entries()), repo.root, last_gap(journal.ref))
+    seen.away = repo.checkout if repo.is_away() else None
     checks: list[Any] = [claim | {"evidence": seen.label(claim, claims), "added": False} for claim in claims]
     if is_handoff(arguments):
         checks += seen.failures_left_out(claims)[: min(limits.ADDED_CHECKS, limits.CHECKS - len(claims))]
@@ -84,6 +86,9 @@ def _shown(run: "Entry") -> str:
 
 class _Seen:
     """What a session's hooks saw in one repository."""
+
+    away: "Checkout | None" = None
+    """The note's branch, when it is not the one that is checked out."""
 
     def __init__(self, entries: "list[Entry]", root: str, gap: float) -> None:
         self._root = root
@@ -189,10 +194,14 @@ class _Seen:
     def _freshness(self, run: "Entry") -> str:
         if not (run["fingerprint"] and self._fingerprint):
             return "claimed"
-        return "observed" if run["fingerprint"] == self._fingerprint and self._edited <= run["began"] else "stale"
+        if self._edited > run["began"]:
+            return "stale"
+        # A commit lacks the untracked files that the run's fingerprint had, so a difference proves nothing.
+        return "observed" if run["fingerprint"] == self._fingerprint else "claimed" if self.away else "stale"
 
     @functools.cached_property
     def _fingerprint(self) -> str | None:
         from cully.session.evidence.fingerprint import fingerprint
 
-        return fingerprint(self._root, time_limits.NOTE_FINGERPRINT_SECONDS)
+        root, commit = (self.away.root, self.away.commit) if self.away else (self._root, None)
+        return fingerprint(root, time_limits.NOTE_FINGERPRINT_SECONDS, commit)
