@@ -104,13 +104,15 @@ CREATE INDEX handoffs_current ON handoffs (thread_id) WHERE is_current;
 CREATE INDEX handoffs_left_over ON handoffs (current_for, current_until) WHERE current_for IS NOT NULL;
 
 -- A thread that somebody else closed, and whether its holder has been told.
+-- Once the thread is reopened, the row waits to tell the session that heard.
 CREATE TABLE closings (
     thread_id text COLLATE "C" PRIMARY KEY REFERENCES threads ON DELETE CASCADE,
     holder_id integer NOT NULL REFERENCES members,
     closed_by integer NOT NULL REFERENCES members,
     told_at timestamptz,
     told_ref text COLLATE "C",
-    told_call integer
+    told_call integer,
+    reopened boolean NOT NULL DEFAULT false
 );
 CREATE INDEX closings_by_holder ON closings (holder_id, told_ref);
 """)

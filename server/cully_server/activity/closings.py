@@ -1,4 +1,4 @@
-"""Tells a thread's holder, once, that somebody else has closed it."""
+"""Tells a thread's holder, once, that somebody else has closed it, and the session that heard so if it is reopened."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import CALLER_ID, Caller, visible
 from cully_server.identity.projects import NAMES
 from cully_server.notes.parts import Part
+from cully_server.notes.thread_sql import UNFINISHED
 
 _TITLE = "Cully: work that you held was closed"
 _AT_ONCE = 3
@@ -75,10 +76,23 @@ async def take(
     return [*frame(_TITLE, blocks), own(reopening)] if blocks else []
 
 
+async def take_reopened(connection: Writable, caller: Caller, ref: str) -> list[Part]:
+    """Of those that this session was told are closed. The holder's own doing is no news."""
+    rows = await connection.fetch(
+        f"""WITH taken AS (
+                DELETE FROM closings WHERE holder_id = {CALLER_ID} AND told_ref = $2 AND reopened RETURNING thread_id
+            ) SELECT n.id FROM taken JOIN threads t ON t.id = thread_id JOIN notes n ON n.seq = t.newest_seq
+            WHERE {UNFINISHED} AND {visible("t")} AND n.updated_by <> {CALLER_ID} ORDER BY t.date""",
+        *(caller.sight, ref),
+    )
+    named = ", ".join(row["id"] for row in rows)
+    return [own(f"Cully: work that was closed is open again: {named}. Tell the user.")] if rows else []
+
+
 async def take_back(connection: Writable, caller: Caller, ref: str, calls: Sequence[int]) -> None:
     """The replies to these calls never reached the model."""
     await connection.execute(
         """UPDATE closings SET told_at = NULL, told_ref = NULL, told_call = NULL
-           WHERE holder_id = $1 AND told_ref = $2 AND told_call = ANY($3)""",
+           WHERE holder_id = $1 AND told_ref = $2 AND told_call = ANY($3) AND NOT reopened""",
         *(caller.member_id, ref, calls),
     )

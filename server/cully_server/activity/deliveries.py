@@ -77,8 +77,11 @@ class Deliveries:
     async def news(self, known: Collection[str | None] = ()) -> News:
         """What it has yet to be told. It withdrew the `known` notes itself."""
         news = await self._withdrawals(known)
-        closed = await closings.take(self._connection, self._caller, self._ref, self._call) if self._ref else []
-        return news._replace(parts=[*news.parts, *closed])
+        if not self._ref:
+            return news
+        closed = await closings.take(self._connection, self._caller, self._ref, self._call)
+        reopened = await closings.take_reopened(self._connection, self._caller, self._ref)
+        return news._replace(parts=[*news.parts, *closed, *reopened])
 
     async def _withdrawals(self, known: Collection[str | None]) -> News:
         seqs = self._ref and await delivery_store.take_withdrawn(self._connection, self._caller, self._ref, self._call)

@@ -38,7 +38,9 @@ async def settle(connection: Writable, thread_ids: Iterable[str], closing: int |
             await _store(connection, thread_id, found, handoffs)
             if found.newest.seq == closing and held_by not in (None, found.newest.updated_by):
                 await connection.execute(
-                    "INSERT INTO closings (thread_id, holder_id, closed_by) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                    """INSERT INTO closings AS c (thread_id, holder_id, closed_by) VALUES ($1, $2, $3)
+                       ON CONFLICT (thread_id) DO UPDATE SET holder_id = $2, closed_by = $3, reopened = false,
+                           told_at = NULL, told_ref = NULL, told_call = NULL WHERE c.reopened""",
                     *(thread_id, held_by, found.newest.updated_by),
                 )
         else:
@@ -86,7 +88,8 @@ async def _store(connection: Writable, thread_id: str, found: Standing, handoffs
             ), kept AS (
                 UPDATE handoffs SET is_current = true, current_for = member_id, current_until = $4
                 FROM unnest($2::bigint[], $3::integer[]) given (seq, member_id) WHERE note_seq = seq
-            ), reopened AS (DELETE FROM closings WHERE thread_id = $1 AND NOT $5)
+            ), untold AS (DELETE FROM closings WHERE thread_id = $1 AND NOT $5 AND told_ref IS NULL
+            ), told AS (UPDATE closings SET reopened = true WHERE thread_id = $1 AND NOT $5 AND told_ref IS NOT NULL)
             UPDATE threads SET {assignments} WHERE id = $1""",
         *(thread_id, [each.seq for each in found.current], only_for, until, newest.status == "resolved" or newest.done),
         *columns.values(),

@@ -99,6 +99,21 @@ def test_nobody_is_told_of_their_own_closing_or_of_one_that_was_undone(ana, ben,
     assert ben.http.patch(f"/notes/{own['id']}", json={"status": "active", "summary": "Mine"}).status_code == 403
 
 
+def test_the_session_that_heard_of_a_closing_hears_once_that_it_is_undone(ana, ben, team, session):
+    def after(member, status):
+        member.change(note, status=status)
+        assert status == "resolved" or other.prompt()["text"] == ""
+        text = running.prompt()["text"]
+        assert running.prompt()["text"] == ""
+        return text
+
+    note, running, other = team.log(ana, "refunds"), session(ana), session(ana)
+    assert "closed by" in after(ben, "resolved")
+    assert f"open again: {note['id']}" in after(ben, "active")
+    assert "closed by" in after(ben, "resolved")
+    assert after(ana, "active") == ""
+
+
 def test_resolving_an_earlier_handoff_closes_only_its_step(ana, ben, team):
     earlier, newest = team.log(ana, "refunds"), team.log(ben, "refunds")
     assert f"at the later handoff {newest['id']}" in told(ben.change(earlier, status="resolved"))
