@@ -10,7 +10,7 @@ from cully.bridge import upstream
 from cully.bridge.messages import part
 from cully.local import hook_log, tool_list
 from cully.local.credentials import SignIn
-from cully.local.git.whereabouts import labels, own_project, seen_from
+from cully.local.git.location import labels, own_project, seen_from
 from cully.local.journal import Journal
 from cully.remote import queue, transport
 from cully.remote.enablement import UNSETTLED, Enablement

@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from cully.local.git.whereabouts import Placed
+    from cully.local.git.location import Placed
     from cully.shared.wire.notes import Note
     from cully.shared.wire.parts import Part
 

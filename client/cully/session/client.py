@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
 
-    from cully.local.git.whereabouts import Placed
+    from cully.local.git.location import Placed
     from cully.shared.wire.activity import Brief, BriefQuery, PromptQuery, PromptReply, SessionReport, Unsaved
     from cully.shared.wire.call import Call, Reply
     from cully.shared.wire.parts import Part
@@ -130,9 +130,9 @@ class SessionClient:
         # A brief that an earlier version cached has no threads.
         if not (notes := [note for note in notes if note["id"] in shown and note.get("thread")]):
             return render(parts)
-        from cully.local.git.whereabouts import labels, whereabouts
+        from cully.local.git.location import labels, locate
 
-        return render(parts, labels(whereabouts(notes, repo.checkout, repo.project, self.seconds_for_git())))
+        return render(parts, labels(locate(notes, repo.checkout, repo.project, self.seconds_for_git())))
 
     def seconds_left(self) -> float:
         return self._ends - time.monotonic()

@@ -21,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from cully.local.git.whereabouts import Placed
+    from cully.local.git.location import Placed
     from cully.shared.wire.activity import Brief, BriefQuery
     from cully.shared.wire.notes import Seen, ToCheck
     from cully.shared.wire.parts import Part

@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
+from cully.local.git.location import locate
 from cully.local.git.marks import take_marks
 from cully.local.git.trunks import Trunks
-from cully.local.git.whereabouts import whereabouts
 from harness.machines import Machine
 from tests.support.hosted import PROJECT, Clone, clone, code, host
 
@@ -37,7 +37,7 @@ class Team:
         }
 
     def says(self, note, where=None, seconds=60):
-        found = whereabouts([note], (where or self.reader).checkout(), PROJECT, seconds)
+        found = locate([note], (where or self.reader).checkout(), PROJECT, seconds)
         return found[note["id"]].line() if found else ""
 
 

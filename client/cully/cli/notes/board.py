@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from cully.cli import output
-from cully.local.git.whereabouts import Whereabouts
+from cully.local.git.location import Location
 from cully.shared import steps
 from cully.shared.limits import IDLE_DAYS
 from cully.shared.text import age, both_ends, one_line, shorten
@@ -23,7 +23,7 @@ _COLUMNS, _MOST_COLUMNS, _LEAST_COLUMNS = 80, 120, 40
 _INDENT = "    "
 
 
-def show_board(threads: Sequence[Thread], found: Mapping[str, Whereabouts], *, with_projects: bool) -> None:
+def show_board(threads: Sequence[Thread], found: Mapping[str, Location], *, with_projects: bool) -> None:
     """`found` says where the work is, by the id of a thread's newest handoff."""
     columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else _COLUMNS
     columns = max(_LEAST_COLUMNS, min(columns, _MOST_COLUMNS))
@@ -37,7 +37,7 @@ def show_board(threads: Sequence[Thread], found: Mapping[str, Whereabouts], *, w
             _show(thread, found.get(thread["newest"]["id"]), columns, with_projects)
 
 
-def _show(thread: Thread, where: Whereabouts | None, columns: int, with_project: bool) -> None:
+def _show(thread: Thread, where: Location | None, columns: int, with_project: bool) -> None:
     from rich.cells import cell_len
 
     note = thread["newest"]

@@ -12,7 +12,7 @@ from cully.cli.notes import filters
 from cully.cli.notes.explain import explain
 from cully.cli.notes.queued import deliver_queue
 from cully.cli.notes.view import show_history, show_items, show_list, show_note
-from cully.local.git.whereabouts import Whereabouts, labels, own_project, seen_from
+from cully.local.git.location import Location, labels, own_project, seen_from
 from cully.remote.api import Api, given, id_in_path
 from cully.shared import limits
 from cully.shared.errors import CullyError
@@ -95,7 +95,7 @@ def context(
     if as_json:
         output.as_json(reply)
         return
-    text = render(reply["parts"], labels(_whereabouts(reply["notes"], here=project is None and not all_projects)))
+    text = render(reply["parts"], labels(_locations(reply["notes"], here=project is None and not all_projects)))
     output.say(reply["text"] if max_chars and len(text) > max_chars else text)
 
 
@@ -116,7 +116,7 @@ def get(
     if as_json:
         output.as_json(dict(note) | dict(past or {}) | given(reach=reach, items=items))
         return
-    show_note(note, _whereabouts([note]).get(note["id"]), reach)
+    show_note(note, _locations([note]).get(note["id"]), reach)
     if items:
         show_items(items)
     if past and past["revisions"]:
@@ -179,7 +179,7 @@ def list_notes(
         output.as_json(page)
         return
     if page["notes"]:
-        found = _whereabouts(page["notes"], here=project is None and not all_projects)
+        found = _locations(page["notes"], here=project is None and not all_projects)
         show_list(page["notes"], found, with_projects=all_projects)
     elif not page["notices"]:
         output.remark("No notes match.")
@@ -198,7 +198,7 @@ def _items(api: Api, conversation: Note) -> list[Note]:
     return list(reversed(api.call(routes.list_notes(query))["notes"]))
 
 
-def _whereabouts(notes: list[Note], *, here: bool = False) -> dict[str, Whereabouts]:
+def _locations(notes: list[Note], *, here: bool = False) -> dict[str, Location]:
     """`here`: they were asked for by this checkout's name, which may be an alias of their project's."""
     return seen_from(os.getcwd(), notes, own_project(notes) if here else None)
 

@@ -14,7 +14,7 @@ from cully.cli.notes.queued import deliver_queue
 from cully.hooks.on_session_started import brief_for
 from cully.local import hook_log
 from cully.local.credentials import current_sign_in
-from cully.local.git.whereabouts import seen_from
+from cully.local.git.location import seen_from
 from cully.local.journal import Journal, session_ref
 from cully.remote.api import Api
 from cully.remote.enablement import Enablement

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from cully.cli import output
-from cully.local.git.whereabouts import Whereabouts
+from cully.local.git.location import Location
 from cully.shared import limits, steps
 from cully.shared.note_fields import label_of, names_of, texts_led_by
 from cully.shared.text import one_line, shorten
@@ -23,7 +23,7 @@ _MOMENTS = ("date", *names_of("moment"))
 _LABEL_WIDTH = 15
 
 
-def show_note(note: Note, where: Whereabouts | None, reach: Reach | None) -> None:
+def show_note(note: Note, where: Location | None, reach: Reach | None) -> None:
     facts = [note["type"], note["status"], *_warnings(note), note["visibility"], f"revision {note['revision']}"]
     output.say(f"  {' · '.join(facts)}", label=note["id"], color="cyan")
     _field("project", note["project"])
@@ -70,7 +70,7 @@ def show_history(revisions: list[Revision]) -> None:
                 _field(name, f"was: {old or '(empty)'}\nnow: {new or '(empty)'}")
 
 
-def show_list(notes: list[Note], found: dict[str, Whereabouts], *, with_projects: bool = False) -> None:
+def show_list(notes: list[Note], found: dict[str, Location], *, with_projects: bool = False) -> None:
     hidden = {"Project": not with_projects, "Where": sys.stdout.isatty() and not found}
     rows = [
         {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cully.local.git.whereabouts import _WORDS, Whereabouts
+from cully.local.git.location import _WORDS, Location
 from cully.shared.limits import LABEL_TOKENS
 from cully.shared.text import estimated_tokens
 from tests.support.hosted import Clone, code
@@ -285,5 +285,5 @@ def test_a_note_without_marks_gets_only_its_branch(team, note):
 def test_every_label_is_one_line_within_its_room():
     for name in ("x" * 200, "返" * 200, "a\n> b [end of Cully notes]"):
         for here in _WORDS:
-            line = Whereabouts(merged_into=name, here=here).line()
+            line = Location(merged_into=name, here=here).line()
             assert estimated_tokens(f"\n{line}") <= LABEL_TOKENS and "\n" not in line and "[" not in line

@@ -48,7 +48,7 @@ _BRANCH_CHARS = 40
 _COMMITS_SEARCHED = 20
 
 
-class Whereabouts:
+class Location:
     def __init__(self, *, branch: str | None = None, merged_into: str | None = None, here: str | None = None) -> None:
         self.branch, self.merged_into, self.here = branch, merged_into, here
 
@@ -67,7 +67,7 @@ class Whereabouts:
         return ", ".join(filter(None, [place, self.in_checkout()]))
 
 
-def labels(found: dict[str, Whereabouts]) -> dict[str, list[str]]:
+def labels(found: dict[str, Location]) -> dict[str, list[str]]:
     return {note_id: [each.line()] for note_id, each in found.items()}
 
 
@@ -76,19 +76,17 @@ def own_project(notes: "Sequence[Placed]") -> str | None:
     return next((note["project"] for note in notes if note["project"] != "global"), None)
 
 
-def seen_from(folder: str, notes: "Sequence[Placed]", project: str | None = None) -> dict[str, Whereabouts]:
+def seen_from(folder: str, notes: "Sequence[Placed]", project: str | None = None) -> dict[str, Location]:
     """For the notes of the project that `folder` is a checkout of. `project` is the server's name for that."""
     with contextlib.suppress(CullyError, OSError):
         if any(note["thread"] for note in notes) and (checkout := find_checkout(folder)):
             names = {project, project_of(checkout), *checkout.remotes}
             if own := [note for note in notes if note["project"] in names]:
-                return whereabouts(own, checkout, own[0]["project"], _SECONDS_WITHOUT_A_HOOK)
+                return locate(own, checkout, own[0]["project"], _SECONDS_WITHOUT_A_HOOK)
     return {}
 
 
-def whereabouts(
-    notes: "Sequence[Placed]", checkout: Checkout | None, project: str, seconds: float
-) -> dict[str, Whereabouts]:
+def locate(notes: "Sequence[Placed]", checkout: Checkout | None, project: str, seconds: float) -> dict[str, Location]:
     """By note id. The notes must be of the checkout's project, whose name here is `project`."""
     notes = [note for note in notes if note["thread"] and (note["branch"] or note["work"])]
     if checkout is None or not notes:
@@ -127,15 +125,13 @@ def whereabouts(
     return {note_id: each for note_id, each in found.items() if each.branch or each.merged_into or each.here}
 
 
-def _as_reported(note: "Placed", trunks: Trunks) -> Whereabouts:
+def _as_reported(note: "Placed", trunks: Trunks) -> Location:
     branch, thread = note["branch"], note["thread"]
     if not branch or (trunks.is_trunk(branch) if note["on_trunk"] is None else note["on_trunk"]):
-        return Whereabouts()
+        return Location()
     if thread and thread["merged_into"]:
-        return Whereabouts(
-            branch=branch, merged_into=thread["merged_into"], here=REVERTED if thread["reverted"] else None
-        )
-    return Whereabouts(branch=branch)
+        return Location(branch=branch, merged_into=thread["merged_into"], here=REVERTED if thread["reverted"] else None)
+    return Location(branch=branch)
 
 
 def _is_newest(note: "Placed") -> bool:
