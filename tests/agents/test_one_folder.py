@@ -128,6 +128,7 @@ INSTALLER = Installer("quill", "Quill", ("quill",), folder, edits, start_payload
 }
 
 
+@pytest.mark.slow
 def test_a_fourth_agent_is_one_new_folder(tmp_path, ana, project):
     for name, text in QUILL.items():
         (tmp_path / "quill" / name).parent.mkdir(parents=True, exist_ok=True)
