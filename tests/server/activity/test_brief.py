@@ -68,7 +68,8 @@ def test_a_teammate_who_checks_a_branch_out_is_told_its_thread_first_and_whole(s
 def test_a_private_handoff_stands_after_the_teams_work_on_its_branch(ana, ben, project, hand_off):
     hand_off(ben, "retries", "Backoff works", next_step="Add jitter")
     hand_off(ana, "retries", "I doubt this", next_step="Rethink", visibility="private")
-    assert TO_DO.findall(brief(ana, project, branch="retries")) == ["Add jitter", "Rethink"]
+    text = brief(ana, project, branch="retries")
+    assert in_order(text, "next: Add jitter", "Your private work on this branch:", "next: Rethink")
     assert TO_DO.findall(brief(ben, project, branch="retries")) == ["Add jitter"]
 
 

@@ -9,7 +9,7 @@ from cully_server.notes.thread_models import Thread
 
 
 class Lead(NamedTuple):
-    why: Literal["session", "branch", "trunk"]
+    why: Literal["session", "branch", "private", "trunk"]
     thread: Thread
     earlier: Sequence[Note] = ()
     """Its earlier handoffs that tell what was tried, the latest first."""

@@ -105,7 +105,9 @@ class _Threads:
     def take_leads(self) -> list[Lead]:
         leads = [Lead("session", thread) for thread in self.take(self._of_session)]
         if self.work_branch or leads:
-            return [*leads, *(Lead("branch", thread) for thread in self.take(_unfinished(self.on_branch)))]
+            for thread in self.take(_unfinished(self.on_branch)):
+                leads.append(Lead("private" if thread.newest.visibility == "private" else "branch", thread))
+            return leads
         # In a folder where other work goes on, the reader's work in another folder is not this session's.
         in_folder = self.chosen.in_folder
         is_busy = any(thread.id in in_folder for thread in _unfinished(self.found))

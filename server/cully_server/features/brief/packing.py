@@ -28,6 +28,7 @@ _MOST_MISSES = 3
 _TITLES = {
     "session": "What this session has handed off so far:",
     "branch": "The work on this branch, as its latest handoff left it:",
+    "private": "Your private work on this branch:",
     "trunk": "Your latest unfinished work here:",
     "ended": "Earlier work under this branch's name, now finished:",
     "turn": "Your last captured turn:",
@@ -42,7 +43,7 @@ _TITLES = {
     "nearby": "Teammates' unfinished work in the same files or folder:",
     "rest": "Other recent work, for background only:",
 }
-_LEADS = ("session", "branch", "trunk")
+_LEADS = ("session", "branch", "private", "trunk")
 _YOURS = ("handed", "actions", "closed", "held", "merged")
 _BEFORE_THE_CARDS = ("ended", *_YOURS, "turn", "blockers")
 _AFTER_THE_CARDS = ("nearby", "rest")
