@@ -136,7 +136,7 @@ class Server:
     def launch(self):
         arguments, place = ["serve", "--port", str(self.port)], {"env": self.environment, "cwd": self.home}
         with self.log_file.open("wb") as output:
-            if self.warm:
+            if self.warm and self.command == CULLY:
                 self.process = WarmProcess(arguments, stdout=self.log_file, stderr=self.log_file, **place)
             else:
                 streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}

@@ -88,8 +88,9 @@ def test_the_base_install_is_a_whole_client_with_no_server_package(
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     installed = {package["name"] for package in json.loads(listed)}
     assert "cully" in installed
-    # The client's own libraries need these two as well.
-    assert installed & {Requirement(line).name for line in extras["server"]} <= {"pydantic", "markdown-it-py"}
+    # The client's own libraries need these as well.
+    shared = {"pydantic", "markdown-it-py", "typing-extensions"}
+    assert installed & {Requirement(line).name for line in extras["server"]} <= shared
 
     user = terminal(tmp_path / "home", cully, CULLY_URL=ana.server.url, CULLY_TOKEN=ana.token)
     assert "[server]" in user.refused("serve", "--port", 0)

@@ -94,6 +94,6 @@ def test_a_claude_code_that_is_killed_in_mid_task_is_picked_up_by_codex(failing,
 
     facts = ("recorded automatically", "claude-code · ", "branch: retry-refunds", "refunds.py", "failed: make test")
     assert [fact for fact in facts if fact not in first] == []
-    assert "My own words" not in first
+    assert "> request: My own words" in first
     (later,) = codex.run(place.clone, "Carry on", Say("On it.")).requests
     assert "recorded automatically" not in later.conversation
