@@ -36,7 +36,15 @@ class Repo:
         return bool(self.checkout and self.checkout.is_away)
 
     def own_entries(self, entries: "list[Entry]") -> "list[Entry]":
-        return [entry for entry in entries if entry.get("reflog") not in self.other_edits]
+        """Without another branch's edits, and the checks that were run on them there."""
+        own, is_others = [], False
+        for entry in entries:
+            if entry["kind"] == "edit":
+                is_others = entry.get("reflog") in self.other_edits
+            ran_there = is_others and self.checkout and entry.get("ran_on") not in (None, self.checkout.branch)
+            if not ran_there and entry.get("reflog") not in self.other_edits:
+                own.append(entry)
+        return own
 
     def report(self, agent: str, ref: str, edited: list[str], branch: str | None = None) -> "SessionReport":
         place = self.place()

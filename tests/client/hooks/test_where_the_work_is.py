@@ -177,6 +177,25 @@ def test_a_note_is_placed_alike_by_a_hook_the_command_the_bridge_and_the_queue(d
     assert len(first["work"]["added"]["cart.py"]) == 24 and b"coupon step" not in desk.relay.received
 
 
+def test_a_hotfix_gets_its_own_failing_check_and_not_that_of_the_branch_before_it(desk, writer):
+    def added_checks(summary):
+        arguments = session.rewritten("cully_log", project=desk.project, summary=summary)
+        saved = desk.member.call("POST", "/notes", json=arguments)
+        session.saved(**arguments)
+        return [check["command"] for check in saved["checks"]]
+
+    session = desk.session()
+    session.edit("cart.py")
+    session.run("pytest", 1)
+    assert added_checks("Coupons") == ["pytest"]
+    writer.commit()
+    writer.git("switch", "--create", "hotfix", "main")
+    session.run("mypy", 1)
+    writer.write("pay.py", code("pay"))
+    session.edit("pay.py")
+    assert added_checks("Hotfix") == ["mypy"]
+
+
 def test_the_command_sends_nothing_of_a_checkout_that_is_not_enabled_or_is_another_projects(desk, writer):
     desk.machine.cully("log", "Of another project", "-p", f"{desk.project}-api", cwd=desk.repository)
     desk.machine.cully("disable", cwd=desk.repository)

@@ -32,7 +32,7 @@ def record_checks(journal: "Journal", event: CommandRan) -> None:
     runs = checks_in(event.command, event.exit_code, patterns_at(event.folder))[-limits.CHECKS :]
     if not runs:
         return
-    from cully.local.git.checkout import find_root
+    from cully.local.git.checkout import find_root, head_of
     from cully.session.evidence.fingerprint import fingerprint
 
     began = round(time.time() - event.seconds, 3)
@@ -53,7 +53,8 @@ def record_checks(journal: "Journal", event: CommandRan) -> None:
         if result and run.settled and root not in fingerprints:
             fingerprints[root] = fingerprint(root, deadline - time.monotonic())
         digest = fingerprints.get(root) if result and run.settled else None
-        journal.add("check", **described(run, root, folder), result=result, began=began, fingerprint=digest)
+        seen = {"result": result, "began": began, "fingerprint": digest, "ran_on": head_of(root)[0]}
+        journal.add("check", **described(run, root, folder), **seen)
 
 
 def _printed_result(run: Run, runs: list[Run], event: CommandRan) -> str | None:
