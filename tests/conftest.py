@@ -88,6 +88,12 @@ def server(postgres, tmp_path_factory):
 
 
 @pytest.fixture
+def start_replica(server, start_server):
+    """Of the shared server, and with its settings: replicas share their counts."""
+    return lambda **settings: start_server(server.database_url, **server.settings | settings)
+
+
+@pytest.fixture
 def new_server(postgres, tmp_path_factory):
     """Makes servers that are not started yet, each on a database with no members unless one is given."""
     with _making_servers(postgres, tmp_path_factory) as make:

@@ -208,7 +208,7 @@ def _on_a_trunk(
         fits = (
             thread.is_open and thread is not session and not thread.work and handoff.date - newest.date <= _IDLE_AFTER
         )
-        fits = fits and author in thread.owners
+        fits = fits and author in thread.owners and not (handoff.task and thread.task)
         if fits and 2 * len(files.intersection(newest.files)) > max(len(files), len(newest.files)):
             return thread
     return None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cully_server.base.pool import Connection
-from cully_server.notes.thread_rules import IDLE_AFTER, LIVE, Handoff, adds_nothing, mostly_the_same
+from cully_server.notes.thread_rules import IDLE_AFTER, LIVE, Handoff, adds_nothing, may_be_one_task, mostly_the_same
 from cully_server.notes.thread_sql import UNFINISHED
 from cully_server.notes.thread_state import deciding_handoffs
 
@@ -96,7 +96,7 @@ async def _of_author(connection: Connection, handoff: Handoff, but: str | None) 
     """A session's files pile up from task to task, so they never lead back to the thread that it has just left."""
     # A thread that has finished since was still open on this handoff's date.
     was_open = f"({UNFINISHED} OR t.date > $3 AND (NOT $6 OR {_BEGAN} <= $3))"
-    own = f"SELECT t.id, n.files FROM {_WITH_NEWEST} WHERE {_AMONG} AND {_AUTHORS} AND {was_open}"
+    own = f"SELECT t.id, t.goal_seq, n.files FROM {_WITH_NEWEST} WHERE {_AMONG} AND {_AUTHORS} AND {was_open}"
     arguments = (*_as_of(handoff), *handoff.author, handoff.finishes)
 
     async def nearest(condition: str, *more: Any) -> list[Any]:
@@ -114,6 +114,13 @@ async def _of_author(connection: Connection, handoff: Handoff, but: str | None) 
     near = await nearest(
         "t.on_trunk AND t.date BETWEEN $7 AND $8", handoff.date - IDLE_AFTER, handoff.date + IDLE_AFTER
     )
+    alike = [each for each in near if each["id"] != but and mostly_the_same(handoff.files, each["files"])]
+    if not alike:
+        return None
+    # Other work in the same files would turn that thread's step into history.
+    seqs = [handoff.seq, *(each["goal_seq"] for each in alike)]
+    rows = await connection.fetch("SELECT seq, task FROM notes WHERE seq = ANY($1)", seqs)
+    tasks = {row["seq"]: row["task"] for row in rows}
     return next(
-        (each["id"] for each in near if each["id"] != but and mostly_the_same(handoff.files, each["files"])), None
+        (each["id"] for each in alike if may_be_one_task(tasks[handoff.seq], tasks.get(each["goal_seq"]))), None
     )

@@ -1,5 +1,6 @@
 """What a thread's handoffs say of it: its state, its holder's step, and whose steps still stand. No SQL."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -99,6 +100,14 @@ def adds_nothing(later: Handoff, earlier: Handoff) -> bool:
 
 def mostly_the_same(files: Sequence[str], others: Sequence[str]) -> bool:
     return 2 * len(set(files) & set(others)) > max(len(files), len(others))
+
+
+def may_be_one_task(task: str | None, goal: str | None) -> bool:
+    """Whether one may be the other in new words: they share half of the shorter one's words, by their stems."""
+    if not (task and goal):
+        return True
+    ours, theirs = ({word[:4] for word in re.findall(r"\w{4,}", text.casefold())} for text in (task, goal))
+    return 2 * len(ours & theirs) >= max(min(len(ours), len(theirs)), 1)
 
 
 def standing(handoffs: Sequence[Handoff]) -> Standing | None:

@@ -287,3 +287,23 @@ def test_every_label_is_one_line_within_its_room():
         for here in _WORDS:
             line = Location(merged_into=name, here=here).line()
             assert estimated_tokens(f"\n{line}") <= LABEL_TOKENS and "\n" not in line and "[" not in line
+
+
+def test_one_new_line_is_found_after_its_neighbour_has_changed(team):
+    writer, head, added = team.writer, "def cart_3():\n", "    assert cart is not None\n"
+    before = writer.read("cart.py")
+    writer.branch("fix")
+    writer.write("cart.py", before.replace(head, head + added))
+    note = team.hand_off("cart.py")
+    writer.commit()
+    writer.git("switch", "main")
+    writer.write("cart.py", moved := before.replace("cart step 3", "third step"))
+    writer.commit()
+    writer.push()
+    team.reader.git("pull")
+    assert team.says(note) == "On branch fix."
+    writer.write("cart.py", moved.replace(head, head + added))
+    writer.commit("Squashed fix")
+    writer.push()
+    team.reader.git("pull")
+    assert team.says(note) == MERGED

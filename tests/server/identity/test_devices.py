@@ -107,8 +107,8 @@ def test_any_label_becomes_plain_text(server, browser):
     assert "<i>" not in browser.last.text
 
 
-def test_a_sign_in_begun_on_one_replica_ends_on_another(server, new_server, ana, browser, terminal):
-    other = new_server(server.database_url).launch().wait_serving()
+def test_a_sign_in_begun_on_one_replica_ends_on_another(server, start_replica, ana, browser, terminal):
+    other = start_replica()
     elsewhere = Browser(other.url)
     browser.get(terminal.url)
     elsewhere.http.cookies = browser.http.cookies

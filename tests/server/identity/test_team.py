@@ -63,8 +63,8 @@ def test_inviting_or_adding_says_which_projects_they_will_see(server, ana, proje
         assert [name for name in reply["projects"] if name.startswith(project)] == [project]
 
 
-def test_disabling_ends_every_token_on_every_replica_and_keeps_the_notes(start_server, server, ana, ben, project):
-    replica = start_server(server.database_url)
+def test_disabling_ends_every_token_on_every_replica_and_keeps_the_notes(start_replica, server, ana, ben, project):
+    replica = start_replica()
     note, there = ana.save(project, "Kept"), Member(replica, ana.name, ana.with_agent_token().token)
     assert there.found(project) == [note["id"]]
     assert change(server.admin, ana, disabled=True).json()["disabled"] is True

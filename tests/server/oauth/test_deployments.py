@@ -3,8 +3,8 @@
 from tests.server.oauth.clients import HTTP, Client, answer_in, browser_of, call_mcp, error_of, register, works
 
 
-def test_a_flow_begun_on_one_replica_ends_on_another(server, start_server, ana):
-    second = start_server(server.database_url, public_url=server.url)
+def test_a_flow_begun_on_one_replica_ends_on_another(server, start_replica, ana):
+    second = start_replica(public_url=server.url)
     client, browser = Client(server.url), browser_of(ana)
 
     shown = client.consent_page(browser)

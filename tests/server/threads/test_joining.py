@@ -54,6 +54,13 @@ def test_on_a_trunk_an_authors_open_thread_is_found_by_task_or_by_most_files(ana
     assert apart(first, on_main(ana, task="Speed up search"), team.log(ana), team.log(ana))
 
 
+def test_other_work_in_the_same_file_leaves_a_threads_step_standing(ana, team):
+    at = {"checkout": {"files": ["rdb.c"]}}
+    leak = team.log(ana, "main", task="Close the file handle that leaks", **at)
+    assert apart(leak, team.log(ana, "main", task="Correct a log message", done=True, **at))
+    assert together(leak, team.log(ana, "main", task="Stop leaking file handles", **at))
+
+
 def test_a_hotfix_on_a_trunk_leaves_the_branchs_thread_alone(ana, team, session):
     working = session(ana)
     feature = team.log(ana, "refunds", session=working, checkout={"files": ["pay.py"]})

@@ -13,6 +13,7 @@ PRESENT, PARTLY, ABSENT = "present", "partly", "absent"
 LEAST_MARKS = 3
 
 _PRESENT_PERCENT, _ABSENT_PERCENT = 70, 30
+_MARKS_OF_ONE_LINE = 2
 
 
 class Marks:
@@ -52,6 +53,8 @@ class Marks:
             return ABSENT
         if self._added and not added:
             return None  # the old lines are gone, but perhaps by another's change
+        if marks - removed == _MARKS_OF_ONE_LINE and removed and not left:
+            return PRESENT  # one new line in the old place, though a neighbour of it has changed
         return PRESENT if 100 * found >= _PRESENT_PERCENT * marks and not self.lacks_newest(files, commit) else PARTLY
 
     def _count(self, marks: dict[str, set[int]], files: Files, commit: str) -> int | None:

@@ -35,7 +35,7 @@ def record_changes(journal: Journal, event: CommandRan) -> None:
         if last_switch(entries, root).get("kind") == "off":
             continue
         note_worktree(journal, root, may_have_moved=True)
-        earlier = [entry for entry in entries if entry["at"] <= began and entry.get("root", root) == root]
+        earlier = [entry for entry in entries if entry["at"] <= round(began, 3) and entry.get("root", root) == root]
         start = _accounted_for(earlier) or now - _HOOK_DELAY_SECONDS
         if event.seconds:
             start = max(start, began - _HOOK_DELAY_SECONDS)
