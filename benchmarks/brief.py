@@ -93,7 +93,7 @@ def time_the_hook(history: History, options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", nargs="?", type=Path, default=Path(__file__).parent.parent)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--threads", type=int, default=200, help="30 is enough to try a change; 0 skips the replay")
     parser.add_argument("--files", type=int, default=20_000, help="in the timed repository")
     parser.add_argument("--unfinished", type=int, default=50, help="threads in the timed repository")
