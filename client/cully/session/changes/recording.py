@@ -95,8 +95,8 @@ def _search(journal: Journal, root: str, start: float, began: float, line: Line 
 def _written(found: Differences, root: str, line: Line | None) -> list[str]:
     if not (line and line.brings_files()):
         return list(found.written)
-    # Git writes its index after the files that it brings.
-    brought = changed_at(os.path.join(git_dir_of(root) or root, "index")) or 0
+    # Git writes its index after the files that it brings. A stash's untracked ones come later, before its ref goes.
+    brought = max(changed_at(os.path.join(git_dir_of(root) or root, name)) or 0 for name in ("index", "refs"))
     candidates = list(found.written.items())[: 10 * limits.FILES]
     return [path for path, changed in candidates if changed > brought or line.names(path)]
 
