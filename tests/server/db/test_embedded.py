@@ -274,6 +274,15 @@ def test_a_folder_that_holds_something_else_is_explained_and_kept(tmp_path, file
     assert os.listdir(tmp_path / "postgres") == [file]
 
 
+def test_another_versions_database_is_moved_by_a_backup_since_an_export_loses_the_team(tmp_path):
+    (tmp_path / "postgres").mkdir()
+    (tmp_path / "postgres" / "PG_VERSION").write_text("16\n")
+    with pytest.raises(CullyError) as refusal:
+        EmbeddedPostgres(tmp_path).start()
+    assert "`cully admin backup`" in refusal.value.hint
+    assert "`cully admin restore`" in refusal.value.hint
+
+
 def test_a_missing_program_is_named():
     with pytest.raises(CullyError, match="pg_missing"):
         binary("pg_missing")

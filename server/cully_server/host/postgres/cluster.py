@@ -84,7 +84,7 @@ def _check_version(cluster: Path) -> None:
     if version != MAJOR_VERSION:
         raise CullyError(
             f"{cluster} was made by PostgreSQL {version}, and this Cully embeds PostgreSQL {MAJOR_VERSION}.",
-            "Run `cully export` with the Cully that made it, then `cully import` on a new `--data-dir`; "
+            "Run `cully admin backup` with the Cully that made it, then `cully admin restore` with a new `--data-dir`; "
             "or convert it with pg_upgrade.",
         )
 
