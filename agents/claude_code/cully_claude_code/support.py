@@ -13,5 +13,8 @@ SUPPORT = Support(
     cards_at_command=YES,
     evidence=YES,
     handoff_question=YES,
-    remarks=("Advice is in its status line, or beside it with `cully run claude`.",),
+    remarks=(
+        "If `CLAUDE_CONFIG_DIR` is set, setup writes there instead.",
+        "Advice is in its status line, or beside it with `cully run claude`.",
+    ),
 )

@@ -17,6 +17,7 @@ SUPPORT = Support(
         "It is not asked under `codex exec`, whose output the answer would replace."
     ),
     remarks=(
+        "If `CODEX_HOME` is set, setup writes there instead.",
         "It runs no hook until you trust it in `/hooks`.",
         "With `--direct` on a slow link, it starts without the tools unless `mcp_optional_startup_grace_ms = 0` "
         "stands at the top of its `config.toml`.",

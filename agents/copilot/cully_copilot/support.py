@@ -14,6 +14,7 @@ SUPPORT = Support(
     evidence=partly("A check that outlasts the model's wait, 30 seconds by default, ends unobserved."),
     handoff_question=YES,
     remarks=(
+        "If `COPILOT_HOME` is set, setup writes there instead.",
         "`copilot -p` prints the answer twice when a handoff is asked for: before the question, and after it.",
         "It also runs a repository's Claude Code hooks. Cully's do nothing there.",
         "The tests run `copilot -p` offline. Its terminal interface, GitHub's models and the cloud agent were not run.",

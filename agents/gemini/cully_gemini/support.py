@@ -16,6 +16,8 @@ SUPPORT = Support(
     evidence=YES,
     handoff_question=YES,
     remarks=(
+        "If `GEMINI_CLI_HOME` is set, setup writes to `.gemini/` in that folder instead.",
+        "Setup marks Cully's server as trusted, so its tools run without a question.",
         "The brief comes with a session's first prompt.",
         'Its terminal interface shows the handoff question as "Agent execution blocked", and calls that a failure.',
         "`gemini -p` prints the answer twice when a handoff is asked for: before the question, and after it.",

@@ -16,6 +16,7 @@ SUPPORT = Support(
         "The question for a handoff comes as a message of its own. `opencode run` ends before it could be asked."
     ),
     remarks=(
+        "If `XDG_CONFIG_HOME` is set, setup writes to `opencode/` in that folder instead.",
         "A plugin, `plugins/cully.js`, takes the place of hooks. "
         "The brief comes through a callback that OpenCode calls experimental.",
         "The tests run `opencode run` and its terminal interface. Its desktop app and `opencode serve` were not run.",

@@ -52,6 +52,9 @@ def backup(
     The file holds everyone's private notes and is not encrypted. It leaves out config.toml and the model's files. It
     never replaces another file, and `gzip -t < FILE` checks it. If you pipe `-` to another program, check the exit
     code, because a failed backup leaves a cut-off stream that cannot be restored.
+
+    It needs neither `pg_dump` nor a superuser. With --json, it prints `file`, `schema_revision`, `created_at`, `rows`
+    for each table, and `skipped_tables`, as `cully admin restore` does.
     """
     settings = _prepare(data_dir)
     from cully_server.host import shell

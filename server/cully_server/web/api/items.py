@@ -20,6 +20,10 @@ async def capture(request: Call, services: Uses) -> Response[Captured]:
     `fact`. The last two are superseded, and the others can be resolved. Each item becomes a note, with its `detail`
     as `approach`, and stays if the conversation is retired or erased.
 
+    These other names are accepted too: `action_item`, `task`, `todo` and `follow_up` for an action, `scope` for a
+    scope change, `research_finding`, `research` and `insight` for a finding, `status` and `update` for a status
+    update, and `context` and `info` for a fact.
+
     A later capture adds items to the same conversation only if it has the `date` or `reference`. It does not change a
     known item's `detail`, `tags` or `due`, so update those by the item's id.
     """
