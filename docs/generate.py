@@ -20,6 +20,7 @@ from cully.local.tool_list import SHIPPED
 from cully.session.agents import installed_agents
 from cully.shared import cached, error_codes
 from cully_server.base.settings import Settings
+from cully_server.identity.oauth import issuer, redirects
 from cully_server.web.api.routes import routers
 from cully_server.web.mcp.tools import INSTRUCTIONS, TOOLS
 
@@ -222,13 +223,41 @@ def http() -> Iterator[str]:
             yield fields({"properties": query}, "Parameter")
             if "requestBody" in operation:
                 yield fields(operation["requestBody"]["content"]["application/json"]["schema"], "Field")
+    yield from _oauth()
     yield "## Errors"
-    yield "Each is an RFC 9457 problem document. Its `detail` and `hint` may be reworded, so match on its `code`."
+    yield (
+        "Each is an RFC 9457 problem document. Its `detail` and `hint` may be reworded, so match on its `code`. "
+        "Its `request_id` is also in the server's log, and in the header `X-Request-Id`."
+    )
     yield table(["Status", "Meaning"], ([str(status), meaning] for status, meaning in sorted(errors.items())))
     yield table(["Code", "Meaning"], ([f"`{code}`", meaning] for code, meaning in error_codes.MEANINGS.items()))
     yield "## Replies"
     shapes = sorted(openapi["components"]["schemas"].items())
     yield table(["Name", "Fields"], ([name, ", ".join(map(_member, of["properties"].items()))] for name, of in shapes))
+
+
+def _oauth() -> Iterator[str]:
+    yield "## OAuth for MCP clients"
+    yield (
+        f"These routes are outside `/api/v1`. There is one scope, `{issuer.SCOPE}`, and an access token works only at "
+        "`/mcp`. A client that runs in a web page is not supported."
+    )
+    yield table(
+        ["Route", "Standard"],
+        [
+            [f"`GET {issuer.RESOURCE_METADATA}`", "RFC 9728"],
+            ["`GET /.well-known/oauth-authorization-server`", "RFC 8414"],
+            ["`POST /register`", "RFC 7591. A client may instead give a metadata document's HTTPS address as its id."],
+            ["`GET /authorize`", "RFC 7636 with S256, RFC 8707 and RFC 9207"],
+            ["`POST /token`", "RFC 6749, for `authorization_code` and `refresh_token`"],
+            ["`POST /revoke`", "RFC 7009"],
+        ],
+    )
+    yield (
+        f"A client may have {redirects.MOST_REDIRECTS} redirects. A request must match one exactly, except for a "
+        "loopback port. Errors have OAuth's own form and codes, such as `invalid_client`, `invalid_grant`, "
+        "`invalid_redirect_uri`, `invalid_target`, `invalid_token` and `temporarily_unavailable`."
+    )
 
 
 def _member(named: tuple[str, Schema]) -> str:

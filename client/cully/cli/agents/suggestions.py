@@ -34,7 +34,8 @@ def suggestions(
     """Show the advice for this project's last active session.
 
     It works offline, unless --deep is given. If that model is off or fails, the usual advice is shown with the cause,
-    and the exit code is still 0. A signal that the agent does not give is shown as unavailable, or as null in JSON.
+    and the exit code is still 0. In JSON, that cause is `deep.error`. A signal that the agent does not give is shown as
+    unavailable, or as null in JSON.
 
     The rules speak when a tool fails three times or a command is missing (`tools`), when a command fails three times
     with no edit between (`repeats`), and when a quarter of the context or less is left (`context`). They also notice
