@@ -175,7 +175,7 @@ def test_indexes_that_are_built_afterwards_are_the_servers_own(loaded, server):
 def test_every_timed_page_has_something_to_show_and_an_empty_one_is_an_error(loaded):
     timings = Timings()
     with closing(Visitor(loaded)) as visitor:
-        for pattern, holds in [*PAGES.values(), ("/knowledge?tag=none", PAGES["Knowledge"][1])]:
+        for pattern, holds in [*PAGES.values(), ("/knowledge?tag=none", PAGES["Notes"][1])]:
             timings.time(visitor.visit, visitor.address(pattern), holds)
 
     assert [error.split()[0] for error in timings.errors] == [f"{loaded.server.url}/knowledge?tag=none"]

@@ -13,7 +13,7 @@ from cully.shared.errors import CullyError
 
 _FAILURES = 3
 _MOST_REMEMBERED = 50
-_INTRODUCTION = "Cully: this error keeps coming back, and the project's memory has a note that matches it."
+_INTRODUCTION = "Cully: this error keeps coming back, and the project has a note that matches it."
 _FOLDER_CHANGE = r"""(?<![\w-])(?:cd|pushd|-C|--prefix|--cwd|--directory)[ =]+("[^"]*"|'[^']*'|(?:\\.|[^\s;&|)])+)"""
 _WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 

@@ -6,8 +6,8 @@ from cully.session.events import Answer, CommandStarting
 
 # An agent reads a hook's context only beside the command's result, when a commit is already made.
 _HELD = (
-    "Cully held this command once, so that you read your team's rules for it first. Nothing of it has run. "
-    "Run it again, changed if a rule asks for that."
+    "Cully held this command once, so that you read your team's cards for it first. Nothing of it has run. "
+    "Run it again, changed if a card asks for that."
 )
 
 

@@ -81,7 +81,7 @@ class Number(Text):
 
 CLIENT_SETTINGS = {
     "stop_prompt": Setting("Whether the agents that allow it are asked for a handoff after unsaved work."),
-    "push": Setting("Whether a masked part of a prompt or an error may go to the server, to find what applies."),
+    "push": Setting("Whether a masked part of a prompt or an error may go to the server, to find what to push."),
     **{
         f"advice_{rule}": Setting(f"Whether the advisor speaks of {subject}.")
         for rule, subject in (
@@ -97,7 +97,7 @@ CLIENT_SETTINGS = {
     "capture_turns": Setting(
         "Whether the agent's final reply of each turn goes to the server, masked, as a private note.", ("off", "on")
     ),
-    "learn": Setting("Whether a session that ends or goes idle is mined for lessons, by the model.", ("off", "on")),
+    "learn": Setting("Whether a session that ends or goes idle is mined for cards, by the model.", ("off", "on")),
     "llm": Setting("The provider of the model for `learn`, `gen` and `suggestions --deep`.", PROVIDERS),
     "llm_model": Text("The model. Unless set, a small one of the provider's.", "a model's name"),
     "llm_strong_model": Text("The model for the one retry after an invalid answer.", "a model's name"),

@@ -207,7 +207,7 @@ class Settings(BaseSettings):
     embedder_pooling: Annotated[Literal["mean", "cls", "max", "last"], AnyCase] | None = Field(
         None,
         description="How an ONNX model's tokens become one vector. Unless set, as the model says, else `mean`. Many "
-        "exports do not say, so set it where the model's card asks for `cls`.",
+        "exports do not say, so set it where the model's documentation asks for `cls`.",
     )
     embedder_query_prefix: str = Field("", description="Put before each query, for a model that was trained so.")
     embedder_document_prefix: str = Field("", description="Put before each note's text, likewise.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 DataDir = Annotated[
     Path | None, typer.Option(help="The embedded database's folder.", show_default="server, in Cully's home")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def server_settings(**flags: object) -> "Settings":

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cully.shared.cards import CARD_TYPES
+from cully.shared.type_names import a_note_of
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput
 from cully_server.identity.access import Caller
 from cully_server.notes import team_wide
@@ -109,7 +110,7 @@ def _must_wait(note: StoredNote) -> bool:
 def _checked(note: StoredNote, *, pin_may_wait: bool) -> StoredNote:
     for name in ("paths", "triggers"):
         if getattr(note, name) and note.type not in CARD_TYPES:
-            problem = f"`{name}` is for cards, and this is a {note.type} note."
+            problem = f"`{name}` is for cards, and this is {a_note_of(note.type)}."
             raise InvalidInput(problem, "Leave it out, or set `type`.")
     if note.pinned and not note.approved_by and not (pin_may_wait and note.status != "active"):
         raise InvalidInput("Only an approved card can be pinned.", f"Give it a card's type, or approve it: {REVIEW}.")

@@ -197,7 +197,7 @@ class NoteFields(_NewTexts):
     type: AnyCaseType = "work"
     visibility: Annotated[Visibility, AnyCase] = "team"
     tags: Tags = Field([])
-    paths: Paths = Field([], description="Globs where a rule or lesson applies.")
+    paths: Paths = Field([], description="Globs where a card applies.")
     supersedes: NoteId | None = Field(None, description="Id of a note it replaces.")
     continues: NoteId | None = Field(None, description="The handoff that this one follows.")
     done: bool = Field(False, description="The work is finished.")
@@ -213,8 +213,8 @@ class LifeFields(Input):
     source: Source | None = Field(None, description="Where it came from: a file, a link, a meeting.")
     confidence: Annotated[Share | None, Cleared] = Field(None, description="From 0 to 1. Under 0.5 shows in previews.")
     importance: Annotated[Share | None, Cleared] = Field(None, description="From 0 to 1; 0.5 is ordinary.")
-    valid_from: Annotated[ValidFrom | None, Cleared] = Field(None, description="Before this it is left out of recall.")
-    valid_until: Annotated[ValidUntil | None, Cleared] = Field(None, description="After this too. A day counts whole.")
+    valid_from: Annotated[ValidFrom | None, Cleared] = Field(None, description="Before this, agents are not given it.")
+    valid_until: Annotated[ValidUntil | None, Cleared] = Field(None, description="Nor after this. A day counts whole.")
 
 
 class Checkout(Input):

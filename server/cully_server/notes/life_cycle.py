@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from cully.shared.type_names import a_note_of
 from cully_server.base.errors import Conflict, InvalidInput
 from cully_server.base.pool import Connection
 from cully_server.identity import team_settings
@@ -53,7 +54,8 @@ async def timed(connection: Connection, note: StoredNote, old: StoredNote | None
         raise InvalidInput("`valid_until` is not after `valid_from`.", "Correct one of them.")
     if note.status == "resolved" and note.type not in RESOLVABLE:
         raise InvalidInput(
-            f"A {note.type} note cannot be resolved: only a handoff, an action, a blocker or another open item can.",
+            f"{a_note_of(note.type).capitalize()} cannot be resolved: "
+            "only a handoff, an action, a blocker or the like can.",
             "Supersede or retire it instead.",
         )
     return note

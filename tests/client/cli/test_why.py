@@ -64,7 +64,7 @@ def test_a_files_notes_come_most_telling_first_under_every_name_and_the_rest_are
     assert shop.listed("src/basket.py")[:4] == [decision, lesson, tried, routine[-1]]
     printed = shop.cully("why", "src/basket.py").out
     assert "Earlier names: src/cart.py" in printed and "approach: Cookies overflow." in printed
-    assert "then reverted" in printed and "Left out: 2 more notes (2 work)." in printed
+    assert "then reverted" in printed and "Left out: 2 more notes (2 handoffs)." in printed
 
     shop.write("src/cart.py", code("other"))
     shop.commit()

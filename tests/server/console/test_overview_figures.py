@@ -19,8 +19,8 @@ def test_a_card_that_every_session_got_fills_both_bars_alike(server, ana, projec
         Session(bound, project).brief()
     browser = browser_of(bound)
     browser.read(f"/?project={project}")
-    assert figure(browser, "Tokens of cards injected") == figure(browser, "Every card in every session") == 3 * 20
-    assert figure(browser, "Tokens injected") > 3 * 20  # only this one has the frames
+    assert figure(browser, "Tokens of cards given") == figure(browser, "Every card in every session") == 3 * 20
+    assert figure(browser, "Tokens given") > 3 * 20  # only this one has the frames
 
 
 def test_a_retracted_handoff_is_not_counted(ana, project, anas):

@@ -32,7 +32,7 @@ def gateway(
     ],
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8766,
     project: Project = None,
-    no_capture: Annotated[bool, typer.Option("--no-capture", help="Recall only: keep no turn.")] = False,
+    no_capture: Annotated[bool, typer.Option("--no-capture", help="Only give notes, and keep no turn.")] = False,
     allow_http: AllowHttp = False,
     shared: Annotated[
         str | None,
@@ -138,6 +138,6 @@ def _checked_sign_in() -> SignIn:
             caller = api.call(routes.get_status())["caller"]
         ensure_gateway_token(sign_in, caller)
     except Unreachable as error:
-        output.remark(f"Warning: {error}", "Chats go on without memory until it answers.")
+        output.remark(f"Warning: {error}", "Chats go on without notes until it answers.")
     sign_in.url = server_url(sign_in.url)
     return sign_in

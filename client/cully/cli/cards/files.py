@@ -145,7 +145,7 @@ def _import_decision(path: Path, project: str | None, *, yes: bool, dry_run: boo
     from cully.cli.imports.asking import Manner
     from cully.cli.imports.running import import_from
 
-    output.remark(f"{path} is a decision record, so it makes one decision and no rules.")
+    output.remark(f"{path} is a decision record, so it makes one decision and no cards.")
     import_from("adr", str(path), project, Manner(yes=yes, dry_run=dry_run, as_json=as_json), [], list_again=False)
 
 

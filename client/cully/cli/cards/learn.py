@@ -28,7 +28,7 @@ def learn(
     ] = False,
     no_cap: Annotated[bool, typer.Option("--no-cap", help="Let this run pass the day's caps.")] = False,
     style: Annotated[bool, typer.Option("--style", help="Distil style cards from repeated corrections.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Have a model find candidate cards in your agents' transcripts.
 
@@ -43,7 +43,7 @@ def learn(
     them.
 
     No excerpt reaches the server. A candidate has your name, the model's, and the branch, commit and paths that the
-    server knows of the session. A finding that repeats a known or rejected card only adds a sighting.
+    server knows of the session. One that repeats a known or rejected card only adds a sighting.
 
     After a cap or a failed call, the excerpts wait for the next run. Those that keep getting invalid answers are set
     aside until --from-start. Masked excerpts stay in `learning.sqlite` in Cully's home, until the first run after 90

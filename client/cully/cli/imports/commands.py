@@ -67,7 +67,7 @@ def import_notes(
     `mem0` reads the JSON that `get_all` returns, the plugin's Markdown export, or the hosted export. `get_all` stops
     at 20 unless you raise `top_k`. If Mem0 knows this repository by another name, set MEM0_PROJECT_ID to that name.
 
-    Another tool's JSON file may hold 256 MB, and a Markdown note 8 MB. Text that is too long for a note is masked and
+    Another tool's JSON file may hold 256 MB, and a Markdown file 8 MB. Text that is too long for a note is masked and
     then cut. A repository that you switched off with `cully disable` is refused.
     """
     jobs = {"--from" if source is not None else "PATH": source is not None or path is not None}

@@ -17,7 +17,7 @@ from cully.shared.text import shorten
 from cully.shared.wire import routes
 from cully.shared.wire.notes import ActionsQuery, Note, NoteChanges
 
-Reason = Annotated[str | None, typer.Option("--reason", "-r", help="Why. It is kept in the item's history.")]
+Reason = Annotated[str | None, typer.Option("--reason", "-r", help="Why. It is kept in the note's history.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -78,7 +78,7 @@ def actions(
 
 
 def resolve(note_id: NoteId, reason: Reason = None, as_json: Json = False) -> None:
-    """Mark an action, a blocker or another item as done.
+    """Mark an action, a blocker or another open note as done.
 
     It does not matter who saved it.
     """
@@ -86,7 +86,7 @@ def resolve(note_id: NoteId, reason: Reason = None, as_json: Json = False) -> No
 
 
 def reopen(note_id: NoteId, reason: Reason = None, as_json: Json = False) -> None:
-    """Open a resolved item again, whoever resolved it."""
+    """Open a resolved note again, whoever resolved it."""
     _set_status(note_id, "active", reason, as_json)
 
 

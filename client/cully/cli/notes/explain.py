@@ -12,6 +12,7 @@ from cully.session.in_hand import files_in_hand
 from cully.session.prompts import persons_words
 from cully.session.repos import repo_named
 from cully.shared.text import one_line, shorten
+from cully.shared.type_names import type_name
 from cully.shared.wire import routes
 from cully.shared.wire.activity import ExplainQuery, Weighed
 
@@ -60,7 +61,7 @@ def _in_hand(project: str, session: str) -> list[str]:
 def _show(entry: Weighed) -> None:
     note = entry["note"]
     output.say(f": {entry['why']}", label=_VERDICTS[entry["sent"]], color="green" if entry["sent"] else "yellow")
-    output.say(f"  {note['id']} {note['type']}: {shorten(note['summary'], _SUMMARY_CHARS)}")
+    output.say(f"  {note['id']} {type_name(note['type'])}: {shorten(note['summary'], _SUMMARY_CHARS)}")
     output.say(f"  {_scores(entry)}\n")
 
 

@@ -18,7 +18,7 @@ Branch = Annotated[str | None, typer.Option(metavar="NAME", help="Only notes tha
 Path = Annotated[
     str | None, typer.Option(metavar="PATH", help="Only notes that changed this file or folder, and cards for it.")
 ]
-Session = Annotated[str | None, typer.Option(help="Only notes with this session_ref.")]
+Session = Annotated[str | None, typer.Option(help="Only notes that this session saved, by its s_ id.")]
 Conversation = Annotated[str | None, typer.Option(metavar="ID", help="Only the items of this conversation.")]
 Since = Annotated[
     str | None, typer.Option(metavar="DATE", help="Only notes from this date on, or this age, such as 7d.")

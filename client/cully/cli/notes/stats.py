@@ -35,11 +35,11 @@ def stats(
 
     Token counts are estimates from the length of the text. They are not billed tokens.
 
-    A continuation is a handoff that joined another session's thread. Injected tokens are all that sessions and their
-    subagents were given unasked, and fetched tokens are the notes that agents asked for with a tool.
+    A continuation is a handoff that joined another session's thread. Given tokens are the briefs and pushes of sessions
+    and their subagents, and fetched tokens are the notes that agents asked for with a tool.
 
     Only the notes and projects that you may see are counted, so two members can get different totals. Sessions are
-    kept for 90 days unless the team sets `activity_days`. The counts of cards in force, waiting, never delivered and
+    kept for 90 days unless the team sets `activity_days`. The counts of cards in force, waiting, never given and
     voted unhelpful are as of now, whatever --days and --me say.
     """
     if team and (me or project is not None):
@@ -82,7 +82,7 @@ def _show_tokens(tokens: EstimatedTokens, injected: Injected) -> None:
         return given["tokens"], f"  {moment}{counts if given['times'] else ''}"
 
     lines = [
-        (tokens["injected"], "injected by briefs and pushes"),
+        (tokens["injected"], "given in briefs and pushes"),
         part(injected["brief"], "in briefs"),
         part(injected["prompt"], "at a prompt"),
         part(injected["file"], "at a file"),
@@ -102,7 +102,7 @@ def _show_tokens(tokens: EstimatedTokens, injected: Injected) -> None:
 def _show_cards(cards: Cards) -> None:
     health = cards["health"]
     lines = [
-        f"{health['in_force']:,} in force: {health['never_delivered']:,} never delivered, "
+        f"{health['in_force']:,} in force: {health['never_delivered']:,} never given, "
         f"{health['voted_unhelpful']:,} voted unhelpful"
         if health["in_force"]
         else "none in force. `cully cards import .` reads your instruction files."
@@ -112,8 +112,8 @@ def _show_cards(cards: Cards) -> None:
     output.say()
     _row("Cards", *lines)
     for title, listed, total in (
-        ("Most delivered", cards["most_delivered"], 0),
-        ("Never delivered", cards["never_delivered"], health["never_delivered"]),
+        ("Most given", cards["most_delivered"], 0),
+        ("Never given", cards["never_delivered"], health["never_delivered"]),
         ("Voted unhelpful", cards["voted_unhelpful"], health["voted_unhelpful"]),
     ):
         if listed:

@@ -46,7 +46,7 @@ def brief(
 ) -> None:
     """Print the brief that a session would get if it started here.
 
-    It counts as no delivery, and uses up no notice.
+    Nothing in it counts as given, so the next session is still told all of it.
 
     A brief has at most 1,200 estimated tokens. It gives this checkout's thread, your interrupted session, your other
     threads and actions, open blockers, pinned cards, others' threads in the same files, and the latest of the rest,

@@ -13,6 +13,7 @@ from cully.shared.authors import author_in_words
 from cully.shared.days import time_in
 from cully.shared.note_fields import label_of, names_of, texts_led_by
 from cully.shared.text import one_line, shorten
+from cully.shared.type_names import type_name
 from cully.shared.wire.activity import Reach
 from cully.shared.wire.notes import Check, Note, Revision
 
@@ -26,7 +27,8 @@ _LABEL_WIDTH = 15
 
 
 def show_note(note: Note, where: Location | None, reach: Reach | None) -> None:
-    facts = [note["type"], note["status"], *warnings_of(note), note["visibility"], f"revision {note['revision']}"]
+    facts = [type_name(note["type"]), note["status"], *warnings_of(note), note["visibility"]]
+    facts.append(f"revision {note['revision']}")
     output.say(f"  {' · '.join(facts)}", label=note["id"], color="cyan")
     _field("project", note["project"])
     _field("author", author_of(note) + (f", with {note['agent']}" if note["agent"] else ""))
@@ -119,7 +121,9 @@ def _table(rows: list[dict[str, str]], hidden: set[str]) -> None:
 
 def _type(note: Note) -> str:
     unusual = [state for state in (note["status"], note["visibility"]) if state not in ("active", "team")]
-    return ", ".join([note["type"], *unusual, *warnings_of(note), *_standing(note)])
+    # A program that reads the pipe gets the type as it is stored.
+    name = type_name(note["type"]) if sys.stdout.isatty() else note["type"]
+    return ", ".join([name, *unusual, *warnings_of(note), *_standing(note)])
 
 
 def _standing(note: Note) -> list[str]:

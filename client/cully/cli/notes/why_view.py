@@ -15,6 +15,7 @@ from cully.local.git.location import Location
 from cully.shared import limits, steps
 from cully.shared.days import day_in
 from cully.shared.text import shorten
+from cully.shared.type_names import noun_for, type_name
 from cully.shared.wire.notes import Note, Why
 
 _INDENT = "    "
@@ -79,7 +80,8 @@ def show(answer: Answer) -> None:
     if not notes:
         output.say(f"No notes name {path}.")
     if left_out := answer.reply["left_out"]:
-        kinds = ", ".join(f"{left_out[name]:,} {name}" for name in sorted(left_out, key=lambda name: -left_out[name]))
+        most_first = sorted(left_out, key=lambda name: -left_out[name])
+        kinds = ", ".join(output.counted(left_out[name], noun_for(name)) for name in most_first)
         how = "--limit shows more" if len(notes) < limits.MAX_PAGE else "`cully list --path` pages through them"
         output.say(f"\nLeft out: {output.counted(sum(left_out.values()), 'more note')} ({kinds}). {how}.")
     output.remark(*answer.notices)
@@ -109,7 +111,7 @@ def _title(answer: Answer, note: Note, path: str) -> str:
 
 
 def _show_note(answer: Answer, note: Note, columns: int) -> None:
-    facts = [output.local_day(note["date"]), author_of(note), *[note["type"]] * (note["type"] != "history")]
+    facts = [output.local_day(note["date"]), author_of(note), *[type_name(note["type"])] * (note["type"] != "history")]
     facts += _state(note, answer.where.get(note["id"]))
     if note.get("imported_from") and note["commit"]:
         facts.append(note["commit"][:9])

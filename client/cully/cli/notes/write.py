@@ -28,7 +28,7 @@ Checks = Annotated[
 ]
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag. Repeatable.")]
 Type = Annotated[
-    str | None, typer.Option("--type", help="Such as work, decision, fact, action, blocker, rule or lesson.")
+    str | None, typer.Option("--type", help="Such as handoff, decision, fact, action, blocker, rule or lesson.")
 ]
 Visibility = Annotated[str | None, typer.Option(help="team, or private for you alone.")]
 Kind = Annotated[
@@ -40,8 +40,8 @@ Due = Annotated[str | None, typer.Option(metavar="DATE", help="The day by which 
 # These two are text, so that an empty value can clear them.
 Confidence = Annotated[str | None, typer.Option(metavar="0..1", help="How sure it is. Under 0.5 shows in previews.")]
 Importance = Annotated[str | None, typer.Option(metavar="0..1", help="Moves its rank a little; 0.5 is ordinary.")]
-ValidFrom = Annotated[str | None, typer.Option(metavar="DATE", help="Before this it is left out of recall.")]
-ValidUntil = Annotated[str | None, typer.Option(metavar="DATE", help="After this it is left out of recall.")]
+ValidFrom = Annotated[str | None, typer.Option(metavar="DATE", help="Before this, agents are not given it.")]
+ValidUntil = Annotated[str | None, typer.Option(metavar="DATE", help="After this, agents are not given it.")]
 Date = Annotated[str | None, typer.Option("--date", metavar="DATE", help="When it happened.")]
 Paths = Annotated[
     list[str] | None,
@@ -52,7 +52,7 @@ Triggers = Annotated[
     typer.Option(
         "--trigger",
         help="What brings a card: words of a prompt, `run:COMMAND` or `file:GLOB`. `check:COMMAND` is like `run:`, "
-        "until the session is given imported rules at a source file. Repeatable, up to 50 times.",
+        "until the session is given imported cards at a source file. Repeatable, up to 50 times.",
     ),
 ]
 
@@ -93,7 +93,7 @@ def log(
     as_json: Json = False,
     **texts: str | None,
 ) -> None:
-    """Save a note: a handoff, a decision, an open item or a card.
+    """Save a note: a handoff, a decision, an action or a card.
 
     It is a handoff that the team can see, unless --type and --visibility say otherwise.
 

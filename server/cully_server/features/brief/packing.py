@@ -10,6 +10,7 @@ from cully.shared.limits import BRIEF_TOKENS, LABEL_TOKENS
 from cully.shared.parts import note_ids, own, render
 from cully.shared.quoting import frame
 from cully.shared.text import estimated_tokens, shorten
+from cully.shared.type_names import type_name
 from cully_server.features.brief import forms
 from cully_server.features.brief.contents import Contents, Lead
 from cully_server.notes.card_text import GUIDANCE_NOTICE
@@ -252,12 +253,10 @@ class _Brief:
         )
         open_items = [counted(left.pop(kind), kind) for kind in OPEN_TYPES if kind in left]
         rest = [counted(unshown["cards"], "pinned card")] if unshown["cards"] else []
-        rest += [
-            counted(count, "handoff" if kind == "work" else kind.replace("_", " ")) for kind, count in left.items()
-        ]
+        rest += [counted(count, type_name(kind)) for kind, count in left.items()]
         lines = {
             f"No room for {yours:,} more of yours: run `cully threads --person me` and `cully actions`.": yours,
-            f"Also blocked: {counted(blocked, 'piece')} of work; `cully threads` lists them.": blocked > 0,
+            f"Also blocked: {counted(blocked, 'thread')}; `cully threads` lists them.": blocked > 0,
             f"Also open: {' and '.join(open_items)}; cully_list with status open has them.": open_items,
             f"Not shown: {'' if contents.counts_are_all else 'at least '}{', '.join(rest)}.": rest,
             f"Imported history: {counted(contents.imported, 'note')}. cully_context searches it, and `cully why PATH` "

@@ -86,7 +86,7 @@ class Sessions:
     async def handover(self, caller: Caller, asked: HandoverQuery) -> HandoverReply:
         async with writing(self._database, caller) as write:
             connection, caller = write.connection, write.caller
-            caller.must_be_person("share an interrupted session's record", "`cully handoff`")
+            caller.must_be_person("share an interrupted session", "`cully handoff`")
             caller.must_write()
             for report in asked.earlier:
                 await _keep(connection, caller, report)

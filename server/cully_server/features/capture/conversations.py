@@ -110,7 +110,7 @@ class _Keeper:
         if earlier is None or earlier.project_id != self._project.id:
             raise InvalidInput(f"`resolves`: {note_id} was not found in {by.project}.", "Take the id from a list.")
         if earlier.status not in ("active", "resolved"):
-            raise InvalidInput(f"`resolves`: {note_id} is {earlier.status}.", "Name an open item.")
+            raise InvalidInput(f"`resolves`: {note_id} is {earlier.status}.", "Name an open action or blocker.")
         if earlier.status == "active":
             # The reason is read by all who can read the earlier item.
             reason = as_reason(by) if by.private_to in (None, earlier.private_to) else None

@@ -12,7 +12,7 @@ from cully_server.notes.models import TEXT_FIELDS, StoredNote
 NOTE_CHARS = 1_500
 _MOST_CLAIMS = 5
 _ANSWER_TOKENS = 1_500
-_INSTRUCTIONS = f"""You consolidate a software team's work notes. Each line is one note, the oldest first.
+_INSTRUCTIONS = f"""You consolidate a software team's notes. Each line is one note, the oldest first.
 Write at most {_MOST_CLAIMS} claims that will still help in a month:
 - a "fact" says how the system is, or what was decided and why;
 - a "procedure" says how to do something, with its steps in `detail`.

@@ -50,7 +50,8 @@ class HistoryRecord(Input):
     blocker: str = ""
     next_step: str = ""
     type: AnyCaseType = Field(
-        "history", description="Work and open items become `history`, and cards become lessons that nobody approved."
+        "history",
+        description="Handoffs, actions and the like become `history`, and cards become unapproved lessons.",
     )
     tags: list[str] = Field([])
     date: AwareDatetime | None = None

@@ -114,7 +114,6 @@ def _left_out(answer: Answer) -> list[str]:
 
 
 def _nothing_found(project: str, mode: Mode, wanted: Filters) -> str:
-    kind = f"{' or '.join(wanted.types)} notes".lstrip() + " with these filters" * bool(
-        wanted.values.keys() - {"types"}
-    )
+    kind = " or ".join("handoffs" if name == "work" else f"{name} notes" for name in wanted.types) or "notes"
+    kind += " with these filters" * bool(wanted.values.keys() - {"types"})
     return f"No active {kind} in {project}." if mode == "recent" else f"No {kind} in {project} match."

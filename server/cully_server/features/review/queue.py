@@ -5,6 +5,7 @@ from typing import Any
 
 from cully.shared.cards import CARD_TYPES
 from cully.shared.projects import GLOBAL
+from cully.shared.type_names import a_note_of
 from cully_server.base.background import keep_working
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput, NotFound
 from cully_server.base.pool import Connection, Database
@@ -89,7 +90,7 @@ class Review:
         async with writing_notes(self._database, caller) as writer:
             card = await writer.locked_note(note_id)
             if card.type not in CARD_TYPES:
-                raise InvalidInput(f"{card.id} is a {card.type} note, not a card.", "Name a card.")
+                raise InvalidInput(f"{card.id} is {a_note_of(card.type)}, not a card.", "Name a card.")
             return Votes(**await card_store.vote(writer.connection, writer.caller, card, vote.helpful))
 
     async def keep_retiring(self) -> None:
@@ -227,7 +228,7 @@ class _Sitting:
     async def _fold(self, card: StoredNote) -> str:
         self._must_be_free_to_retire()
         if card.type not in (*CARD_TYPES, self._note.type):
-            raise InvalidInput(f"`target`: {card.id} is a {card.type} note, not a card.", "Name a card in force.")
+            raise InvalidInput(f"`target`: {card.id} is {a_note_of(card.type)}, not a card.", "Name a card in force.")
         if card.project_id not in (self._note.project_id, projects.GLOBAL_ID) or (
             card.visibility == "private" != self._note.visibility
         ):

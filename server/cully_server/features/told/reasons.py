@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cully.local.git.location import Placed
 
 IN_THE_BRIEF = {
-    "session": "This session handed it off.",
+    "session": "This session saved it.",
     "branch": "It is the latest handoff of the unfinished work on this branch.",
     "private": "It is your private, unfinished work on this branch.",
     "trunk": "It is your latest unfinished work on the trunk.",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cully.shared.cards import CARD_TYPES, left_reason
+from cully.shared.type_names import a_note_of
 from cully_server.base.errors import Conflict, Forbidden, InvalidInput
 from cully_server.base.pool import Database
 from cully_server.features.transfer.card_models import CardChange, NewCard
@@ -53,7 +54,9 @@ def _stated(values: dict[str, Any], *others: str) -> dict[str, Any]:
     if extra := sorted(set(values) - {*_STATED, *others}):
         raise InvalidInput(f"A file has no say in `{extra[0]}`.", "Leave it out.")
     if values.get("type", "rule") not in CARD_TYPES:
-        raise InvalidInput(f"`type`: a {values['type']} note is not a card.", f"Give one of {', '.join(CARD_TYPES)}.")
+        raise InvalidInput(
+            f"`type`: {a_note_of(values['type'])} is not a card.", f"Give one of {', '.join(CARD_TYPES)}."
+        )
     return values | ({"checks": evidence.labelled(values["checks"], [])} if "checks" in values else {})
 
 

@@ -1,5 +1,6 @@
 """What a writer may say about a handoff's thread, and what they are told of it."""
 
+from cully.shared.type_names import a_note_of
 from cully_server.base.errors import InvalidInput
 from cully_server.features.writing.writer import Writer
 from cully_server.notes import store, thread_store
@@ -12,7 +13,7 @@ _MOST_NAMED = 3
 async def check(writer: Writer, draft: StoredNote) -> None:
     if draft.done and draft.type != "work":
         raise InvalidInput(
-            f"`done` is for a handoff, and this is a {draft.type} note.", "Leave it out, or set `type` to work."
+            f"`done` is for a handoff, and this is {a_note_of(draft.type)}.", "Leave it out, or set `type` to work."
         )
     if not draft.continues:
         return

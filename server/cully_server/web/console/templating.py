@@ -16,6 +16,7 @@ from cully.shared.limits import IDLE_DAYS
 from cully.shared.note_fields import TEXTS, label_of
 from cully.shared.steps import merge_words
 from cully.shared.text import age, shorten
+from cully.shared.type_names import type_name
 from cully_server.base import reader_zone
 from cully_server.identity.agents import TITLES
 from cully_server.notes.evidence import verdict
@@ -25,7 +26,6 @@ from cully_server.web.console import assets, messages
 from cully_server.web.console.differences import as_text
 from cully_server.web.console.markdown import as_html
 
-_TYPE_NAMES = {"work": "handoff"}
 _DAYS_TOLD_AS_AGE = 7
 
 
@@ -42,10 +42,6 @@ def as_seen(values: Mapping[str, object]) -> dict[str, str]:
 def _seen(values: Mapping[str, object]) -> Markup:
     """The field by which a form says what its writer saw."""
     return Markup('<input type="hidden" name="seen" value="%s">') % json.dumps(as_seen(values))
-
-
-def _type_name(name: str) -> str:
-    return _TYPE_NAMES.get(name, name).replace("_", " ")
 
 
 def _day(moment: datetime) -> str:
@@ -84,7 +80,7 @@ templates.filters |= {
     "shorten": shorten,
     "counted": counted,
     "number": "{:,}".format,
-    "type_name": _type_name,
+    "type_name": type_name,
     "verdict": verdict,
     "author_of": author_of,
     "validity": validity,

@@ -172,7 +172,7 @@ _TOOLS = (
         cully_update,
         UpdateArguments,
         _WRITES,
-        "Resolve any item, or a thread by its newest handoff. Edit your user's own note; for another's, "
+        "Resolve any note, or a thread by its newest handoff. Edit your user's own note; for another's, "
         'cully_log with supersedes. Send only changes; "" clears.',
         {"checks": "", "type": ""},
         takes_call_id=True,
@@ -181,7 +181,7 @@ _TOOLS = (
         cully_list,
         ListArguments,
         _READS,
-        "List notes or open items. To search, use cully_context.",
+        "List notes, or open ones. To search, use cully_context.",
         {"path": _PATH, "since": "A date, or an age: 7d."},
     ),
     CullyTool(
