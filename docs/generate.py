@@ -12,6 +12,7 @@ from litestar.openapi import OpenAPIConfig
 
 from cully.cli.help.examples import EXAMPLES
 from cully.cli.help.layout import by_job, summary
+from cully.cli.help.parameters import meaning, spelling
 from cully.cli.main import build_app
 from cully.install.plugin_files import plugin_files
 from cully.install.support import Offer, support_of
@@ -114,7 +115,7 @@ def _command(command: Any, name: str) -> Iterator[str]:
         # Click's mark for a paragraph whose lines are kept.
         yield _block("text", paragraph.splitlines()[1:]) if paragraph.startswith("\b") else paragraph
     yield _block("sh", EXAMPLES[name])
-    yield table(["Argument", "Meaning"], map(_parameter, shown))
+    yield table(["Argument", "Meaning"], ([f"`{spelling(each)}`", meaning(each)] for each in shown))
     for job, children in jobs.items():
         rows = ([_link(f"{name} {word}"), summary(child)] for word, child in children.items())
         yield table([job, "What it does"], rows)
@@ -129,17 +130,6 @@ def _block(language: str, lines: Iterable[str]) -> str:
 
 def _link(command: str) -> str:
     return f"[`{command}`](#{command.replace(' ', '-')})"
-
-
-def _parameter(parameter: Any) -> list[str]:
-    if parameter.param_type_name == "argument":
-        name = (parameter.metavar or parameter.name).upper()
-        spelling = name if parameter.required or name.startswith("[") else f"[{name}]"
-    else:
-        value = "" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}"
-        spelling = ", ".join([*parameter.opts, *parameter.secondary_opts]) + value
-    shown = parameter.show_default if isinstance(parameter.show_default, str) else parameter.default
-    return [f"`{spelling}`", (parameter.help or "") + (f" Default: {shown}." if shown else "")]
 
 
 def tools() -> Iterator[str]:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from cully_server.base.settings import Settings
 
 DataDir = Annotated[
-    Path | None, typer.Option(help="The embedded database's folder.", show_default="server, in Cully's home")
+    Path | None, typer.Option(help="The embedded database's folder.", show_default="`server` in Cully's home")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

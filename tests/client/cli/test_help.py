@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pytest
@@ -69,6 +70,39 @@ def test_help_fits_80_columns_with_each_description_whole_on_one_line(help_of):
         rows = [line.split(maxsplit=1) for line in lines]
         for word, child in children(command).items():
             assert [word, summary(child)] in rows, f"shorten the first line of `{name} {word}`"
+
+
+def test_help_breaks_no_option_or_command_and_shows_no_python_type(help_of):
+    for name in COMMANDS:
+        lines = help_of(name)
+        assert [line for line in lines if re.search(r"\w-$|<\w.*>|x>=", line) or line.count("`") % 2] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("cully get", "ID"),
+        ("cully login", "[URL]"),
+        ("cully share", "[ID]..."),
+        ("cully why", "PATH[:LINE]"),
+        ("cully admin project restrict", "PROJECT MEMBER..."),
+    ],
+)
+def test_the_usage_line_shows_what_to_type(help_of, name, arguments):
+    assert help_of(name)[0] == f"Usage: {name} [OPTIONS] {arguments}"
+
+
+def test_an_option_names_its_value_and_says_its_default_or_that_it_is_required(help_of):
+    text = " ".join(" ".join(help_of("cully gateway") + help_of("cully serve")).split())
+    assert "localhost:11434. Required. --port PORT The port to listen on; 0 picks a free one. Default: 8766." in text
+    assert "-p, --project PROJECT A git remote" in text
+    assert "--at-login / --no-at-login Run in the background" in text
+
+
+def test_a_narrow_terminal_loses_no_word(help_of, monkeypatch):
+    wide = {name: " ".join(help_of(name)).split() for name in COMMANDS}
+    monkeypatch.setenv("COLUMNS", "40")
+    assert {name: " ".join(help_of(name)).split() for name in COMMANDS} == wide
 
 
 def test_the_daily_commands_come_first(help_of):

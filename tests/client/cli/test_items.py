@@ -66,7 +66,7 @@ def test_the_history_shows_who_resolved_and_who_reopened(cully, server, sign_in,
 
 def test_resolve_and_reopen_touch_nothing_but_items(cully, log):
     decision, wrong = log("Use passkeys", "--type", "decision"), log("Wrong", "--type", "action")
-    assert "cannot be resolved" in cully("resolve", decision).failure
+    assert "A decision cannot be resolved" in cully("resolve", decision).failure
     cully("update", wrong, "--status", "retracted", "--reason", "Never agreed")
     assert "is retracted" in cully("reopen", wrong).failure
 
@@ -192,3 +192,12 @@ def test_log_continues_a_thread_and_finishes_it(member, log):
     last = log("Shipped refunds", "--continues", first, "--done")
     thread = member.get({"id": first})["thread"]
     assert (thread["state"], thread["newest"], thread["current"]) == ("done", last, False)
+
+
+def test_a_note_of_type_work_is_called_a_handoff_except_in_a_pipe(cully, project, log):
+    handoff = log("Mended the retry", "--type", "handoff")
+    assert "handoff · active" in cully("get", handoff).out
+    assert f"{handoff} is a handoff, not a card." in cully("cards", "vote", handoff, "helpful").failure
+    assert "this is an action." in cully("log", "Rotate it", "--type", "action", "--done", "-p", project).failure
+    assert "No handoffs in" in cully("context", "zebra", "--mode", "text", "--type", "handoff", "-p", project).out
+    assert rows(cully("list", "--type", "handoff", "-p", project))[0][2] == "work"

@@ -44,7 +44,7 @@ def login(
     address: Annotated[
         str | None,
         typer.Argument(
-            metavar="[URL]", help="The server's address, or an invitation's link. Default: the present server."
+            metavar="URL", help="The server's address, or an invitation's link. Default: the present server."
         ),
     ] = None,
     token_stdin: Annotated[

@@ -99,7 +99,7 @@ def list_tokens(
 
 
 def revoke(
-    token_id: Annotated[int, typer.Argument(metavar="ID", min=1, help="From `cully token list`.")],
+    token_id: Annotated[int, typer.Argument(metavar="ID", min=1, help="The token's id, from `cully token list`.")],
     as_json: Json = False,
 ) -> None:
     """End a token at once: one of yours or, as an admin, anyone's."""

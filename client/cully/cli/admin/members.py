@@ -180,7 +180,7 @@ def enable(name: Name, as_json: Json = False) -> None:
 
 
 def unlink(name: Name, as_json: Json = False) -> None:
-    """Part a member from their company account.
+    """Unlink a member from their company account.
 
     They can then link another. Until they do, their tokens work with no sign-in period, even those that had stopped,
     and the old account can join as a new member. For someone who has left, use `disable` instead.

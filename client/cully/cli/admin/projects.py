@@ -65,10 +65,12 @@ def add(
 
 def restrict(
     project: Project,
-    members: Annotated[list[str], typer.Argument(metavar="MEMBER...", help="All of them: it replaces the list.")],
+    members: Annotated[
+        list[str], typer.Argument(metavar="MEMBER", help="All who may see it. This replaces the earlier list.")
+    ],
     as_json: Json = False,
 ) -> None:
-    """Close a project to all but the named members, admins included.
+    """Close a project to all but the named members, even to admins.
 
     To everyone else it is not found, under its short name too, and their own notes in it are closed to them. An admin
     can still list it and change its members, which the audit log records.
@@ -126,7 +128,8 @@ def merge(
     into: Annotated[str, typer.Argument(metavar="INTO", help="The project that stays, with its name and members.")],
     confirm: Annotated[bool, typer.Option("--confirm", help="Merge even if someone gains access to notes.")] = False,
     previewed: Annotated[
-        str | None, typer.Option(metavar="CODE", help="Merge only if those gain and lose whom `--dry-run` named.")
+        str | None,
+        typer.Option(metavar="CODE", help="The code from --dry-run. Merge only if access still changes as it showed."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say who would gain and lose access.")] = False,
     as_json: Json = False,

@@ -18,10 +18,10 @@ def register(admin: typer.Typer) -> None:
 
 def audit(
     member: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What they did, and what was done to them.")
+        str | None, typer.Option(metavar="NAME", help="Only what this member did, and what was done to them.")
     ] = None,
     action: Annotated[str | None, typer.Option(help="Such as member.role, or its first part, such as token.")] = None,
-    since: Annotated[str | None, typer.Option(help="A date, or an age such as 7d.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="A date, or an age such as 7d.")] = None,
     limit: Annotated[int | None, typer.Option(help="Events on a page. Default: 50.")] = None,
     cursor: Annotated[int | None, typer.Option(help="From the previous page.")] = None,
     as_json: Json = False,

@@ -21,7 +21,7 @@ Pattern = Annotated[
         show_default="this repository",
     ),
 ]
-Listing = Annotated[bool, typer.Option("--list", help="Show the rules, and change none.")]
+Listing = Annotated[bool, typer.Option("--list", help="Show where Cully is on and off, and change nothing.")]
 
 
 def register(app: typer.Typer) -> None:

@@ -30,7 +30,7 @@ def gateway(
     upstream: Annotated[
         str, typer.Option(metavar="URL", help="The provider, such as https://api.openai.com or localhost:11434.")
     ],
-    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8766,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="The port to listen on; 0 picks a free one.")] = 8766,
     project: Project = None,
     no_capture: Annotated[bool, typer.Option("--no-capture", help="Only give notes, and keep no turn.")] = False,
     allow_http: AllowHttp = False,

@@ -24,9 +24,9 @@ def register(app: typer.Typer) -> None:
 
 def run(
     name: Annotated[str, typer.Argument(metavar="AGENT", help=f"{_CHOICES}.")],
-    arguments: Annotated[list[str] | None, typer.Argument(help="Passed on to the agent.", show_default=False)] = None,
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="ARGS", help="Passed on to the agent.")] = None,
 ) -> None:
-    """Run a coding agent above the advisor's panel.
+    """Run a coding agent with a panel of advice below it.
 
     F9 or a click expands the panel. It needs the hooks of `cully setup`, the `panel` extra, tmux 3.2 or later and a
     terminal of ten rows. Without the last three, the agent runs plainly.

@@ -163,7 +163,7 @@ def _confirm(steps: list["Step"], can_ask: bool) -> None:
 
 
 def export_cards(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is made if it is missing.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write to. It is made if it is missing.")],
     project: Project = None,
     as_json: Json = False,
 ) -> None:
@@ -195,7 +195,8 @@ def export_cards(
 def vote(
     note_id: NoteId,
     verdict: Annotated[
-        Verdict, typer.Argument(metavar="helpful|unhelpful|none", case_sensitive=False, help="none takes a vote back.")
+        Verdict,
+        typer.Argument(metavar="helpful|unhelpful|none", case_sensitive=False, help="Your vote. `none` takes it back."),
     ],
     as_json: Json = False,
 ) -> None:

@@ -19,7 +19,9 @@ def register(app: typer.Typer) -> None:
 
 
 def review(
-    note_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The note to decide by a flag.")] = None,
+    note_id: Annotated[
+        str | None, typer.Argument(metavar="ID", help="The note to decide, with an option such as --approve.")
+    ] = None,
     project: Project = None,
     all_projects: Annotated[bool, typer.Option("--all-projects", help="What waits in every project.")] = False,
     only_list: Annotated[bool, typer.Option("--list", help="List what waits, and decide nothing.")] = False,
@@ -34,7 +36,9 @@ def review(
     summary: Annotated[str | None, typer.Option(help="Approve it with this summary.")] = None,
     approach: Annotated[str | None, typer.Option(help="Approve it with these details.")] = None,
     note_type: Annotated[str | None, typer.Option("--type", help="Approve it as this type.")] = None,
-    paths: Annotated[list[str] | None, typer.Option("--path", help="Approve it for this glob. Repeatable.")] = None,
+    paths: Annotated[
+        list[str] | None, typer.Option("--path", metavar="GLOB", help="Approve it for this glob. Repeatable.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Approve, edit or reject the cards that wait for a person.

@@ -1,9 +1,13 @@
 """Lays out `--help`. The groups and the examples are loaded only when help is shown."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
+
+from cully.cli.help.parameters import is_argument, meaning, spelling
+from cully.cli.help.wrapping import columns, paragraphs
 
 # Contexts and formatters are `Any`, since they are Click's in older Typers and private classes in newer ones.
 
@@ -34,26 +38,46 @@ def summary(command: Any) -> str:
 
 
 class _Command(TyperCommand):
-    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(spelling(parameter) for parameter in self.params if is_argument(parameter))]
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _write_command(self, ctx, formatter)
         _write_examples(_name(ctx), formatter)
 
 
 class _Group(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _write_command(self, ctx, formatter)
         jobs = by_job(self, _name(ctx))
         widest = max((len(word) for commands in jobs.values() for word in commands), default=0)
         for job, commands in jobs.items():
-            with formatter.section(job):
-                formatter.write_dl([(word.ljust(widest), summary(command)) for word, command in commands.items()])
-
-    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+            _write_rows(job, [(word.ljust(widest), summary(command)) for word, command in commands.items()], formatter)
         _write_examples(_name(ctx), formatter)
         formatter.write_paragraph()
-        formatter.write_text(f"Run `{_name(ctx)} COMMAND --help` for its options and examples.")
+        _write(
+            paragraphs(f"Run `{_name(ctx)} COMMAND --help` for its options and examples.", formatter.width), formatter
+        )
 
 
 def _name(ctx: Any) -> str:
     return f"{_name(ctx.parent)} {ctx.info_name}" if ctx.parent else "cully"
+
+
+def _write_command(command: Any, ctx: Any, formatter: Any) -> None:
+    command.format_usage(ctx, formatter)
+    formatter.write_paragraph()
+    with formatter.indentation():
+        _write(paragraphs(command.help or "", formatter.width - formatter.current_indent), formatter)
+    shown = [parameter for parameter in command.get_params(ctx) if not parameter.hidden]
+    for heading, arguments in (("Arguments", True), ("Options", False)):
+        if rows := [(spelling(each), meaning(each)) for each in shown if is_argument(each) == arguments]:
+            _write_rows(heading, rows, formatter)
+
+
+def _write_rows(heading: str, rows: list[tuple[str, str]], formatter: Any) -> None:
+    with formatter.section(heading):
+        _write(columns(rows, formatter.width - formatter.current_indent), formatter)
 
 
 def _write_examples(name: str, formatter: Any) -> None:
@@ -62,5 +86,9 @@ def _write_examples(name: str, formatter: Any) -> None:
     if examples := EXAMPLES.get(name):
         with formatter.section("Examples" if len(examples) > 1 else "Example"):
             # Never wrapped, so that each can be pasted.
-            for example in examples:
-                formatter.write(f"{' ' * formatter.current_indent}{example}\n")
+            _write(examples, formatter)
+
+
+def _write(lines: Iterable[str], formatter: Any) -> None:
+    for line in lines:
+        formatter.write(f"{' ' * formatter.current_indent}{line}".rstrip() + "\n")

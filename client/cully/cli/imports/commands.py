@@ -20,7 +20,7 @@ def import_notes(
     path: Annotated[
         str | None,
         typer.Argument(
-            metavar="[PATH]",
+            metavar="PATH",
             help="JSON Lines or a JSON array, or `-` for standard input. With --from, that source's file or folder.",
         ),
     ] = None,

@@ -21,7 +21,7 @@ _UNDONE = "nothing was shared"
 
 
 def share(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Private notes that you imported.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Private notes that you imported.")] = None,
     source: Annotated[
         str | None, typer.Option("--from", metavar="SOURCE", help="Choose among the notes of this source alone.")
     ] = None,
@@ -29,7 +29,7 @@ def share(
     project: Project = None,
     as_json: Json = False,
 ) -> None:
-    """Share private notes that you imported with the team.
+    """Let the team read private notes that you imported.
 
     Without ids, it lists them and asks which.
     """

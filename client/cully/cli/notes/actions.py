@@ -36,7 +36,7 @@ def actions(
     conversation: filters.Conversation = None,
     since: filters.Since = None,
     until: filters.Until = None,
-    resolved: Annotated[bool, typer.Option("--resolved", help="Those that are done instead, newest first.")] = False,
+    resolved: Annotated[bool, typer.Option("--resolved", help="List the resolved ones instead, newest first.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the open actions and blockers, overdue first.

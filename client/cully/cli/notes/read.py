@@ -45,9 +45,15 @@ def context(
         typer.Option(help=f"Previews to show: {limits.DEFAULT_PREVIEWS}, or up to {limits.MAX_PREVIEWS}."),
     ] = None,
     all_projects: filters.AllProjects = False,
-    types: Annotated[list[str] | None, typer.Option("--type", help="Only this type. Repeat it for either.")] = None,
-    kinds: Annotated[list[str] | None, typer.Option("--kind", help=f"Only {_KINDS}. Repeat it for either.")] = None,
-    tags: Annotated[list[str] | None, typer.Option("--tag", help="Only with this tag. Repeat it for both.")] = None,
+    types: Annotated[
+        list[str] | None, typer.Option("--type", help="Only this type. Repeat it for any of several.")
+    ] = None,
+    kinds: Annotated[
+        list[str] | None, typer.Option("--kind", help=f"Only {_KINDS}. Repeat it for any of several.")
+    ] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", help="Only with this tag. Repeat it for notes that have all.")
+    ] = None,
     person: filters.Person = None,
     author: filters.Author = None,
     branch: filters.Branch = None,
@@ -55,7 +61,8 @@ def context(
     since: filters.Since = None,
     until: filters.Until = None,
     max_chars: Annotated[
-        int | None, typer.Option(min=limits.LEAST_CHARS, help="The text is never longer. The best note is cut to fit.")
+        int | None,
+        typer.Option(min=limits.LEAST_CHARS, help="The most characters to show, from 40. The best note is cut to fit."),
     ] = None,
     explaining: Annotated[
         bool,

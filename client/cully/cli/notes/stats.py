@@ -31,7 +31,7 @@ def stats(
     limit: Annotated[int, typer.Option(help="The most cards in each list.")] = 5,
     as_json: Json = False,
 ) -> None:
-    """Show handoffs, continuations, tokens and the use of cards.
+    """Count handoffs, the tokens given and the use of cards.
 
     Token counts are estimates from the length of the text. They are not billed tokens.
 

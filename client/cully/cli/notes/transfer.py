@@ -75,7 +75,14 @@ def export_notes(
         typer.Option("--project", "-p", help="Only this project. Default: every project that you can see."),
     ] = None,
     path: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="Write a file that only you can read.")
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write a file that only you can read.",
+            show_default="standard output",
+        ),
     ] = "-",
     as_json: Annotated[bool, typer.Option("--json", help="With --output, print the result as JSON.")] = False,
 ) -> None:

@@ -44,7 +44,9 @@ def why(
             "with a dash.",
         ),
     ],
-    limit: Annotated[int, typer.Option(min=1, max=limits.MAX_PAGE, help="Notes to show.")] = limits.WHY_NOTES,
+    limit: Annotated[
+        int, typer.Option(min=1, max=limits.MAX_PAGE, help=f"Notes to show, up to {limits.MAX_PAGE}.")
+    ] = limits.WHY_NOTES,
     json: Json = False,
 ) -> None:
     """List the notes behind a file or a line.
