@@ -17,7 +17,6 @@ from cully_server.features.services import Services
 from cully_server.features.writing import call_ids
 from cully_server.identity.access import Caller
 from cully_server.identity.agents import CALL_ID_KEY, agent_label
-from cully_server.web.mcp import plain_calls
 from cully_server.web.mcp.replies import with_zone_said
 from cully_server.web.mcp.tools import INSTRUCTIONS, TOOLS
 
@@ -27,7 +26,7 @@ class Endpoint:
         self._services = services
         self._sdk = StreamableHTTPSessionManager(self._server(), json_response=True, stateless=True)
         # `Admission` has checked the host, the origin, the size and the token already.
-        self.handle = plain_calls.before(self._sdk.handle_request, self._call_tool)
+        self.handle = self._sdk.handle_request
         self.run = self._sdk.run
 
     def _server(self) -> Server[Any]:
@@ -51,9 +50,7 @@ class Endpoint:
             on_call_tool=call_tool,
         )
 
-    async def _call_tool(
-        self, request: Request, params: CallToolRequestParams, client: str | None = None
-    ) -> CallToolResult:
+    async def _call_tool(self, request: Request, params: CallToolRequestParams, client: str | None) -> CallToolResult:
         tool, started, outcome = TOOLS.get(params.name), time.perf_counter(), "ok"
         meta = None
         try:
