@@ -3,10 +3,7 @@
 import hashlib
 import math
 import time
-
-from limits import RateLimitItem, RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
+from collections import OrderedDict
 
 from cully_server.base.errors import TooManyCalls
 from cully_server.base.settings import Settings
@@ -14,19 +11,31 @@ from cully_server.base.settings import Settings
 
 class Rates:
     def __init__(self, settings: Settings) -> None:
-        self._limiter = FixedWindowRateLimiter(MemoryStorage())
-        self._calls = RateLimitItemPerMinute(settings.calls_per_minute, namespace="calls")
-        self._sign_ins = RateLimitItemPerMinute(settings.sign_in_calls_per_minute, namespace="sign-ins")
+        self._calls = Minutes(settings.calls_per_minute, "calls with this token")
+        self._sign_ins = Minutes(settings.sign_in_calls_per_minute, "sign-in calls from this address")
 
     def count_call(self, token: str) -> None:
-        self._count(self._calls, hashlib.sha256(token.encode()).hexdigest(), "calls with this token")
+        self._calls.count(hashlib.sha256(token.encode()).hexdigest(), time.monotonic())
 
     def count_sign_in_call(self, address: str) -> None:
-        self._count(self._sign_ins, address, "sign-in calls from this address")
+        self._sign_ins.count(address, time.monotonic())
 
-    def _count(self, limit: RateLimitItem, key: str, what: str) -> None:
-        if not self._limiter.hit(limit, key):
-            seconds = max(1, math.ceil(self._limiter.get_window_stats(limit, key).reset_time - time.time()))
-            error = TooManyCalls(f"More than {limit.amount:,} {what} in a minute.", f"Try again in {seconds} s.")
+
+class Minutes:
+    """A key's minute starts with its first call. The `limits` package does the same, but starts a thread for each."""
+
+    def __init__(self, most: int, what: str) -> None:
+        self._most, self._what = most, what
+        # Each key's end and calls, in the order of their ends.
+        self._open: OrderedDict[str, tuple[float, int]] = OrderedDict()
+
+    def count(self, key: str, now: float) -> None:
+        while self._open and next(iter(self._open.values()))[0] <= now:
+            self._open.popitem(last=False)
+        end, calls = self._open.get(key, (now + 60, 0))
+        if calls >= self._most:
+            seconds = math.ceil(end - now)
+            error = TooManyCalls(f"More than {self._most:,} {self._what} in a minute.", f"Try again in {seconds} s.")
             error.retry_after = seconds
             raise error
+        self._open[key] = end, calls + 1
