@@ -81,9 +81,9 @@ class Deliveries:
 
     async def news(self, known: Collection[str | None] = ()) -> News:
         """What it has yet to be told. It withdrew the `known` notes itself."""
-        news = await self._withdrawals(known)
-        if not self._ref:
-            return news
+        if not (self._ref and await delivery_store.may_have_news(self._connection, self._caller, self._ref)):
+            return News([], [], [])
+        news = await self._withdrawals(self._ref, known)
         closed = await closings.take(self._connection, self._caller, self._ref, self._call)
         reopened = await closings.take_reopened(self._connection, self._caller, self._ref)
         return news._replace(parts=[*news.parts, *closed, *reopened])
@@ -92,11 +92,11 @@ class Deliveries:
         if self._ref and tokens:
             await delivery_store.add(self._connection, self._caller, self._ref, why, tokens, self._call, self._subagent)
 
-    async def _withdrawals(self, known: Collection[str | None]) -> News:
-        seqs = self._ref and await delivery_store.take_withdrawn(self._connection, self._caller, self._ref, self._call)
+    async def _withdrawals(self, ref: str, known: Collection[str | None]) -> News:
+        seqs = await delivery_store.take_withdrawn(self._connection, self._caller, ref, self._call)
         notes = await store.by_seqs(self._connection, self._caller, seqs) if seqs else []
         notes = [note for note in notes if note.id not in known]
-        erased = self._ref and await delivery_store.take_erased(self._connection, self._caller, self._ref, self._call)
+        erased = await delivery_store.take_erased(self._connection, self._caller, ref, self._call)
         if not (notes or erased):
             return News([], [], [])
         blocks, successors = [], dict[str, Note]()
@@ -108,9 +108,9 @@ class Deliveries:
                 blocks.append(
                     [own(f"{note.id} was replaced by:"), block(later.id, preview(Found(later), note.project, []))]
                 )
-        parts = frame(_TITLE, blocks, [*_rest(notes[_TOLD_IN_FULL:]), *_erased(erased or [])])
+        parts = frame(_TITLE, blocks, [*_rest(notes[_TOLD_IN_FULL:]), *_erased(erased)])
         await self.was_given("successor", list(successors.values()), parts)
-        named = [*(note.id for note in notes[: _TOLD_IN_FULL + _TOLD_BY_ID]), *(erased or [])[:_TOLD_BY_ID]]
+        named = [*(note.id for note in notes[: _TOLD_IN_FULL + _TOLD_BY_ID]), *erased[:_TOLD_BY_ID]]
         return News(parts, list(successors.values()), named)
 
 

@@ -85,6 +85,20 @@ async def remembered(
     return {row["note_seq"] for row in rows}
 
 
+async def may_have_news(connection: Connection, caller: Caller, ref: str) -> bool:
+    """One read in place of the writes that take news, since most calls have none. It errs towards yes."""
+    found: bool = await connection.fetchval(
+        """SELECT EXISTS (SELECT FROM deliveries d JOIN notes n ON n.seq = d.note_seq
+                   WHERE d.member_id = $1 AND d.session_ref = $2 AND d.told_at IS NULL AND d.was_active
+                       AND n.status IN ('retracted', 'superseded'))
+               OR EXISTS (SELECT FROM erased_deliveries WHERE member_id = $1 AND session_ref = $2 AND told_at IS NULL)
+               OR EXISTS (SELECT FROM closings WHERE holder_id = $1 AND told_at IS NULL)
+               OR EXISTS (SELECT FROM closings WHERE holder_id = $1 AND told_ref = $2 AND reopened)""",
+        *(caller.member_id, ref),
+    )
+    return found
+
+
 async def take_withdrawn(connection: Writable, caller: Caller, ref: str, call: int | None) -> list[int]:
     """The notes that the session must now be told of. Of two calls at once, one gets them."""
     rows = await connection.fetch(

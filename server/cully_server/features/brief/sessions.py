@@ -168,6 +168,9 @@ class Sessions:
         """For the end of a tool's reply. A client with no hooks has no session, and hears only of closed threads."""
         if ref is None:
             return await self._closed_in(caller, project) if project else ""
+        async with self._database.connection() as connection:
+            if not await delivery_store.may_have_news(connection, caller, ref):
+                return ""
         async with writing(self._database, caller) as write:
             return render((await Deliveries(write.connection, write.caller, ref).news(known)).parts)
 
