@@ -59,6 +59,10 @@ _BY_SEQS = f"""SELECT found.* FROM unnest({unseen("$2", "bigint[]")}) wanted,
     LATERAL ({SELECT_NOTES} AND n.seq = wanted OFFSET 0) found"""
 _BY_IDS = f"""SELECT found.* FROM unnest({unseen("$2", "text[]")}) wanted,
     LATERAL ({SELECT_NOTES} AND n.id = wanted OFFSET 0) found"""
+_WITH_NEWEST = f"""SELECT found.* FROM (
+        SELECT DISTINCT unnest(ARRAY[seq, (SELECT t.newest_seq FROM handoffs h JOIN threads t ON t.id = h.thread_id
+            WHERE h.note_seq = seq)]) AS wanted FROM unnest({unseen("$2", "bigint[]")}) seq
+    ) seqs, LATERAL ({SELECT_NOTES} AND n.seq = wanted OFFSET 0) found"""
 OWN = f"n.project_id = $2 AND n.author_id = {CALLER_ID} AND n.imported_author IS NOT DISTINCT FROM $3"
 # What the revision `r` says. One from before a field was declared has no key for it, and had it empty.
 PAST_NOTE = f"('{json.dumps(dict.fromkeys(TEXT_FIELDS) | {'triggers': []})}'::jsonb || r.note)"
@@ -94,6 +98,11 @@ async def with_thread(connection: Connection, caller: Caller, note: StoredNote) 
 async def by_seqs(connection: Connection, caller: Caller, seqs: list[int]) -> list[StoredNote]:
     rows = await connection.fetch(_BY_SEQS, caller.sight, list(dict.fromkeys(seqs)))
     return sorted((StoredNote(**row) for row in rows), key=lambda note: seqs.index(note.seq))
+
+
+async def with_newest(connection: Connection, caller: Caller, seqs: list[int]) -> dict[int, StoredNote]:
+    """By `seq`: these notes, and the newest handoff of each one's thread."""
+    return {row["seq"]: StoredNote(**row) for row in await connection.fetch(_WITH_NEWEST, caller.sight, seqs)}
 
 
 async def by_ids(connection: Connection, caller: Caller, ids: list[str]) -> list[StoredNote]:

@@ -51,12 +51,13 @@ _SCORES = f"""
         coalesce(identifiers, 0) AS identifiers,
         {{cosine}} AS cosine,
         coalesce((n.branch = s.branch)::int, 0) + coalesce((n.files && s.files)::int, 0) AS affinity,
-        coalesce(n.importance - 0.5, 0) + coalesce(n.confidence - 1, 0) / 2 - (n.type = 'turn')::int AS standing
+        coalesce(n.importance - 0.5, 0) + coalesce(n.confidence - 1, 0) / 2 - (n.type = 'turn')::int AS standing,
+        CASE WHEN $9 THEN n.files END AS files, CASE WHEN $9 THEN n.paths END AS paths
     FROM notes n LEFT JOIN by_text ON by_text.note_seq = n.seq LEFT JOIN session s ON true
     WHERE n.seq = ANY({_SEQS}) AND {visible("n")}
 """
 _WITH_COSINES = _SCORES.format(
-    cosine="(SELECT -min(embedding <#> $10) FROM note_vectors v WHERE v.note_seq = n.seq AND model = $9)"
+    cosine="(SELECT -min(embedding <#> $11) FROM note_vectors v WHERE v.note_seq = n.seq AND model = $10)"
 )
 # A text search must answer even when the vector table is what holds semantic recall up.
 _TEXT_ONLY = _SCORES.format(cosine="NULL::float8")
@@ -87,7 +88,7 @@ async def score(
         _WITH_COSINES if meaning else _TEXT_ONLY,
         *(scope.caller.sight, seqs, list(text.idf)),
         *([query.weights[term] * idf for term, idf in text.idf.items()], list(term_shares(query, text).values())),
-        *(query.identifiers, scope.totals.mean_length, session_ref, *(meaning or ())),
+        *(query.identifiers, scope.totals.mean_length, session_ref, bool(in_hand.notes), *(meaning or ())),
     )
-    shared = await files.scores(connection, in_hand, [row["seq"] for row in rows])
-    return [Candidate(**row, files=shared.get(row["seq"], 0.0)) for row in rows]
+    shared = files.scores(in_hand, ((row["seq"], row["files"], row["paths"]) for row in rows))
+    return [Candidate(*row[:-2], files=shared.get(row["seq"], 0.0)) for row in rows]  # type: ignore[misc]

@@ -11,7 +11,7 @@ project's, or a search would meet little else.
 import asyncio
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -39,6 +39,7 @@ _PREFIX = "note_clusters_"
 _NAME = re.compile(rf"{_PREFIX}(\d+)_(own|history)_([0-9a-f]+)_(\d+)")
 _INDEXES = f"""SELECT c.relname AS name, i.indisvalid AS valid FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
     WHERE i.indrelid = 'note_vectors'::regclass AND starts_with(c.relname, '{_PREFIX}')"""
+BUILT = f"ARRAY(SELECT name::text FROM ({_INDEXES}) built WHERE valid)"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class Clusters:
     model_digest: str
     notes: int
     """It was made from at least so many."""
+
+    @classmethod
+    def named(cls, name: str) -> "Clusters | None":
+        found = _NAME.fullmatch(name)
+        return cls(int(found[1]), found[2] == "history", found[3], int(found[4])) if found else None
 
     @property
     def name(self) -> str:
@@ -77,11 +83,18 @@ def sketch(vector: str, dimensions: int) -> str:
     return f"(({bits})::bit({3 * dimensions}))"
 
 
-async def ready(connection: Connection, model: str, *, imported: bool) -> dict[int, int]:
-    """For each project that has clusters, and for `SHARED`, the notes that they were made from at least."""
-    digest = _digest(model)
-    found = [each for each, valid in (await _existing(connection)).items() if valid and each.model_digest == digest]
-    return {each.project_id: each.notes for each in found if each.imported == imported}
+def ready(built: Iterable[str], model: str, *, imported: bool) -> dict[int, Clusters]:
+    """Of the `BUILT` ones, by project and `SHARED`."""
+    digest, found = _digest(model), filter(None, map(Clusters.named, built))
+    return {each.project_id: each for each in found if each.model_digest == digest and each.imported == imported}
+
+
+def rows_of(clusters: Clusters, model: str) -> str:
+    """SQL. It spells its values out, or a plan that is kept could not use the index."""
+    shelf = "imported" if clusters.imported else "NOT imported"
+    project = "" if clusters.project_id == SHARED else f"project_id = {clusters.project_id} AND "
+    escaped = model.replace("\\", "\\\\").replace("'", "''")
+    return f"{project}{shelf} AND model = E'{escaped}'"
 
 
 async def keep_clusters(database: Database, model: Callable[[], str]) -> None:
@@ -128,8 +141,8 @@ async def wanted(connection: Connection, model: str) -> list[tuple[Clusters, int
             size *= _GROWTH
         due = Clusters(project_id, imported, _digest(model), size)
         if not any(each.serves_for(due) for each in built):
-            query = f"SELECT vector_dims(embedding) FROM note_vectors WHERE {_rows_of(due)} AND model = $1 LIMIT 1"
-            dimensions = await connection.fetchval(query, model)
+            query = f"SELECT vector_dims(embedding) FROM note_vectors WHERE {rows_of(due, model)} LIMIT 1"
+            dimensions = await connection.fetchval(query)
             if dimensions and dimensions <= MOST_DIMENSIONS:
                 missing.append((due, dimensions))
     return missing
@@ -137,11 +150,7 @@ async def wanted(connection: Connection, model: str) -> list[tuple[Clusters, int
 
 async def _existing(connection: Connection) -> dict[Clusters, bool]:
     """Each with whether its build has ended well."""
-    return {
-        Clusters(int(found[1]), found[2] == "history", found[3], int(found[4])): valid
-        for name, valid in await connection.fetch(_INDEXES)
-        if (found := _NAME.fullmatch(name))
-    }
+    return {each: valid for name, valid in await connection.fetch(_INDEXES) if (each := Clusters.named(name))}
 
 
 async def _obsolete(connection: Connection, model: str) -> list[Clusters]:
@@ -167,18 +176,16 @@ async def _build(connection: Writable, change: _Change, model: str, clusters: Cl
     # What has this name is a build that broke off.
     if clusters in await _existing(connection):
         await change(clusters.name)
-    quoted_model = await connection.fetchval("SELECT quote_literal($1::text)", model)
+    # Taking these rows for a handful, as just after an import, the planner would sort them and leave the index unused.
+    async with connection.transaction():
+        await role_limits.lift(connection)
+        await connection.execute("ANALYZE note_vectors (project_id, imported, model)", timeout=_BUILD_SECONDS)
     await change(
         clusters.name,
         f"""ON note_vectors USING ivfflat ({sketch("embedding", dimensions)} bit_hamming_ops) WITH (lists = {COUNT})
-            WHERE {_rows_of(clusters)} AND model = {quoted_model}""",
+            WHERE {rows_of(clusters, model)}""",
     )
     log.info("clusters_built", project_id=clusters.project_id)
-
-
-def _rows_of(clusters: Clusters) -> str:
-    shelf = "imported" if clusters.imported else "NOT imported"
-    return shelf if clusters.project_id == SHARED else f"project_id = {clusters.project_id} AND {shelf}"
 
 
 async def _change_index(connection: Writable, name: str, definition: str | None = None, *, own_session: bool) -> None:

@@ -1,7 +1,7 @@
 """Weighs the files that a session has in hand by their rarity, and finds and scores the notes that share them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from cully.shared import globs
@@ -91,12 +91,12 @@ async def nominate(connection: Connection, scope: Scope, files: Rarity, limit: i
     return [seq for (seq,) in found]
 
 
-async def scores(connection: Connection, files: Rarity, seqs: list[int]) -> dict[int, float]:
-    """For notes that the caller may see. 1 is a note whose one file is in hand and is in no other note."""
+def scores(files: Rarity, notes: Iterable[tuple[int, list[str], list[str]]]) -> dict[int, float]:
+    """By each note's `seq`, files and globs. 1 is a note whose one file is in hand and is in no other note."""
     if not (weights := {path: weight for path in files.notes if (weight := files.weight(path))}):
         return {}
-    rows = await connection.fetch("SELECT seq, files, paths FROM notes WHERE seq = ANY($1) ORDER BY seq DESC", seqs)
-    by_glob = _glob_weights([glob for row in rows for glob in row["paths"]], weights)
+    rows = sorted(notes, reverse=True)
+    by_glob = _glob_weights([glob for _, _, own_globs in rows for glob in own_globs], weights)
     found = {}
     for seq, own, own_globs in rows:
         shared = math.fsum(weights.get(path, 0) for path in set(own)) / max(1, len(set(own))) ** _SPREAD

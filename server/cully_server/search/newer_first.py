@@ -82,11 +82,12 @@ def _side_by_side(found: list[Found], note: Note, rival: Note) -> list[Found]:
 async def _with_later_handoffs(search: Search, found: list[Found]) -> list[Found]:
     """A thread's handoffs stand newest first. Its newest is brought in where it is on an earlier one's matter."""
     earlier = [each.note for each in found if each.note.thread and each.note.thread.newest != each.note.id]
-    absent = list({note.thread.newest for note in earlier if note.thread} - _ids(search.answer.found))
-    newest = []
-    if absent:
+    absent = {note.thread.newest for note in earlier if note.thread} - _ids(search.answer.found)
+    newest = [note for note in search.answer.read.values() if note.id in absent]
+    # A successor was not read with its thread's newest handoff.
+    if unread := list(absent - search.answer.read.keys()):
         async with search.database.connection() as connection:
-            newest = await store.by_ids(connection, search.scope.caller, absent)
+            newest += await store.by_ids(connection, search.scope.caller, unread)
     newest = [note for note in newest if note.status in ("active", "resolved") and note.is_valid]
     candidates = [*(each.note for each in found), *[note for note in newest if await _fits(search, note)]]
     matching = _ids(found)

@@ -9,8 +9,8 @@ from cully_server.notes import store
 from cully_server.notes.filters import VALID
 from cully_server.notes.history import OWN
 from cully_server.notes.models import StoredNote
-from cully_server.search import text_index
 from cully_server.search.scope import Scope, unless_lapsed
+from cully_server.search.totals import totals_of
 
 _CLOSING_WORDS = timedelta(minutes=2)
 _ACTIVE = f"n.status = 'active' AND {VALID}"
@@ -90,7 +90,7 @@ def _counted(project: str) -> str:
 
 async def count(connection: Connection, scope: Scope) -> int:
     """Unless filters are given, imported history is counted from its totals."""
-    history = None if scope.is_filtered else (await text_index.totals(connection, scope)).history
+    history = None if scope.is_filtered else (await totals_of(connection, scope)).history
     total: int = await connection.fetchval(
         f"""SELECT count(*) FROM notes n
             WHERE n.project_id = ANY($2) AND {_counted("ANY($2)")} AND {scope.wanted.conditions("$3")}

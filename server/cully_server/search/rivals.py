@@ -20,6 +20,7 @@ from cully_server.search.claims import differ, subject
 from cully_server.search.query import read_query
 from cully_server.search.scope import Scope
 from cully_server.search.semantic import Semantic, SemanticUnavailable
+from cully_server.search.totals import totals_of
 
 # Chosen on half of `benchmarks/rivals_set.txt`.
 _CLOSE_COSINE = 0.5
@@ -90,7 +91,7 @@ class Rivals:
             seqs = await _latest(connection, scope, note)  # these may have no vectors yet
             has_more = len(seqs) == _NOMINATED
             if has_more or lead == LEAD_FOR_A_WRITER:
-                scope = replace(scope, totals=await text_index.totals(connection, scope))
+                scope = replace(scope, totals=await totals_of(connection, scope))
             if lead == LEAD_FOR_A_WRITER:
                 # Only a writer hears of an imported decision: they can supersede it, and a reader would lose a place.
                 for shelf in filter(None, [scope if has_more else None, scope.of_history]):

@@ -15,6 +15,8 @@ class Totals:
     mean_length: float = 1.0
     history: "Totals | None" = None
     """Beside the team's own, if there is any."""
+    clusters: tuple[str, ...] = ()
+    """The names of the server's vector indexes. Left out where the notes are too few to have one."""
 
     @property
     def all_notes(self) -> int:

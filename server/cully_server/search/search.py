@@ -20,7 +20,6 @@ from cully_server.search.variety import Pick, Variety
 _BY_TEXT = 40
 _BY_MEANING = 30
 _BY_FILES = 20
-_Meaning = tuple[str, Sequence[float]]
 
 
 @dataclass
@@ -33,6 +32,17 @@ class Answer:
     notices: list[str] = field(default_factory=list)
     picks: list[Pick] = field(default_factory=list)
     """What was found by rank, with its scores, for a reranker."""
+    read: dict[str, StoredNote] = field(default_factory=dict)
+    """By id, all that was read on the way."""
+
+
+@dataclass(frozen=True)
+class _Nominated:
+    """What one shelf gives without the query's vector."""
+
+    text: text_index.TextHits = field(default_factory=lambda: text_index.TextHits([], {}))
+    in_hand: files.Rarity = files.NO_FILES
+    by_files: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -48,13 +58,13 @@ class Search:
 
     async def run(self, limit: int) -> None:
         answer = self.answer
-        history = [replace(self, scope=scope)] if (scope := self.scope.of_history) else []
-        texts, nearest = await self._gather([self, *history])
+        searches = [self, replace(self, scope=scope)] if (scope := self.scope.of_history) else [self]
+        shelves, nearest = await self._gather(searches)
         if nearest is None:
             answer.mode = "text"
         named = await self._named()
         (picks, scored), *of_history = await asyncio.gather(
-            *(each._rank(text, nearest, named, limit) for each, text in zip([self, *history], texts, strict=True))
+            *(each._rank(shelf, nearest, named, limit) for each, shelf in zip(searches, shelves, strict=True))
         )
         for imported_picks, imported in of_history:
             picks, scored = own_first.join(picks, imported_picks)[:limit], scored + imported
@@ -65,25 +75,27 @@ class Search:
             if waiting:
                 answer.notices.append(f"Not yet searchable by meaning: {counted(waiting, 'note')}.")
 
-    async def _gather(self, shelves: list["Search"]) -> tuple[list[text_index.TextHits], Nearest | None]:
-        """Each shelf's hits by text, which are read while the query is embedded."""
+    async def _gather(self, searches: list["Search"]) -> tuple[list[_Nominated], Nearest | None]:
+        """Each shelf's hits by text and by files, which are read while the query is embedded."""
 
-        async def by_text() -> list[text_index.TextHits]:
-            return [await each._by_text() for each in shelves]
+        async def without_meaning() -> list[_Nominated]:
+            return [await each._nominate() for each in searches]
 
         if self.answer.mode == "text":
-            return await by_text(), None
+            return await without_meaning(), None
         if self.answer.mode == "semantic":
             nearest = await self._by_meaning()
-            return (await by_text() if nearest is None else [text_index.TextHits([], {})] * len(shelves)), nearest
-        nearest, texts = await asyncio.gather(self._by_meaning(), by_text())
-        return texts, nearest
+            return (await without_meaning() if nearest is None else [_Nominated()] * len(searches)), nearest
+        nearest, shelves = await asyncio.gather(self._by_meaning(), without_meaning())
+        return shelves, nearest
 
-    async def _by_text(self) -> text_index.TextHits:
+    async def _nominate(self) -> _Nominated:
         # The usual plan is for a project and `global`, and is slow for hundreds.
         connect = self.database.planning_afresh if self.scope.everywhere else self.database.connection
         async with connect() as connection:
-            return await text_index.search(connection, self.scope, self.query, _BY_TEXT)
+            text = await text_index.search(connection, self.scope, self.query, _BY_TEXT)
+            in_hand = (await files.rarity(connection, self.scope, self.in_hand)).asked_about(self.query)
+            return _Nominated(text, in_hand, await files.nominate(connection, self.scope, in_hand, _BY_FILES))
 
     async def _by_meaning(self) -> Nearest | None:
         try:
@@ -93,27 +105,19 @@ class Search:
             return None
 
     async def _rank(
-        self, text: text_index.TextHits, nearest: Nearest | None, named: list[Found], limit: int
+        self, shelf: _Nominated, nearest: Nearest | None, named: list[Found], limit: int
     ) -> tuple[list[Pick], list[Candidate]]:
         """`nearest` has the team's own notes, so imported history takes only the query's vector from it."""
         meaning, near = ((self.semantic.model, nearest.vector), nearest.seqs) if nearest else (None, [])
         async with self.database.connection() as connection:
             if meaning and self.scope.imported:
                 near = [seq for seq, _ in await vectors.nearest(connection, self.scope, *meaning, _BY_MEANING)]
-            scored = await self._score(connection, text, near, meaning)
+            seqs = [*shelf.text.seqs, *near, *shelf.by_files]
+            scored = await candidates.score(
+                connection, self.scope, seqs, self.query, shelf.text, meaning, self.session_ref, shelf.in_hand
+            )
+            scored = [self.semantic.on_the_default_scale(each) for each in scored]
             return await self._pick(connection, scored, named, limit), scored
-
-    async def _score(
-        self, connection: Connection, text: text_index.TextHits, near: Sequence[int], meaning: _Meaning | None
-    ) -> list[Candidate]:
-        seqs, in_hand = [*text.seqs, *near], files.NO_FILES
-        if self.in_hand and self.answer.mode != "semantic":
-            in_hand = (await files.rarity(connection, self.scope, self.in_hand)).asked_about(self.query)
-            seqs += await files.nominate(connection, self.scope, in_hand, _BY_FILES)
-        scored = await candidates.score(
-            connection, self.scope, seqs, self.query, text, meaning, self.session_ref, in_hand
-        )
-        return [self.semantic.on_the_default_scale(each) for each in scored]
 
     async def _pick(
         self, connection: Connection, scored: list[Candidate], named: list[Found], limit: int
@@ -123,7 +127,9 @@ class Search:
         ranked, read = ranking.by_meaning(scored) if by_meaning else ranking.strong_first(scored, self.query), 0
         while len(variety) < limit and (batch := _next(ranked, limit - len(variety) + read // 2)):
             read += len(batch)
-            for hit in await store.by_seqs(connection, self.scope.caller, list(batch)):
+            notes = await store.with_newest(connection, self.scope.caller, list(batch))
+            self.answer.read |= {note.id: note for note in notes.values()}
+            for hit in (notes[seq] for seq in batch if seq in notes):
                 found, candidate = await self._live(connection, hit), batch[hit.seq]
                 if found and found.note.id not in seen:
                     seen.add(found.note.id)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cully.shared.note_fields import WORDED
 from cully_server.base.plans import unseen
@@ -11,7 +11,7 @@ from cully_server.identity.access import visible
 from cully_server.notes.models import StoredNote
 from cully_server.search.postings import ENTRY_COLUMNS, MOST_COUNTED, Changes
 from cully_server.search.query import Query, month_term, other_spellings
-from cully_server.search.scope import Scope, Totals
+from cully_server.search.scope import Scope
 from cully_server.search.terms import terms
 
 K1 = 1.2
@@ -75,23 +75,6 @@ async def remove(connection: Writable, note_seq: int, changes: Changes) -> None:
     )
     if gone:
         await changes.remove(*gone)
-
-
-async def totals(connection: Connection, scope: Scope) -> Totals:
-    """Only visible notes shape the statistics, and imported history has its own."""
-    rows = await connection.fetch(
-        f"""SELECT project_id, sum(notes - imported), sum(length - imported_length)::float8,
-                sum(imported), sum(imported_length)::float8
-            FROM term_totals t WHERE project_id = ANY($2) AND notes > 0 AND {visible("t")} GROUP BY project_id""",
-        *scope.arguments[:2],
-    )
-    history = _totals([(row[0], row[3], row[4]) for row in rows])
-    return replace(_totals([row[:3] for row in rows]), history=history if history.notes else None)
-
-
-def _totals(rows: list[tuple[int, int, float]]) -> Totals:
-    notes = {project_id: count for project_id, count, _ in rows if count}
-    return Totals(notes, max(1.0, sum(length for _, _, length in rows) / max(1, sum(notes.values()))))
 
 
 def bm25(count: str, length: str, mean_length: str) -> str:

@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cully_server.base.plans import unseen
 from cully_server.base.pool import Connection, Writable
 from cully_server.identity.access import visible
 from cully_server.search import clusters
-from cully_server.search.clusters import LARGE_NOTES, MANY_NOTES, SHARED, sketch
+from cully_server.search.clusters import LARGE_NOTES, MANY_NOTES, SHARED, Clusters, sketch
 from cully_server.search.scope import Scope, unless_lapsed
 
 _LEAST_SHARE_SEEN = 0.125
 # Up to so many notes, every cluster is read. A search of all projects is rare, and may take longer.
 _ALL_READ, _ALL_SHARED_READ = 2_000, 40_000
-# Only a plan for this very project can use its clusters, and that plan sorts by itself, in `work_mem`.
-# All of it is local to the transaction, so it holds behind a connection pooler too.
-_PROBE_SETTINGS = """
-    SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_sort = off; SET LOCAL jit = off;
-    SET LOCAL work_mem = '32MB'; SET LOCAL ivfflat.probes = {probes}
-"""
+# The limit is worked out before a row is read, so these settings need no statement of their own. They end with the
+# transaction, and so hold behind a connection pooler too. The index sorts by itself, in `work_mem`.
+_NOMINEES = """(SELECT $5::integer
+    FROM set_config('ivfflat.probes', $6::integer::text, true) probes, set_config('work_mem', '32MB', true) memory)"""
 
 
 async def put(connection: Writable, job_id: int, model: str, parts: Sequence[Sequence[float]]) -> None:
@@ -45,18 +44,15 @@ async def nearest(
     """Notes by `seq`, each with the cosine of its nearest part."""
     notes, all_notes = scope.totals.notes, scope.totals.all_notes
     is_many = scope.everywhere and all_notes >= MANY_NOTES
-    large = [project for project in notes if notes[project] >= LARGE_NOTES]
-    ready = {}
-    if (large or is_many) and not scope.is_filtered:
-        ready = await clusters.ready(connection, model, imported=scope.imported)
+    ready = {} if scope.is_filtered else clusters.ready(scope.totals.clusters, model, imported=scope.imported)
     # For one who may see only a small part of the server, the shared clusters are mostly in the way.
-    if is_many and SHARED in ready and all_notes >= _LEAST_SHARE_SEEN * ready[SHARED]:
-        return await _probe(connection, scope, SHARED, model, vector, limit)
-    large = [project for project in large if project in ready]
+    if is_many and SHARED in ready and all_notes >= _LEAST_SHARE_SEEN * ready[SHARED].notes:
+        return await _probe(connection, scope, ready[SHARED], model, vector, limit)
+    large = [project for project in notes if notes[project] >= LARGE_NOTES and project in ready]
     small = tuple(project for project in notes if project not in large)
     found = await _scan(connection, replace(scope, project_ids=small), model, vector, limit) if small else []
     for project_id in large:
-        found += await _probe(connection, scope, project_id, model, vector, limit)
+        found += await _probe(connection, scope, ready[project_id], model, vector, limit)
     return sorted(found, key=lambda hit: hit[1], reverse=True)[:limit]
 
 
@@ -90,24 +86,22 @@ async def _scan(
 
 
 async def _probe(
-    connection: Connection, scope: Scope, project_id: int, model: str, vector: Sequence[float], limit: int
+    connection: Connection, scope: Scope, index: Clusters, model: str, vector: Sequence[float], limit: int
 ) -> list[tuple[int, float]]:
     """The sketches in the nearest clusters nominate, past notes that the caller may not see, and the vectors decide."""
-    is_shared = project_id == SHARED
-    notes = scope.totals.all_notes if is_shared else scope.totals.notes[project_id]
+    is_shared = index.project_id == SHARED
+    notes = scope.totals.all_notes if is_shared else scope.totals.notes[index.project_id]
     probes, nominees = _effort(notes, is_shared=is_shared)
-    among, projects = ("ANY($2)", scope.project_ids) if is_shared else ("$2", project_id)
-    async with connection.transaction():
-        await connection.execute(_PROBE_SETTINGS.format(probes=probes))
-        rows = await connection.fetch(
-            f"""SELECT note_seq, -min(distance) AS cosine FROM (
-                    SELECT note_seq, embedding <#> $4 AS distance FROM note_vectors v
-                    WHERE {"true" if is_shared else "project_id = $2"} AND model = $3 AND {scope.shelf("v")}
-                        AND {visible("v")} AND {unless_lapsed("note_seq", among)}
-                    ORDER BY {sketch("embedding", len(vector))} <~> {sketch("$4::halfvec", len(vector))} LIMIT $6
-                ) parts GROUP BY note_seq ORDER BY cosine DESC LIMIT $5""",
-            *(scope.caller.sight, projects, model, vector, limit, nominees),
-        )
+    rows = await connection.fetch(
+        f"""SELECT note_seq, -min(distance) AS cosine FROM (
+                SELECT note_seq, embedding <#> $3 AS distance FROM note_vectors v
+                WHERE {clusters.rows_of(index, model)} AND {visible("v")}
+                    AND {unless_lapsed("note_seq", f"ANY({unseen('$2', 'integer[]')})")}
+                ORDER BY {sketch("embedding", len(vector))} <~> (SELECT {sketch("$3::halfvec", len(vector))})
+                LIMIT {_NOMINEES}
+            ) parts GROUP BY note_seq ORDER BY cosine DESC LIMIT (SELECT $4::integer)""",
+        *(scope.caller.sight, scope.project_ids if is_shared else [index.project_id], vector, limit, nominees, probes),
+    )
     return [(row["note_seq"], row["cosine"]) for row in rows]
 
 

@@ -21,7 +21,8 @@ def test_five_notes_are_all_found_among_twenty_thousand_nearer_ones_in_other_pro
 @pytest.mark.slow
 def test_a_large_project_gets_clusters_that_find_what_an_exact_scan_would(crowd):
     assert crowd.recall_in_a_large_project() >= 0.98
-    used = "SELECT FROM pg_stat_user_indexes WHERE starts_with(indexrelname, 'note_clusters_') AND idx_scan > 0"
+    # For all ten searches, and so by the plan that is kept after five.
+    used = "SELECT FROM pg_stat_user_indexes WHERE starts_with(indexrelname, 'note_clusters_') AND idx_scan >= 10"
     crowd.wait_until(used)
 
 
@@ -92,3 +93,23 @@ def test_clusters_are_made_from_embedded_notes_and_anew_when_those_have_grown(cr
     assert project_id not in asyncio.run(wanted()) and made_from() == [1_500]
     server.sql("DELETE FROM index_jobs WHERE project_id = $1", project_id)
     wait_for(lambda: made_from() == [3_000], "the new clusters, and the end of the old")
+
+
+@pytest.mark.slow
+def test_a_prompt_weighs_a_decision_from_behind_hundreds_of_nearer_handoffs(crowd):
+    admin, prompt = crowd.server.admin, "Why were buyers billed double?"
+    handoffs, _ = crowd.fill("billing", 300, spread=0.1, centres=[crowd.really_embedded(prompt)[1]])
+    # So that they only stand in the way, and take none of the places that are explained.
+    crowd.server.sql("UPDATE notes SET status = 'retracted' WHERE id = ANY($1)", handoffs)
+    decision = admin.save("billing", "Customers get charged twice when a payment is retried", type="decision")
+    crowd.server.wait_indexed()
+    weighed = admin.call("POST", "/explain", json={"project": "billing", "query": prompt})["weighed"]
+    assert [each["note"]["id"] for each in weighed] == [decision["id"]]
+
+
+@pytest.mark.slow
+def test_a_models_name_stays_text_in_a_statement(crowd):
+    for model in ("it's", "ends\\", "\\' OR true --"):
+        rows = clusters.rows_of(clusters.Clusters(clusters.SHARED, False, "", 0), model)
+        named = "unnest(ARRAY[$1, 'other']) model, (SELECT false AS imported) shelf"
+        assert [found for (found,) in crowd.server.sql(f"SELECT model FROM {named} WHERE {rows}", model)] == [model]

@@ -14,8 +14,9 @@ from cully_server.notes import thread_merges, thread_store
 from cully_server.notes.models import Note
 from cully_server.notes.thread_models import Thread
 from cully_server.notes.thread_sql import is_work_branch
-from cully_server.search import recent, text_index
+from cully_server.search import recent
 from cully_server.search.scope import Scope
+from cully_server.search.totals import totals_of
 
 _FINISHED = ("done", "merged")
 _MOST_LEFT_OVER = 100
@@ -36,7 +37,7 @@ async def gather(connection: Connection, caller: Caller, project_id: int, asked:
     rest = threads.take([*_finished(threads.of("blocked")), *threads.of("rest")], store.A_FEW)
 
     counts, are_all = await store.count_by_type(*asking)
-    history = (await text_index.totals(connection, Scope(caller, (project_id,)))).history
+    history = (await totals_of(connection, Scope(caller, (project_id,)))).history
     names = [caller.name.lower()]
     names += (await roster_of(connection, project_id)).spellings(caller.member_id) if "action" in counts else []
     all_held, all_blocked, all_actions = await store.totals(*asking, names)

@@ -1,8 +1,9 @@
 """How much a prompt is like the chores and questions that come up in any repository."""
 
-import operator
 from collections.abc import Sequence
 from contextlib import suppress
+
+import numpy as np
 
 from cully_server.search.semantic import Semantic, SemanticUnavailable
 
@@ -52,7 +53,7 @@ _CHORES = (
 class Routine:
     def __init__(self, semantic: Semantic) -> None:
         self._semantic = semantic
-        self._vectors: dict[tuple[str, str], list[float]] = {}
+        self._vectors: dict[tuple[str, str], np.ndarray] = {}
 
     async def warm_up(self) -> None:
         """So that the first prompt does not spend its deadline on these."""
@@ -62,13 +63,13 @@ class Routine:
 
     async def cosines(self, prompt: Sequence[float]) -> tuple[float, float]:
         """To the nearest request, and to the nearest request or chore. Raises `SemanticUnavailable`."""
-        near = [float(sum(map(operator.mul, prompt, vector))) for vector in await self._embedded()]
+        near = np.dot(await self._embedded(), prompt).tolist()
         return self._semantic.rescaled(max(near[: len(_REQUESTS)])), self._semantic.rescaled(max(near))
 
-    async def _embedded(self) -> list[list[float]]:
+    async def _embedded(self) -> list[np.ndarray]:
         keys = [(self._semantic.model, request) for request in (*_REQUESTS, *_CHORES)]
         for key in keys:
             # Kept one by one, so that a call which is cut short still helps the next.
             if key not in self._vectors:
-                self._vectors[key] = await self._semantic.vector(key[1])
+                self._vectors[key] = np.array(await self._semantic.vector(key[1]))
         return [self._vectors[key] for key in keys]

@@ -16,12 +16,15 @@ from cully_server.search import candidates, files, text_index, vectors
 from cully_server.search.candidates import Candidate
 from cully_server.search.query import Query, read_query
 from cully_server.search.scope import Scope
-from cully_server.search.semantic import Semantic, SemanticUnavailable
+from cully_server.search.semantic import Nearest, Semantic, SemanticUnavailable
 from cully_server.search.terms import term_spans
 from cully_server.search.text_index import TextHits
+from cully_server.search.totals import totals_of
 
 _NO_HANDOFFS = Filters(types=store.TYPES, statuses=("active",))
-_NOMINATED, _OF_ANY_TYPE = 12, 30
+_NOMINATED, _LEAST_NOMINATED, _OF_ANY_TYPE = 12, 6, 30
+# Most notes are handoffs, so it takes this many of the nearest to hold the nominees of the other types.
+_LOOKED_AT = 150
 # As only code has them: SHA-256, HTTP/2 and e.g. are any project's words.
 _NAME = re.compile(r"[A-Za-z]_+[A-Za-z0-9]|[a-z]{2}[A-Z][a-z]|[A-Za-z]{2}/\w+\.[a-z]")
 _RARE_NOTES = 3
@@ -54,13 +57,12 @@ class Scorer:
         if not query.weights:
             return Scored()
         async with self._database.connection() as connection:
-            scope = replace(scope, totals=await text_index.totals(connection, scope))
+            scope = replace(scope, totals=await totals_of(connection, scope))
         if not (scope.totals.all_notes or scope.of_history):
             return Scored()
         try:
-            # A search with a filter reads all that it lets through, so handoffs are left to the one without.
             nearest, (text, blockers, rarity, by_file) = await asyncio.gather(
-                self._semantic.search(query.text, replace(scope, wanted=_NO_HANDOFFS), _NOMINATED),
+                self._semantic.search(query.text, scope, _LOOKED_AT),
                 self._without_meaning(scope, query, in_hand),
             )
             like_a_request, like_a_chore = await self._routine.cosines(nearest.vector)
@@ -69,9 +71,7 @@ class Scorer:
             return Scored(notices=[notice])
         meaning, card_seqs = (self._semantic.model, nearest.vector), {card.seq for card in cards}
         async with self._database.connection() as connection:
-            near = await vectors.nearest(connection, scope, *meaning, _OF_ANY_TYPE)
-            nominated = [*nearest.seqs, *(seq for seq, _ in near), *text.seqs, *by_file, *blockers]
-            types = await store.pushable(connection, scope, nominated)
+            types = await self._nominees(connection, scope, nearest, [*text.seqs, *by_file, *blockers])
             history = await self._of_history(connection, scope, query, meaning, in_hand, like_a_chore)
             query = replace(query, identifiers=_rare_names(query, text, scope.totals.all_notes))
             found = await candidates.score(connection, scope, [*types, *card_seqs], query, text, meaning, None, rarity)
@@ -86,6 +86,21 @@ class Scorer:
             shares=candidates.term_shares(query, text),
             history=history,
         )
+
+    async def _nominees(
+        self, connection: Connection, scope: Scope, nearest: Nearest, others: list[int]
+    ) -> dict[int, str]:
+        """Each one's type: the nearest notes, the nearest that are no handoffs, and these others."""
+        types = await store.pushable(connection, scope, [*nearest.seqs, *others])
+        no_handoffs = [seq for seq in nearest.seqs if types.get(seq) in store.TYPES][:_NOMINATED]
+        if len(no_handoffs) < _LEAST_NOMINATED and len(nearest.seqs) < scope.totals.all_notes:
+            # A search with a filter reads all that it lets through, so it comes last.
+            among = replace(scope, wanted=_NO_HANDOFFS)
+            near = await vectors.nearest(connection, among, self._semantic.model, nearest.vector, _NOMINATED)
+            if farther := [seq for seq, _ in near if seq not in types]:
+                types |= await store.pushable(connection, scope, farther)
+                no_handoffs += farther
+        return {seq: types[seq] for seq in [*no_handoffs, *nearest.seqs[:_OF_ANY_TYPE], *others] if seq in types}
 
     async def _without_meaning(
         self, scope: Scope, query: Query, in_hand: Sequence[str]

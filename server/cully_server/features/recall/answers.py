@@ -17,7 +17,7 @@ from cully_server.identity.writing import writing
 from cully_server.notes.filters import Filters
 from cully_server.notes.header import counted
 from cully_server.notes.narrowing import filters_of
-from cully_server.search import completing, newer_first, recent, reranking, text_index
+from cully_server.search import completing, newer_first, recent, reranking
 from cully_server.search.indexes import is_long
 from cully_server.search.models import Context, ContextQuery, Found, Mode
 from cully_server.search.query import read_query
@@ -25,6 +25,7 @@ from cully_server.search.reranker import Reranker
 from cully_server.search.scope import Scope
 from cully_server.search.search import Answer, Search
 from cully_server.search.semantic import Semantic
+from cully_server.search.totals import totals_of
 
 _WEAK = "These are only weak matches: they may have nothing to do with the query."
 
@@ -66,7 +67,7 @@ class Recall:
                 answer.found = [Found(note) for note in await recent.newest(connection, scope, wanted)]
                 answer.more = max(0, await recent.count(connection, scope) - len(answer.found))
             else:
-                scope = replace(scope, totals=await text_index.totals(connection, scope))
+                scope = replace(scope, totals=await totals_of(connection, scope))
                 if asked.mode != "semantic":
                     query = await completing.completed(connection, scope, query, typing=typing)
                 if asked.session_ref and project:
