@@ -11,7 +11,7 @@ def spelling(parameter: Any) -> str:
     """As it is typed, such as `[QUERY]...` or `-p, --project PROJECT`."""
     if is_argument(parameter):
         name: str = parameter.metavar or parameter.name.upper()
-        return (name if parameter.required else f"[{name}]") + "..." * (parameter.nargs == -1)
+        return (name if parameter.required else f"[{name}]") + ("..." if parameter.nargs == -1 else "")
     flags = sorted(parameter.opts, key=lambda flag: flag.startswith("--"))
     spelled = " / ".join(filter(None, [", ".join(flags), ", ".join(parameter.secondary_opts)]))
     if parameter.is_flag:
