@@ -13,6 +13,7 @@ from cully_server.features.brief.packing import Packed, pack
 from cully_server.features.push.selection import watched
 from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
+from cully_server.identity.project_lookup import ProjectLookup
 from cully_server.notes import card_store
 from cully_server.notes.card_store import CardInForce
 from cully_server.notes.parts import Part
@@ -33,26 +34,21 @@ class Composed:
         return unfinished.placed(self.packed.parts, self.work.text)
 
 
-async def compose(connection: Connection, caller: Caller, asked: BriefQuery) -> Composed:
-    project = await projects.find(connection, caller, asked.project)
+async def compose(
+    connection: Connection, caller: Caller, asked: BriefQuery, lookup: ProjectLookup | None = None
+) -> Composed:
+    lookup = lookup or ProjectLookup(caller)
+    project = await lookup.find(connection, asked.project)
     contents = await gather(connection, caller, project.id, asked) if project else Contents(caller.name)
     among = projects.with_global(project)
     pinned = await card_store.pinned(connection, caller, among)
     pinned = [card for card in pinned if text_digest(card.approach or card.summary) not in asked.loaded]
     cards = await card_store.in_force(connection, caller, among)
-    # A token that is bound to other projects must not learn what its member does in this one.
-    reaches = project is not None or caller.limits.project_ids is None
-    known_as = await session_project(connection, caller, asked.project)
+    known_as = await lookup.within_reach(connection, asked.project)
     budget = (await team_settings.read(connection)).brief_tokens
-    work = await interrupted(connection, caller, known_as if reaches else None, asked, budget)
+    work = await interrupted(connection, caller, known_as, asked, budget)
     name = project.name if project else asked.project
     contents = replace(contents, pinned=pinned, interrupted_tokens=work.tokens)
     packed = pack(name, contents, budget)
     whole = {note.seq for note in pinned if note in packed.notes and note.id not in packed.mentioned}
     return Composed(name, project, contents, packed, work, cards, watched(cards, whole))
-
-
-async def session_project(connection: Connection, caller: Caller, name: str) -> str:
-    """A checkout may still know its project by an alias."""
-    project = await projects.find(connection, caller, name, exact=True)
-    return project.name if project else name

@@ -25,14 +25,15 @@ from cully_server.activity.overlap_models import OthersWork
 from cully_server.base.background import keep_working
 from cully_server.base.pool import Connection, Database, Writable
 from cully_server.features.at_file import listing
-from cully_server.features.brief.composing import compose, session_project
+from cully_server.features.brief.composing import compose
 from cully_server.features.brief.interrupted import left_and_covered, successor
 from cully_server.features.push import rules
 from cully_server.features.push.selection import Push
 from cully_server.features.threads.board import remember_merges
-from cully_server.identity import projects, team_settings
+from cully_server.identity import team_settings
 from cully_server.identity.access import Caller
 from cully_server.identity.agents import agent_label
+from cully_server.identity.project_lookup import ProjectLookup
 from cully_server.identity.writing import server_writing, writing
 from cully_server.notes import thread_store
 from cully_server.notes.cleaning import clean
@@ -48,21 +49,22 @@ class Sessions:
 
     async def report(self, caller: Caller, report: SessionReport) -> None:
         async with writing(self._database, caller) as write:
-            await _keep(write.connection, write.caller, report)
+            await _keep(write.connection, write.caller, ProjectLookup(write.caller), report)
 
     async def brief(self, caller: Caller, asked: BriefQuery) -> Brief:
         ref = asked.session.session_ref if asked.session else None
         await remember_merges(self._database, caller, asked.project, asked.seen)
         async with writing(self._database, caller) as write:
             connection, caller = write.connection, write.caller
+            lookup = ProjectLookup(caller)
             for report in (*asked.earlier, *filter(None, [asked.session])):
-                await _keep(connection, caller, report)
+                await _keep(connection, caller, lookup, report)
             deliveries = Deliveries(connection, caller, ref, asked.call)
             await deliveries.catch_up(asked)
-            made = await compose(connection, caller, asked)
+            made = await compose(connection, caller, asked, lookup)
             project, contents, work, (lasting, shown, mentioned) = made.project, made.contents, made.work, made.packed
             to_check = await thread_store.to_check(connection, caller, project.id) if project else []
-            others = await _others_work(connection, caller, asked.project, asked.known_threads)
+            others = await _others_work(connection, caller, lookup, asked.project, asked.known_threads)
             closed = [each.thread.id for each in contents.closed if each.thread.newest in shown]
             await deliveries.was_briefed(shown, lasting, mentioned, closed)
         return Brief(
@@ -73,7 +75,7 @@ class Sessions:
             text=render(made.parts),
             lasting_text=render(lasting),
             watch=made.watch,
-            noted=await self._noted(caller, asked.project, asked),
+            noted=await self._noted(caller, lookup, asked.project, asked),
             trigger_list=rules.listed(made.cards, asked.known_triggers),
             covered=work.covered,
             unfinished=work.sessions,
@@ -88,35 +90,36 @@ class Sessions:
             connection, caller = write.connection, write.caller
             caller.must_be_person("share an interrupted session", "`cully handoff`")
             caller.must_write()
+            lookup = ProjectLookup(caller)
             for report in asked.earlier:
-                await _keep(connection, caller, report)
-            project = await projects.find(connection, caller, asked.project)
-            reaches = project is not None or caller.limits.project_ids is None
-            known_as = await session_project(connection, caller, asked.project) if reaches else None
+                await _keep(connection, caller, lookup, report)
+            project = await lookup.find(connection, asked.project)
+            known_as = await lookup.within_reach(connection, asked.project)
             left, covered = await left_and_covered(connection, caller, known_as, None, asked.earlier)
             to = await successor(connection, caller, project.id if project else None, asked.to) if asked.to else None
         return HandoverReply(covered=covered, unfinished=left, to=to)
 
     async def prompt(self, caller: Caller, asked: PromptQuery) -> PromptReply:
-        ref = asked.session.session_ref
-        await remember_merges(self._database, caller, asked.session.project, asked.seen)
+        ref, name = asked.session.session_ref, asked.session.project
+        await remember_merges(self._database, caller, name, asked.seen)
         async with writing(self._database, caller) as write:
             connection, caller = write.connection, write.caller
-            await _keep(connection, caller, asked.session)
+            lookup = ProjectLookup(caller)
+            await _keep(connection, caller, lookup, asked.session)
             deliveries = Deliveries(connection, caller, ref, asked.call)
             await delivery_store.add_shown(connection, caller, ref, asked.shown)
             await deliveries.catch_up(asked)
             news = News([], [], []) if asked.subagent or asked.room is not None else await deliveries.news()
             # Both at once could pass the notices' budget, so this one waits for the next prompt.
             if asked.known_threads is not None and not news.parts:
-                project = await projects.find(connection, caller, asked.session.project)
+                project = await lookup.find(connection, name)
                 if project and (yours := await handed.untold(connection, caller, project.id, ref)):
                     news = News(handed.notice(yours), list(yours), [])
                     await deliveries.was_given("handed", yours, news.parts)
-            others = await _others_work(connection, caller, asked.session.project, asked.known_threads)
+            others = await _others_work(connection, caller, lookup, name, asked.known_threads)
             holding = await delivery_store.still_active(connection, caller, asked.cached) if asked.cached else {}
         chosen = await self._push.choose(
-            caller, asked.session.project, asked, ref, subagent=asked.subagent, known_triggers=asked.known_triggers
+            caller, name, asked, ref, subagent=asked.subagent, known_triggers=asked.known_triggers, lookup=lookup
         )
         pushed = []
         if chosen.text:
@@ -131,7 +134,7 @@ class Sessions:
             pack=chosen.text,
             pack_parts=chosen.parts,
             watch=chosen.watch,
-            noted=await self._noted(caller, asked.session.project, asked),
+            noted=await self._noted(caller, lookup, name, asked),
             trigger_list=chosen.trigger_list,
             waiting_triggers=chosen.waiting_triggers,
             budget=chosen.budget,
@@ -140,13 +143,11 @@ class Sessions:
             withdrawn=[id for id in asked.cached if id not in holding],
         )
 
-    async def _noted(self, caller: Caller, project: str, asked: HookCall) -> NotedFiles | None:
+    async def _noted(self, caller: Caller, lookup: ProjectLookup, project: str, asked: HookCall) -> NotedFiles | None:
         if asked.noted is None:
             return None
         async with self._database.connection() as connection:
-            return await listing.changes(
-                connection, caller, await projects.find(connection, caller, project), asked.noted
-            )
+            return await listing.changes(connection, caller, await lookup.find(connection, project), asked.noted)
 
     async def outdated(
         self, caller: Caller, kept: Sequence[tuple[str, int | None]], with_steps: Sequence[str]
@@ -192,8 +193,8 @@ class Sessions:
         await keep_working(prune_activity, asyncio.Event(), _PRUNE_SECONDS)
 
 
-async def _keep(connection: Writable, caller: Caller, report: SessionReport) -> None:
-    values = clean(report).values | {"project": await session_project(connection, caller, report.project)}
+async def _keep(connection: Writable, caller: Caller, lookup: ProjectLookup, report: SessionReport) -> None:
+    values = clean(report).values | {"project": await lookup.among_sessions(connection, report.project)}
     unsaved = _cleaned(report.unsaved) if report.unsaved else None
     await session_store.report(connection, caller, agent_label(report.agent) or caller.agent, values, unsaved)
     await overlaps.were_said(connection, caller, report.session_ref, report.overlaps)
@@ -204,12 +205,12 @@ async def _keep(connection: Writable, caller: Caller, report: SessionReport) -> 
         )
 
 
-async def _others_work(connection: Connection, caller: Caller, name: str, known: str | None) -> OthersWork | None:
+async def _others_work(
+    connection: Connection, caller: Caller, lookup: ProjectLookup, name: str, known: str | None
+) -> OthersWork | None:
     if known is None:
         return None
-    project = await projects.find(connection, caller, name)
-    reaches = project is not None or caller.limits.project_ids is None
-    known_as = await session_project(connection, caller, name) if reaches else None
+    project, known_as = await lookup.find(connection, name), await lookup.within_reach(connection, name)
     return await overlaps.others_work(connection, caller, project.id if project else None, known_as, known)
 
 

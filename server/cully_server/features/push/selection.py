@@ -19,6 +19,7 @@ from cully_server.features.push.scoring import Scored, Scorer
 from cully_server.features.push.sentences import Likeness
 from cully_server.identity import projects, team_settings
 from cully_server.identity.access import Caller
+from cully_server.identity.project_lookup import ProjectLookup
 from cully_server.notes import card_store
 from cully_server.notes import store as notes
 from cully_server.notes.card_store import CardInForce
@@ -59,10 +60,11 @@ class Push:
         subagent: str | None = None,
         known_triggers: str | None = None,
         supposed: Supposed | None = None,
+        lookup: ProjectLookup | None = None,
     ) -> Pack:
         """Records nothing. With `explain` it also reads the nearest of what does not apply."""
         async with self._database.connection() as connection:
-            project = await projects.find(connection, caller, name)
+            project = await (lookup or ProjectLookup(caller)).find(connection, name)
             scope = Scope(caller, projects.with_global(project))
             cards = await card_store.in_force(connection, caller, scope.project_ids)
             settings = await team_settings.read(connection)
@@ -73,8 +75,7 @@ class Push:
         scored = await self._scorer.score(scope, prompt.query, cards, [*prompt.paths, *prompt.files])
         if prompt.room is not None:  # the prompt has had its answer, and only orders what a file or a command brings
             scored = Scored(cards=scored.cards, card_bar=scored.card_bar)
-        contenders = await asyncio.to_thread(of_cards, cards, scored, prompt, stricter)
-        due = await asyncio.to_thread(rules.due, cards, contenders, prompt)
+        contenders, due = await asyncio.to_thread(_contending, cards, scored, prompt, stricter)
         promised = {each.contender.seq for each in due}
         contenders = [
             each for each in contenders if each.seq not in promised and (prompt.room is None or each.needs_path)
@@ -161,6 +162,13 @@ class Push:
 
 def watched(cards: list[CardInForce], settled: set[int]) -> list[str]:
     return list(dict.fromkeys(glob for card in cards if card.seq not in settled for glob in card.paths))[:_MOST_WATCHED]
+
+
+def _contending(
+    cards: list[CardInForce], scored: Scored, prompt: PushQuery, stricter: float
+) -> tuple[list[Contender], list[rules.Due]]:
+    contenders = of_cards(cards, scored, prompt, stricter)
+    return contenders, rules.due(cards, contenders, prompt)
 
 
 def _worth_reading(cards: list[Contender], had: set[int], explain: bool) -> list[Contender]:
