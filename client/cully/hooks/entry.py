@@ -1,6 +1,7 @@
 """Where the launcher enters. A hook fails open: a deadline, exit 0, and at most one write to stdout."""
 
 import _thread
+import gc
 import json
 import os
 import sys
@@ -30,6 +31,7 @@ def main() -> None:
 
         return serve(agent, detail)
     this_process.is_hook = True
+    gc.disable()  # it ends within a second, and nearly all that it makes is modules, which stay
     _thread.start_new_thread(_watch, (agent, action))
     try:
         _finish(_headers(agent, detail) if action == "headers" else _hook(agent, detail))

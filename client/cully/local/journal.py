@@ -5,7 +5,7 @@ import time
 from itertools import takewhile
 
 from cully.local.home import home_path, make_private_folder
-from cully.local.jsonl import Lines, prune, read_lines
+from cully.local.jsonl import Lines, Parser, content_of, prune
 from cully.shared.digest import sha256_hex
 
 TYPE_CHECKING = False
@@ -94,6 +94,7 @@ class Journal:
         self.ref = ref
         self._path = home_path("sessions", f"{ref}.jsonl")
         self._held: Lines | None = None
+        self._parser = Parser()
 
     def __enter__(self) -> None:
         self._held = Lines(self._path).__enter__()
@@ -107,7 +108,7 @@ class Journal:
         return os.path.exists(self._path)
 
     def entries(self) -> "list[Entry]":
-        return self._held.read() if self._held else read_lines(self._path)
+        return self._parser.entries(self._held.content() if self._held else content_of(self._path))
 
     def add(self, kind: str, **details: object) -> None:
         if self._held is None:

@@ -31,8 +31,11 @@ class Lines:
         self._file.close()
 
     def read(self) -> "list[Entry]":
+        return _parse(self.content())
+
+    def content(self) -> bytes:
         self._file.seek(0)
-        return _parse(self._file.readall())
+        return self._file.readall()
 
     def append(self, entries: "list[Entry]", most_bytes: int, keep: "Callable[[list[Entry]], list[Entry]]") -> None:
         """Past `most_bytes`, the file is first cut down to what `keep` picks."""
@@ -45,12 +48,33 @@ class Lines:
             raise OSError(28, os.strerror(28))
 
 
+class Parser:
+    """For a file that is read again and again: it parses only what was appended. Its entries must not be changed."""
+
+    def __init__(self) -> None:
+        self._last: tuple[bytes, list[Entry]] = b"", []
+
+    def entries(self, content: bytes) -> "list[Entry]":
+        known, entries = self._last
+        added = content[len(known) :]
+        if not content.startswith(known) or added[:1] not in (b"", b"\n"):
+            entries = _parse(content)  # it was cut down, or its last line was still being written
+        elif added:
+            entries = entries + _parse(added)
+        self._last = content, entries
+        return list(entries)
+
+
 def read_lines(path: str) -> "list[Entry]":
+    return _parse(content_of(path))
+
+
+def content_of(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return _parse(file.read())
+            return file.read()
     except FileNotFoundError:
-        return []
+        return b""
 
 
 def prune(folder: str, older_than: float, most_files: int) -> None:
