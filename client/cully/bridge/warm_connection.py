@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from cully.local.credentials import SignIn
 from cully.remote.borrowing import route_of
-from cully.remote.connections import Connection
+from cully.remote.connections import Connection, Opening
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class WarmConnection:
             # A ping or an opening that is under way ends sooner than another opening would.
             self._changed.wait_for(lambda: not self._is_tended, seconds / 2)
             connection = self._take_idle(route_of(sign_in))
-        connection = connection or Connection(sign_in.url, sign_in.authority, _NETWORK_SECONDS)
+        connection = connection or Opening(sign_in.url, sign_in.authority, _NETWORK_SECONDS).connection()
         with self._changed:
             self._lent += 1
         return connection
@@ -83,7 +83,7 @@ class WarmConnection:
             if connection:
                 connection.exchange(_PING, _NETWORK_SECONDS)
             else:
-                connection = Connection(sign_in.url, sign_in.authority, _NETWORK_SECONDS)
+                connection = Opening(sign_in.url, sign_in.authority, _NETWORK_SECONDS).connection()
         with self._changed:
             if connection and self._keep(sign_in, connection):
                 self._opens_at = time.monotonic() + LEAST_PING_SECONDS

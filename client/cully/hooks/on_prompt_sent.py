@@ -1,14 +1,16 @@
 """The user has sent a prompt."""
 
 from cully.hooks import late_brief
-from cully.hooks.at_file.upkeep import follow_moves
 from cully.hooks.hook import Hook, choose_folder
 from cully.hooks.interrupted_answer import InterruptedAnswer
 from cully.hooks.listener import Listener
-from cully.hooks.overlap import at_prompt
 from cully.hooks.push import on_prompt
-from cully.hooks.touched_files import for_those_waiting
 from cully.session.events import Answer, PromptSent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cully.hooks.after_prompt import AfterPrompt
+    from cully.session.client import SessionClient
 
 
 def handle(hook: Hook, event: PromptSent) -> Answer | None:
@@ -26,10 +28,16 @@ def handle(hook: Hook, event: PromptSent) -> Answer | None:
         from cully.hooks.on_session_started import brief_for
 
         brief = brief_for(client, owed.get("compacted", False))
+    after = client.while_waiting(lambda: _after(hook, event, client))
     answer = on_prompt(client, event.text)
-    follow_moves(hook, only_if_git_changed=True)
     said = [each.context for each in (brief, answer) if each]
-    text = "\n".join(filter(None, [*said, at_prompt(client), for_those_waiting(hook, event)]))
+    text = "\n".join(filter(None, [*said, *after().additions()]))
     if owed is not None:
         late_brief.settle(hook)  # last, so that a hook that runs out of time leaves it owed
     return Answer(context=text) if text else None
+
+
+def _after(hook: Hook, event: PromptSent, client: "SessionClient") -> "AfterPrompt":
+    from cully.hooks.after_prompt import AfterPrompt
+
+    return AfterPrompt(hook, event, client)

@@ -8,7 +8,7 @@ from cully.hooks.overlap_match import TOLD, Match, files_of, key_of
 from cully.hooks.watched_paths import WatchedPaths
 from cully.local import time_limits
 from cully.local.journal import last, since
-from cully.session.live_sessions import Live, edits_by_tree, live_sessions
+from cully.session.live_sessions import Live, edits_by_tree, live_elsewhere, live_here
 from cully.session.others_work import KnownWork
 
 TYPE_CHECKING = False
@@ -28,7 +28,8 @@ _MOST_LOOKED_FOR = 500
 def at_edit(touch: "Touch") -> str:
     hook = touch.hook
     just_edited = {os.path.join(touch.root, path) for path in touch.edited}
-    matches = _matches(hook.ref, hook.journal.entries(), touch.listener, just_edited)
+    entries = hook.journal.entries()
+    matches = _matches(hook.ref, entries, sessions_beside(hook.ref, entries), touch.listener, just_edited)
     if not matches:
         return ""
     from cully.hooks.overlap_telling import report_at_once, tell
@@ -41,23 +42,35 @@ def at_edit(touch: "Touch") -> str:
     return text
 
 
-def at_prompt(client: "SessionClient") -> str:
+def at_prompt(client: "SessionClient", beside: list[Live]) -> str:
     """What no edit could say: the other's work came later, the turn had no room, or only a subagent heard."""
     listener = Listener(client.ref)
-    if not (matches := _matches(client.ref, client.journal.entries(), listener, None)):
+    if not (matches := _matches(client.ref, client.journal.entries(), beside, listener, None)):
         return ""
     from cully.hooks.overlap_telling import tell
 
     return tell(client, listener, WatchedPaths(client.ref).budget, matches, client.seconds_left())
 
 
-def _matches(ref: str, entries: "list[Entry]", listener: Listener, just_edited: set[str] | None) -> list[Match]:
+def sessions_beside(ref: str, entries: "list[Entry]") -> list[Live]:
+    """Those on this machine that this one could overlap with."""
+    return live_here(ref, entries) if _can_overlap(entries) else []
+
+
+def _can_overlap(entries: "list[Entry]") -> bool:
+    return bool(last(entries, "place").get("project") and last(entries, "edit"))
+
+
+def _matches(
+    ref: str, entries: "list[Entry]", beside: list[Live], listener: Listener, just_edited: set[str] | None
+) -> list[Match]:
     """The latest work first. With `just_edited`, only the work that has one of those files."""
-    if not (place := last(entries, "place")).get("project") or not last(entries, "edit"):
+    if not _can_overlap(entries):
         return []
+    place = last(entries, "place")
     known = KnownWork(place["owner"], place["project"])
     threads = (thread for thread in known.threads if ref not in thread["your_sessions"])
-    everyone: list[OthersThread | Live] = [*live_sessions(ref, entries, known), *threads]
+    everyone: list[OthersThread | Live] = [*beside, *live_elsewhere(known), *threads]
     others = [other for other in everyone if key_of(other) not in listener.kept.get(TOLD, ())]
     own = entries if just_edited else since(entries, "compact")
     return [

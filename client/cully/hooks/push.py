@@ -43,6 +43,7 @@ def on_prompt(client: SessionClient, prompt: str) -> Answer | None:
         keep_request(client, repo, prompt)
     if repo is None or client.backoff.is_resting():
         return None
+    client.expect_call()
     watch = WatchedPaths(client.ref)
     if watch.root != repo.root:
         watch.begin(repo.root)

@@ -47,7 +47,11 @@ def route_of(sign_in: SignIn) -> str:
     return sha256_hex(json.dumps(route).encode())
 
 
-def borrowed(sign_in: SignIn, request: "Request", ends: float) -> "Response | None":
+def is_offered() -> bool:
+    return bool(_sockets())
+
+
+def borrowed(sign_in: SignIn, request: "Request", ends: float, meanwhile: "Callable[[], None]") -> "Response | None":
     """None if nothing was sent. `TimeoutError` and `Lost` leave that open."""
     route = route_of(sign_in)
     for path in _sockets()[:_MOST_TRIED]:
@@ -59,7 +63,7 @@ def borrowed(sign_in: SignIn, request: "Request", ends: float) -> "Response | No
             break  # a sandbox may allow none
         try:
             if _is_willing(bridge, path, route, ends):
-                return _exchange(bridge, request, ends)
+                return _exchange(bridge, request, ends, meanwhile)
         finally:
             bridge.close()
     return None
@@ -92,7 +96,9 @@ def _is_willing(bridge: _socket.socket, path: str, route: str, ends: float) -> b
     return False
 
 
-def _exchange(bridge: _socket.socket, request: "Request", ends: float) -> "Response | None":
+def _exchange(
+    bridge: _socket.socket, request: "Request", ends: float, meanwhile: "Callable[[], None]"
+) -> "Response | None":
     method, path, body, headers = request
     if (seconds := ends - time.monotonic()) <= 0:
         return None
@@ -101,6 +107,7 @@ def _exchange(bridge: _socket.socket, request: "Request", ends: float) -> "Respo
         send(bridge, {"method": method, "path": path, "headers": headers, "seconds": seconds}, body or b"")
     except OSError:
         return None  # a bridge passes on only a whole request
+    meanwhile()
     try:
         reply, content = receive(bridge, ends)
     except TimeoutError:

@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from http.client import HTTPConnection
+    from socket import socket
     from ssl import SSLContext
     from typing import TypeAlias, TypeVar
 
@@ -53,8 +54,8 @@ def in_background(work: "Callable[[], Result]") -> "Callable[[float], Result | N
 class Connection:
     """It is open once it is made, and never opens again by itself. So a request on it is sent once at most."""
 
-    def __init__(self, url: str, authority: str | None, seconds: float) -> None:
-        self._http, self._base = _connected(url, authority, seconds)
+    def __init__(self, http: "HTTPConnection", base: str) -> None:
+        self._http, self._base = http, base
         self._http.auto_open = 0
         self.has_answered = False
         self._used_at = time.time(), time.monotonic()
@@ -95,26 +96,43 @@ class Connection:
         self._http.close()
 
 
-def _connected(url: str, authority: str | None, seconds: float) -> "tuple[HTTPConnection, str]":
-    import socket
-    from urllib.parse import urlsplit
+class Opening:
+    """A connection on its way. Its round trips pass in the background, while the imports and the authorities load."""
 
-    server = urlsplit(url)
-    is_secure, host = server.scheme == "https", server.hostname or ""
-    address = host, server.port or (443 if is_secure else 80)
-    if is_secure and not is_loopback(url) and (proxy := _proxy(server.netloc)):
-        return _through(proxy, address, authority, seconds), server.path
-    # The imports and the authorities take about as long to load as this round trip, so they share the time.
-    connected = in_background(lambda: socket.create_connection(address, seconds))
-    from http.client import HTTPConnection, HTTPSConnection
+    def __init__(self, url: str, authority: str | None, seconds: float) -> None:
+        from socket import create_connection
+        from urllib.parse import urlsplit
 
-    context = _tls_context(authority) if is_secure else None
-    http = HTTPSConnection(*address, context=context) if context else HTTPConnection(*address)
-    if (plain := connected(seconds)) is None:
-        raise TimeoutError
-    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    http.sock = context.wrap_socket(plain, server_hostname=host) if context else plain
-    return http, server.path
+        server = urlsplit(url)
+        self._is_secure, self._base = server.scheme == "https", server.path
+        self._address = server.hostname or "", server.port or (443 if self._is_secure else 80)
+        self._authority, self._seconds = authority, seconds
+        self._proxy = _proxy(server.netloc) if self._is_secure and not is_loopback(url) else None
+        if not self._proxy:
+            self._connected = in_background(lambda: create_connection(self._address, seconds))
+            self._secured = in_background(self._secure)
+
+    def connection(self) -> Connection:
+        if self._proxy:
+            return Connection(_through(self._proxy, self._address, self._authority, self._seconds), self._base)
+        from http.client import HTTPConnection, HTTPSConnection
+
+        # Connecting may take that long, and so may the handshake.
+        if (secured := self._secured(2 * self._seconds)) is None:
+            raise TimeoutError
+        sock, context = secured
+        http = HTTPSConnection(*self._address, context=context) if context else HTTPConnection(*self._address)
+        http.sock = sock
+        return Connection(http, self._base)
+
+    def _secure(self) -> "tuple[socket, SSLContext | None]":
+        from socket import IPPROTO_TCP, TCP_NODELAY
+
+        context = _tls_context(self._authority) if self._is_secure else None
+        if (plain := self._connected(self._seconds)) is None:
+            raise TimeoutError
+        plain.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
+        return context.wrap_socket(plain, server_hostname=self._address[0]) if context else plain, context
 
 
 def _through(proxy: str, address: tuple[str, int], authority: str | None, seconds: float) -> "HTTPConnection":

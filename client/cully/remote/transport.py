@@ -1,5 +1,6 @@
 """One HTTP call to the server, within a time limit that covers the name lookup and a dripping reply too."""
 
+import contextlib
 import json
 import time
 
@@ -7,7 +8,7 @@ from cully.local import brief_cache, this_process
 from cully.local.credentials import SignIn
 from cully.local.time_zone import zone_header
 from cully.remote import borrowing, token_rules
-from cully.remote.connections import Connection, in_background
+from cully.remote.connections import Connection, Opening, in_background
 from cully.shared import error_codes
 from cully.shared.errors import RUN_STATUS, CullyError, TokenRefused
 from cully.shared.errors import Unreachable as Unreachable
@@ -15,12 +16,14 @@ from cully.shared.wire import routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from cully.remote.connections import Request, Response
     from cully.shared.wire.call import Call, Reply
 
 CALL_ID_HEADER = "Idempotency-Key"
-# A hook's own connection, by its route, in case it has a second request.
-_kept: dict[str, Connection] = {}
+# A hook's own connection, by its route: opened ahead of its first request, or kept in case it has a second.
+_kept: dict[str, Connection | Opening] = {}
 
 
 class TooSlow(Unreachable):
@@ -37,6 +40,13 @@ def away(url: str, status: int, content: bytes) -> Unreachable:
         return Paused(str(problem["detail"]), str(problem["hint"]), problem.get("code"))
     except (ValueError, LookupError, TypeError):
         return Unreachable(f"The server at {url} answered {status}.", RUN_STATUS)
+
+
+def open_ahead(sign_in: SignIn, seconds: float) -> None:
+    """For a hook that is sure to make a request: the connection's round trips pass while it prepares that."""
+    if this_process.is_hook and not _kept and not borrowing.is_offered():
+        with contextlib.suppress(ValueError):  # the request words a bad address
+            _kept[borrowing.route_of(sign_in)] = Opening(sign_in.url, sign_in.authority, seconds + 1)
 
 
 def send_rules(sign_in: SignIn, seconds: float) -> None:
@@ -64,12 +74,16 @@ def request(
     agent: str,
     seconds: float,
     headers: dict[str, str] | None = None,
+    meanwhile: "Callable[[], None]" = lambda: None,
 ) -> tuple[int, bytes]:
     """Changed rules go first, or the server would judge this call by the old ones. A hook renews others later."""
     ends = time.monotonic() + seconds
     if not this_process.is_hook or token_rules.TokenRules(sign_in).have_changed():
         send_rules(sign_in, seconds)
-    return _exchange(sign_in, token, method, path, body, agent=agent, seconds=ends - time.monotonic(), headers=headers)
+    seconds = ends - time.monotonic()
+    return _exchange(
+        sign_in, token, method, path, body, agent=agent, seconds=seconds, headers=headers, meanwhile=meanwhile
+    )
 
 
 def _exchange(
@@ -82,15 +96,18 @@ def _exchange(
     agent: str,
     seconds: float,
     headers: dict[str, str] | None = None,
+    meanwhile: "Callable[[], None]" = lambda: None,
 ) -> tuple[int, bytes]:
     url = sign_in.url
     sent = {"Authorization": f"Bearer {token}", "User-Agent": f"{agent} (cully)", "Content-Type": "application/json"}
     sent |= brief_cache.cached_header(sign_in) | zone_header()
     asked, ends = (method, path, body, sent | (headers or {})), time.monotonic() + seconds
     try:
-        response = borrowing.borrowed(sign_in, asked, ends) if this_process.is_hook and not _kept else None
+        response = borrowing.borrowed(sign_in, asked, ends, meanwhile) if this_process.is_hook and not _kept else None
         if response is None and (seconds := ends - time.monotonic()) > 0:
-            response = in_background(lambda: _on_own_connection(sign_in, asked, seconds + 1))(seconds)
+            answered = in_background(lambda: _on_own_connection(sign_in, asked, seconds + 1))
+            meanwhile()
+            response = answered(ends - time.monotonic())
     except TimeoutError:
         response = None
     except Exception as error:
@@ -104,8 +121,10 @@ def _exchange(
 
 def _on_own_connection(sign_in: SignIn, asked: "Request", seconds: float) -> "Response":
     connection = _kept.pop(route := borrowing.route_of(sign_in), None)
-    if connection is None or not connection.is_open():
-        connection = Connection(sign_in.url, sign_in.authority, seconds)
+    if isinstance(connection, Opening):
+        connection = connection.connection()
+    elif connection is None or not connection.is_open():
+        connection = Opening(sign_in.url, sign_in.authority, seconds).connection()
     response = connection.exchange(asked, seconds)
     if this_process.is_hook:
         _kept[route] = connection
@@ -134,13 +153,18 @@ def call(
     seconds: float,
     call_id: str | None = None,
     as_person: bool = False,
+    meanwhile: "Callable[[], None]" = lambda: None,
 ) -> "Reply":
-    """A call under `/api/v1` that has no query. One with a `call_id` takes effect once."""
+    """A call under `/api/v1` that has no query. One with a `call_id` takes effect once.
+
+    `meanwhile` runs while the reply is awaited, and must not raise.
+    """
     data = None if route.asked is None else json.dumps(route.asked).encode()
     token = sign_in.token if as_person else sign_in.agent_token or sign_in.token
     once = {CALL_ID_HEADER: call_id} if call_id else None
+    path = f"/api/v1{route.path}"
     status, content = request(
-        sign_in, token, route.method, f"/api/v1{route.path}", data, agent=agent, seconds=seconds, headers=once
+        sign_in, token, route.method, path, data, agent=agent, seconds=seconds, headers=once, meanwhile=meanwhile
     )
     try:
         reply = {} if status == 204 else json.loads(content)

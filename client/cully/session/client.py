@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from functools import cache
 
 from cully.local import hook_log, this_process, time_limits
 from cully.local.credentials import SignIn
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from cully.shared.wire.parts import Part
 
     Asked = TypeVar("Asked", BriefQuery, PromptQuery)
+    Result = TypeVar("Result")
     Told = TypeVar("Told", Brief, PromptReply)
 
 _ALL_THAT_IS_LEFT = float("inf")
@@ -44,6 +46,7 @@ class SessionClient:
         self.is_probe = bool(os.environ.get("CULLY_PROBE"))
         self._ends = time.monotonic() + time_limits.NETWORK_SECONDS
         self._settled: list[int] = []
+        self._ahead: Callable[[], object] | None = None
 
     def enablement(self) -> Enablement:
         return Enablement(self.sign_in)
@@ -94,9 +97,17 @@ class SessionClient:
         work = report["unsaved"]
         return work is not None and _mark(work).items() <= last(self.journal.entries(), "told").items()
 
+    def expect_call(self) -> None:
+        transport.open_ahead(self.sign_in, self.seconds_left())
+
+    def while_waiting(self, work: "Callable[[], Result]") -> "Callable[[], Result]":
+        """Gives a function for the result of `work`, which is done during the next call, or else when that is asked."""
+        self._ahead = once = cache(work)
+        return once
+
     def call(self, route: "Call[Reply]", seconds: float = _ALL_THAT_IS_LEFT) -> "Reply":
         seconds = min(seconds, self._ends - time.monotonic())
-        return transport.call(self.sign_in, route, agent=self.agent, seconds=seconds)
+        return transport.call(self.sign_in, route, agent=self.agent, seconds=seconds, meanwhile=self._work_ahead)
 
     def fetch(
         self,
@@ -166,6 +177,11 @@ class SessionClient:
 
     def seconds_for_git(self) -> float:
         return min(time_limits.GIT_SECONDS, self.seconds_left() + time_limits.GIT_OVERTIME_SECONDS)
+
+    def _work_ahead(self) -> None:
+        if self._ahead:
+            with contextlib.suppress(Exception):  # it is tried again when its result is asked for, and raises there
+                self._ahead()
 
     def _renew_rules(self) -> None:
         if this_process.is_hook and has_own_agent_token(self.sign_in):

@@ -29,7 +29,7 @@ class Live:
         self.branch: str | None = None
 
 
-def live_sessions(own_ref: str, own_entries: "list[Entry]", known: KnownWork) -> list[Live]:
+def live_here(own_ref: str, own_entries: "list[Entry]") -> list[Live]:
     """One for each working tree that a session has edited in."""
     place, oldest, found = last(own_entries, "place"), time.time() - LIVE_SESSION_SECONDS, []
     cleared = last([entry for entry in own_entries if entry.get("cleared")], "start")
@@ -49,6 +49,11 @@ def live_sessions(own_ref: str, own_entries: "list[Entry]", known: KnownWork) ->
                 cleared = {}
             elif latest["kind"] != "end" and not latest.get("failure") and latest["at"] > oldest:
                 found += _in_each_tree(ref, entries, latest["at"])
+    return found
+
+
+def live_elsewhere(known: KnownWork) -> list[Live]:
+    oldest, found = time.time() - LIVE_SESSION_SECONDS, []
     for heard in known.sessions:
         active_at = known.heard_at - heard["silent_seconds"]
         if active_at > oldest and not os.path.exists(home_path("sessions", f"{heard['ref']}.jsonl")):

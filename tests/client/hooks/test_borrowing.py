@@ -59,7 +59,7 @@ def imported_by(desk, session, event, **fields):
         done = desk.machine.hook(session.agent, event, session.payload(event, **fields))
     finally:
         python.write_text(plain)
-    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    return [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
 
 
 def test_each_event_is_one_request_on_the_bridges_connection_and_an_ok_brings_a_retraction(desk, bridge):
@@ -115,11 +115,19 @@ def test_rules_that_have_not_changed_are_renewed_after_the_hooks_request(desk):
 @slow
 def test_a_hook_that_borrows_loads_neither_http_nor_tls(desk, bridge):
     session, heavy = desk.session(), {"http.client", "ssl", "socket"}
-    assert heavy <= imported_by(desk, session, "SessionStart")
+    assert heavy.issubset(imported_by(desk, session, "SessionStart"))
     bridge().warm()
     for event, fields in (("SessionStart", {}), ("UserPromptSubmit", {"prompt": "why do refunds fail?"})):
         loaded = imported_by(desk, session, event, **fields)
-        assert "cully.remote.borrowing" in loaded and not heavy & loaded
+        assert "cully.remote.borrowing" in loaded and heavy.isdisjoint(loaded)
+
+
+def test_without_a_bridge_a_start_opens_its_one_connection_early_but_none_where_cully_is_off(desk):
+    diary = desk.machine.repository("diary", "github.com/ann/diary")
+    assert traffic(desk, desk.session(folder=diary).start) == (0, [])
+    loaded = []
+    assert traffic(desk, lambda: loaded.extend(imported_by(desk, desk.session(), "SessionStart"))) == (1, ["/brief"])
+    assert loaded.index("socket") < loaded.index("cully.hooks.push")
 
 
 def test_past_a_killed_bridge_a_hook_takes_the_next_and_then_its_own_connection(desk, bridge):
@@ -264,8 +272,8 @@ def test_the_socket_takes_bad_input_and_leads_only_to_the_api_with_no_token_of_i
     for name in borrowing.ROUTE_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     sign_in, ends = SignIn(desk.relay.url, ""), time.monotonic() + 60
-    assert borrowing.borrowed(sign_in, ("GET", "/api/v1/status", None, {}), ends)[0] == 401
-    assert borrowing.borrowed(sign_in, ("GET", "/readyz", None, {}), ends) is None
+    assert borrowing.borrowed(sign_in, ("GET", "/api/v1/status", None, {}), ends, lambda: None)[0] == 401
+    assert borrowing.borrowed(sign_in, ("GET", "/readyz", None, {}), ends, lambda: None) is None
 
 
 @slow
