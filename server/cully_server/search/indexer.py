@@ -14,6 +14,8 @@ from cully_server.search.semantic import Semantic
 _POLL_SECONDS = 1
 _HEARTBEAT_SECONDS = 3
 _IDLE_SECONDS = 3_600
+# Enough to find parts of like length for batches, and done well within a job's lease.
+_BACKLOG_AT_ONCE = 16
 
 
 class Indexer:
@@ -47,7 +49,7 @@ class Indexer:
 
     async def _index_notes(self) -> bool:
         await self._semantic.recover()
-        if await self._index_next(backlog=False if self._backlog_wakers else None):
+        if await self._index_next(1, backlog=False if self._backlog_wakers else None):
             return True
         if self._backlog_wakers:
             async with self._database.connection() as connection:
@@ -57,17 +59,27 @@ class Indexer:
         return False
 
     async def _index_the_backlog(self) -> bool:
-        return await self._index_next(backlog=True)
+        return await self._index_next(_BACKLOG_AT_ONCE, backlog=True)
 
-    async def _index_next(self, *, backlog: bool | None) -> bool:
+    async def _index_next(self, most: int, *, backlog: bool | None) -> bool:
         model = self._semantic.model
         async with server_writing(self._database, atomic=False) as connection:
-            job = await jobs.claim(connection, model, self._in_hand, backlog=backlog)
-        if job is None:
+            claimed = await jobs.claim(connection, model, self._in_hand, most, backlog=backlog)
+        if not claimed:
             return False
-        self._in_hand.add(job.id)
+        ids = {job.id for job in claimed}
+        self._in_hand |= ids
         try:
-            parts = await self._semantic.index(job)
+            ready = await self._semantic.embed_ahead(claimed)
+            for job in claimed:
+                await self._index(job, model, ready)
+        finally:
+            self._in_hand -= ids
+        return True
+
+    async def _index(self, job: jobs.Job, model: str, ready: dict[str, list[float]]) -> None:
+        try:
+            parts = await self._semantic.index(job, ready)
             async with server_writing(self._database, atomic=False) as connection:
                 await vectors.put(connection, job.id, model, parts)
         except EmbedderFailed as error:
@@ -79,6 +91,3 @@ class Indexer:
                     await jobs.release(connection, job)
         except Exception as error:
             log.warning("note_not_indexed", note=job.note_id, error=error)
-        finally:
-            self._in_hand.discard(job.id)
-        return True

@@ -46,26 +46,29 @@ async def remove(connection: Writable, note_seq: int) -> None:
     await connection.execute("DELETE FROM index_jobs WHERE note_seq = $1", note_seq)
 
 
-async def claim(connection: Writable, model: str, in_hand: Collection[int], *, backlog: bool | None) -> Job | None:
-    """The next job of that kind, or else a fresh note before the backlog, unless the index is for another model.
+async def claim(
+    connection: Writable, model: str, in_hand: Collection[int], most: int, *, backlog: bool | None
+) -> list[Job]:
+    """The next jobs of that kind, or else fresh notes before the backlog, unless the index is for another model.
 
     One that keeps failing waits longer each time. This server is still at those `in_hand`, whatever their lease says.
     """
-    row = await connection.fetchrow(
+    rows = await connection.fetch(
         f"""UPDATE index_jobs j
             SET attempts = attempts + 1, run_at = now() + {_LEASE} * power(2, least(attempts, 8))
-            FROM notes n WHERE n.seq = j.note_seq AND j.id = (
+            FROM notes n WHERE n.seq = j.note_seq AND j.id = ANY(ARRAY(
                 SELECT id FROM index_jobs WHERE run_at <= now() AND (SELECT model FROM index_model) = $1
                     AND id <> ALL($2) {_KINDS[backlog]}
-                ORDER BY backlog, id LIMIT 1 FOR UPDATE SKIP LOCKED
-            ) RETURNING j.id, j.project_id, j.backlog, n.id AS note_id, n.type, {", ".join(TEXT_FIELDS)}""",
+                ORDER BY backlog, id LIMIT {most:d} FOR UPDATE SKIP LOCKED
+            )) RETURNING j.id, j.project_id, j.backlog, n.id AS note_id, n.type, {", ".join(TEXT_FIELDS)}""",
         *(model, list(in_hand)),
     )
-    if row is None:
-        return None
-    texts = {text.name: row[text.name] for text in TEXTS if text.embedded and row[text.name]}
-    when = occasions(row["task"]) if row["type"] in CARD_TYPES else []
-    return Job(row["id"], row["project_id"], row["note_id"], texts, row["backlog"], when)
+    claimed = []
+    for row in sorted(rows, key=lambda row: row["id"]):
+        texts = {text.name: row[text.name] for text in TEXTS if text.embedded and row[text.name]}
+        when = occasions(row["task"]) if row["type"] in CARD_TYPES else []
+        claimed.append(Job(row["id"], row["project_id"], row["note_id"], texts, row["backlog"], when))
+    return claimed
 
 
 async def has_backlog(connection: Connection) -> bool:

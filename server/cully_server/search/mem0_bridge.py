@@ -42,7 +42,9 @@ class Mem0Bridge:
         self.memory.db.close()
         self.memory.db = _NoHistory()
 
-    def add(self, text: str, *, project_id: int, job_id: int, part: int) -> None:
+    def add(self, text: str, *, project_id: int, job_id: int, part: int, ready: list[float] | None = None) -> None:
+        """`ready` is the text's vector if a batch has made it, since Mem0 asks for one text at a time."""
+        self.memory.embedding_model.adding.ready = ready
         self.memory.add(text, user_id=f"p{project_id}", metadata={"job_id": job_id, "part": part}, infer=False)
 
     def search(self, query: str, scope: Scope, limit: int) -> tuple[list[float], list[int]]:
@@ -57,9 +59,10 @@ class Embedder:
 
     def __init__(self, config: object) -> None:
         self.config = config
+        self.adding = threading.local()
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
-        return self.ours.query(text) if memory_action == "search" else self.ours.document(text)
+        return self.ours.query(text) if memory_action == "search" else self.adding.ready or self.ours.document(text)
 
 
 @dataclass(frozen=True)

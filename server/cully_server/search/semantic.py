@@ -172,16 +172,30 @@ class Semantic:
     def rescaled(self, cosine: float) -> float:
         return self._loaded.scale.to_default(cosine) if self._loaded else cosine
 
-    async def index(self, job: Job) -> list[Sequence[float]]:
+    async def embed_ahead(self, jobs: Sequence[Job]) -> dict[str, list[float]]:
+        """Vectors for `index`, of the parts that cost less in batches. If that fails, each note tries by itself."""
+        assert self._loaded is not None, "the indexer waits for `load`"
+        batches = self._loaded.embedder.batches(text for job in jobs for text in _parts(job))
+        ready: dict[str, list[float]] = {}
+        try:
+            while batch := await self._loop.run_in_executor(self._thread_for(jobs[0]), next, batches, None):
+                ready |= batch
+        except Exception as error:
+            log.warning("batch_not_embedded", error=error)
+        return ready
+
+    async def index(self, job: Job, ready: dict[str, list[float]]) -> list[Sequence[float]]:
         """The vector of each of the note's parts."""
         assert self._loaded is not None, "the indexer waits for `load`"
-        thread = self._bulk_indexing if job.backlog else self._indexing
-        texts = await self._loop.run_in_executor(thread, passages.parts, job.texts) + job.occasions
+        mem0 = self._loaded.mem0
+
+        def add_parts() -> None:
+            for part, text in enumerate(_parts(job)):
+                mem0.add(text, project_id=job.project_id, job_id=job.id, part=part, ready=ready.get(text))
+
         made = self._made[job.id] = []
         try:
-            for part, text in enumerate(texts):
-                add = partial(self._loaded.mem0.add, text, project_id=job.project_id, job_id=job.id, part=part)
-                await self._loop.run_in_executor(thread, add)
+            await self._loop.run_in_executor(self._thread_for(job), add_parts)
         except EmbedderFailed:
             self._in_doubt = True
             raise
@@ -194,6 +208,9 @@ class Semantic:
             waiting.cancel()
         for executor in (self._searching, self._indexing, self._bulk_indexing):
             await asyncio.to_thread(executor.shutdown, cancel_futures=True)
+
+    def _thread_for(self, job: Job) -> ThreadPoolExecutor:
+        return self._bulk_indexing if job.backlog else self._indexing
 
     def _fail(self, error: Exception) -> None:
         fix = "Check CULLY_EMBEDDER_MODEL, and for a hub name that huggingface.co can be reached."
@@ -221,7 +238,10 @@ class Semantic:
         return _Loaded(embedder, scale, mem0)
 
     def _put(self, job_id: int, _part: int, vector: Sequence[float]) -> None:
-        """Mem0 hands over one part at a time, and a note's parts are written together."""
+        """Mem0 hands over one part at a time, and a note's parts are written together.
+
+        Once `index` is cancelled this raises, so a server that stops does not wait for the rest of a long note.
+        """
         self._made[job_id].append(vector)
 
     def _nearest(self, model: str, scope: Scope, vector: Sequence[float], limit: int) -> list[tuple[int, float]]:
@@ -237,6 +257,10 @@ class Semantic:
             return future.result(_DATABASE_SECONDS)
         finally:
             self._waiting.discard(future)
+
+
+def _parts(job: Job) -> list[str]:
+    return passages.parts(job.texts) + job.occasions
 
 
 def _give_way() -> None:

@@ -84,6 +84,24 @@ def test_the_default_model_keeps_its_key_in_any_folder_and_sets_the_scale(tmp_pa
     assert pinned.to_default(0.3) == 0.3
 
 
+def test_texts_of_like_length_share_a_batch_and_get_the_vectors_that_they_would_get_alone():
+    model = opened(embedder_document_prefix="passage: ")
+    short = [f"Shelf {'7 ' * (number % 5)}was counted {number} times" for number in range(30)]
+    middling = [f"{TEXT} " * 10, f"{TEXT} " * 12]
+    batches = list(model.batches([*short, f"{TEXT} " * 25, *middling, "a " * 300, "b " * 300, short[0]]))
+    assert [len(batch) for batch in batches] == [2, 19, 11]
+    vectors = {text: vector for batch in batches for text, vector in batch.items()}
+    assert vectors == {text: pytest.approx(model.document(text), abs=1e-6) for text in [*short, *middling]}
+
+
+def test_a_model_whose_vectors_depend_on_their_batch_gets_none(tmp_path):
+    for model in (
+        opened(embedder_file="model_quantized.onnx"),
+        opened(embedder_model=write_model(tmp_path, pooled=True)),
+    ):
+        assert list(model.batches([TEXT, "Fonts"])) == []
+
+
 def test_a_named_file_of_a_hub_model_is_another_model():
     quantised = opened(embedder_file="model_quantized.onnx")
     assert quantised.key != DEFAULT_MODEL

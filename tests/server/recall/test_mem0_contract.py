@@ -51,6 +51,7 @@ def watch(frame, event, _):
 scope = Scope(None, (2, 1))
 bridge = Mem0Bridge(Embedder(), put, nearest)
 sys.setprofile(watch)
+bridge.add("Batched", project_id=2, job_id=11, part=0, ready=[0.6, 0.8])
 bridge.add("Zebra " + "crossing", project_id=2, job_id=11, part=1)
 found = bridge.search("*", scope, 3)
 sys.setprofile(None)
@@ -81,6 +82,7 @@ def run(tmp_path_factory):
 
 def test_each_write_and_query_passes_through_mem0_once_unchanged_and_calls_no_language_model(run):
     assert run["calls"] == [
+        ["put", [11, 0, [0.6, 0.8]], ["Memory.add"]],
         ["document", "Zebra crossing", ["Memory.add"]],
         ["put", [11, 1, [1.0, 0.0]], ["Memory.add"]],
         ["query", "*", ["Memory.search"]],

@@ -5,9 +5,10 @@ import threading
 import psycopg
 import pytest
 
+from cully_server.search import passages
 from harness.machines import Machine
 from harness.servers import wait_for
-from tests.support.embedding_endpoint import Endpoint
+from tests.support.embedding_endpoint import Endpoint, default_embedder
 
 STRAY_PART = """INSERT INTO note_vectors (note_seq, project_id, private_to, part, model, embedding)
     SELECT note_seq, project_id, private_to, 9, model, embedding FROM note_vectors WHERE note_seq = 1 AND part = 0"""
@@ -141,6 +142,22 @@ def test_reindex_is_for_admins_and_repairs_both_indexes_from_the_notes(fresh_ser
     assert admin.call("POST", "/reindex") == {"reason": "reindex", "done": 0, "total": 31}
 
 
+def test_each_note_of_an_import_gets_its_own_vectors_past_one_that_cannot_be_stored(fresh_server):
+    server = fresh_server
+    server.sql("ALTER TABLE note_vectors ADD CONSTRAINT refuse_second CHECK (note_seq <> 2)")
+    notes = [
+        {"summary": f"Shelf {number % 9} was counted", "approach": "By hand. " * number + "Done"}
+        for number in range(20)
+    ]
+    server.admin.import_notes("shop", notes)
+    wait_for(lambda: status(server)["pending_index"] == 1, "the other notes")
+    stored = server.sql("SELECT note_seq, embedding::real[] FROM note_vectors ORDER BY note_seq, part")
+    parts = [(seq, text) for seq, note in enumerate(notes, 1) if seq != 2 for text in passages.parts(note)]
+    assert [tuple(row) for row in stored] == [
+        (seq, pytest.approx(default_embedder().document(text), abs=2e-4)) for seq, text in parts
+    ]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has a niceness for each thread.")
 def test_an_import_is_embedded_on_threads_of_lower_priority(server, ana, project):
     ana.import_notes(project, [{"summary": "Shelves were counted"}])
@@ -160,11 +177,11 @@ def test_a_fresh_note_is_found_by_meaning_while_the_whole_backlog_is_stuck(fresh
     server.sql("CREATE TRIGGER held BEFORE DELETE ON index_jobs FOR EACH ROW EXECUTE FUNCTION held()")
     with psycopg.connect(server.database_url) as blocker:
         blocker.execute("SELECT pg_advisory_xact_lock(7)")
-        server.admin.import_notes("shop", [{"summary": f"Shelf {number} was counted"} for number in range(6)])
+        server.admin.import_notes("shop", [{"summary": f"Shelf {number} was counted"} for number in range(40)])
         held = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
         wait_for(lambda: len(server.sql(held)) == 3, "every worker of the backlog")
         fresh = server.admin.save("shop", "Customers were charged twice")
         wait_for(lambda: server.admin.found("shop", "duplicate payment", mode="semantic") == [fresh["id"]], "the note")
-        assert status(server)["pending_index"] == 6
+        assert status(server)["pending_index"] == 40
     server.wait_indexed()
-    assert len(dimensions(server)) == 7
+    assert len(dimensions(server)) == 41

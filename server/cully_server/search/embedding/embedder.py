@@ -1,6 +1,7 @@
 """What Cully asks of an embedder."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from cully.shared.errors import CullyError
@@ -18,6 +19,9 @@ class Embedder(Protocol):
     def document(self, text: str) -> list[float]: ...
 
     def query(self, text: str) -> list[float]: ...
+
+    def batches(self, texts: Iterable[str]) -> Iterator[dict[str, list[float]]]:
+        """What `document` would answer, for only those texts that cost less together. Each step is one call."""
 
 
 def fingerprint(*facts: str) -> str:

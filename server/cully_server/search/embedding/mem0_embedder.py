@@ -3,6 +3,7 @@
 import json
 import math
 import threading
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 
 from cully_server.base.mem0_settings import Choice
@@ -42,6 +43,10 @@ class Mem0Embedder:
 
     def query(self, text: str) -> list[float]:
         return self._embed(self._settings.embedder_query_prefix + text, "search")
+
+    def batches(self, texts: Iterable[str]) -> Iterator[dict[str, list[float]]]:
+        """None: a provider may refuse a whole request for one of its texts."""
+        return iter(())
 
     def _embed(self, text: str, action: str) -> list[float]:
         try:

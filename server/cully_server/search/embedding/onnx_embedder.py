@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 _POOLED_OUTPUT = "sentence_embedding"
 _MOST_TOKENS = 256
+# Each run reads all the weights, which takes about as long as 17 more tokens do.
+_MOST_PADDING = 10
 _DEFAULT_FINGERPRINT = "4003308ce2b75099"
 _POOLS: dict[str, Callable[[Any], Any]] = {
     "mean": lambda states: states.mean(axis=0),
@@ -112,7 +114,7 @@ class OnnxEmbedder:
             declared.name: np.int32 if declared.type == "tensor(int32)" else np.int64
             for declared in self._session.get_inputs()
         }
-        if unknown := sorted(self._inputs.keys() - _feed([0]).keys()):
+        if unknown := sorted(self._inputs.keys() - _feed([0], 1).keys()):
             raise EmbedderFailed(
                 f"the model wants the input {unknown[0]}, which Cully cannot give",
                 "Use an export for feature extraction, or serve the model behind CULLY_EMBEDDER_URL.",
@@ -123,6 +125,7 @@ class OnnxEmbedder:
         # By content, so that a moved folder keeps its index and a replaced file does not.
         found = fingerprint(*_digests(files), self._pooling, self._document_prefix)
         self.key = DEFAULT_MODEL if found == _DEFAULT_FINGERPRINT else f"onnx:{found}"
+        self._takes_batches = "attention_mask" in self._inputs and self._is_the_same_in_a_batch()
 
     def document(self, text: str) -> list[float]:
         return self._embed(self._document_prefix + text)
@@ -130,21 +133,55 @@ class OnnxEmbedder:
     def query(self, text: str) -> list[float]:
         return self._embed(self._query_prefix + text)
 
+    def batches(self, texts: Iterable[str]) -> Iterator[dict[str, list[float]]]:
+        if not self._takes_batches:
+            return
+        ids = {text: self._tokenizer.encode(self._document_prefix + text).ids for text in texts}
+        for group in _of_like_length({text: len(each) for text, each in ids.items()}):
+            if len(group) > 1:
+                yield dict(zip(group, self._run([ids[text] for text in group]), strict=True))
+
+    def _is_the_same_in_a_batch(self) -> bool:
+        """Not so for a model that takes one row, ignores the mask, or quantises by the range of the whole batch."""
+        rows = [self._tokenizer.encode(text).ids for text in ("Customers were charged twice on Monday", "Fonts")]
+        try:
+            return np.allclose(self._run(rows), [self._run([row])[0] for row in rows], rtol=0, atol=1e-6)
+        except Exception:
+            return False
+
     def _embed(self, text: str) -> list[float]:
-        feed = _feed(self._tokenizer.encode(text).ids)
-        inputs = {name: np.array([feed[name]], dtype=kind) for name, kind in self._inputs.items()}
-        states = self._session.run([self._output], inputs)[0][0].astype(np.float32, copy=False)
-        pooled = states if states.ndim == 1 else _POOLS[self._pooling](states)
-        vector: list[float] = (pooled / np.linalg.norm(pooled)).tolist()
-        return vector
+        return self._run([self._tokenizer.encode(text).ids])[0]
+
+    def _run(self, rows: list[list[int]]) -> list[list[float]]:
+        feeds = [_feed(ids, max(map(len, rows))) for ids in rows]
+        inputs = {name: np.array([feed[name] for feed in feeds], dtype=kind) for name, kind in self._inputs.items()}
+        answers = self._session.run([self._output], inputs)[0].astype(np.float32, copy=False)
+        vectors = []
+        for ids, states in zip(rows, answers, strict=True):
+            pooled = states if states.ndim == 1 else _POOLS[self._pooling](states[: len(ids)])
+            vectors.append((pooled / np.linalg.norm(pooled)).tolist())
+        return vectors
 
 
-def _feed(ids: list[int]) -> dict[str, list[int]]:
+def _of_like_length(tokens: dict[str, int]) -> list[list[str]]:
+    """No group is larger than the longest single text, so batches need no more memory. Larger ones are no quicker."""
+    groups: list[list[str]] = []
+    for text in sorted(tokens, key=tokens.__getitem__, reverse=True):
+        width = tokens[groups[-1][0]] if groups else _MOST_TOKENS
+        if groups and width - tokens[text] <= _MOST_PADDING and width * (len(groups[-1]) + 1) <= _MOST_TOKENS:
+            groups[-1].append(text)
+        else:
+            groups.append([text])
+    return groups
+
+
+def _feed(ids: list[int], width: int) -> dict[str, list[int]]:
+    padding = [0] * (width - len(ids))
     return {
-        "input_ids": ids,
-        "attention_mask": [1] * len(ids),
-        "token_type_ids": [0] * len(ids),
-        "position_ids": list(range(len(ids))),
+        "input_ids": ids + padding,
+        "attention_mask": [1] * len(ids) + padding,
+        "token_type_ids": [0] * width,
+        "position_ids": list(range(width)),
     }
 
 
