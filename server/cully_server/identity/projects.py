@@ -163,11 +163,16 @@ async def name_for_admins(connection: Connection, project: Project) -> str:
     return project.name if await is_known_to_admins(connection, project) else "a private project"
 
 
-async def lock(connection: Connection, *project_ids: int) -> None:
-    """Writes to one project take turns, so that a repeated note or a supersession cannot race another."""
-    query = "SELECT FROM projects WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"
-    if len(await connection.fetch(query, list(project_ids))) < len(set(project_ids)):
+async def lock(connection: Connection, *project_ids: int) -> bool:
+    """Writes to one project take turns, so that a repeated note or a supersession cannot race another.
+
+    Answers whether any of them is restricted, now that it is this writer's turn.
+    """
+    query = "SELECT restricted FROM projects WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"
+    rows = await connection.fetch(query, list(project_ids))
+    if len(rows) < len(set(project_ids)):
         raise Unavailable("The project was merged into another just now.", "Try again: its name still works.")
+    return any(row["restricted"] for row in rows)
 
 
 async def names(connection: Connection, caller: Caller) -> list[str]:

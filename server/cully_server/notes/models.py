@@ -228,6 +228,8 @@ class StoredNote(Note):
     seq: int = Field(0, exclude=True)
     project_id: int = Field(exclude=True)
     author_id: int = Field(exclude=True)
+    from_line: bytes | None = Field(None, exclude=True)
+    """On a draft only: the digest of the imported line that it is saved from."""
 
     @property
     def private_to(self) -> int | None:

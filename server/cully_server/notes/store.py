@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from cully.shared.limits import MAX_PAGE
 from cully_server.base.plans import unseen
 from cully_server.base.pool import Connection, Writable
+from cully_server.base.rows import as_rows, given_rows
 from cully_server.identity.access import CALLER_ID, Caller, owners_sight, visible
 from cully_server.notes import changes, thread_sql
 from cully_server.notes.changes import CHANGED
@@ -73,6 +74,7 @@ _CHANGEABLE = (
     *("project_id", "visibility", "status", "reason", "superseded_by", "continues", "done"),
     *("date", "updated_at", "revision"),
 )
+_SET_ONCE = ("id", "author_id", "key", "conversation", "written_by", "cites", "sightings", "created_at")
 _NEVER = date(2200, 1, 1)
 _DUE = f"(coalesce(n.due, '{_NEVER}')::timestamp AT TIME ZONE 'UTC')"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -155,29 +157,18 @@ async def key_is_taken(connection: Connection, note: StoredNote) -> bool:
     return bool(await connection.fetchval(query, owners_sight(note.author_id), *owner(note), note.key))
 
 
-async def insert(connection: Writable, note: StoredNote) -> int | None:
-    """The new note's `seq`, or None when its id is taken."""
-    columns = _columns(note, note.author_id) | {
-        "id": note.id,
-        "author_id": note.author_id,
-        "imported_author": owner(note)[1],
-        "key": note.key,
-        "conversation": note.conversation,
-        "written_by": note.written_by,
-        "cites": note.cites,
-        "origin": note.origin and note.origin.model_dump(mode="json"),
-        "sightings": note.sightings,
-        "created_at": note.created_at,
-        "first_fingerprint": fingerprint(note),
-    }
-    places = ", ".join(f"${number}" for number in range(1, len(columns) + 1))
+async def insert(connection: Writable, notes: Sequence[StoredNote]) -> dict[str, int]:
+    """Each new note's `seq` by its id, in their order. One whose id is taken is left out."""
+    given = [_first_columns(note) for note in notes]
+    columns = ", ".join(given[0])
     rows = await changes.apply(
         connection,
-        f"""INSERT INTO notes AS n ({", ".join(columns)}) VALUES ({places})
+        f"""INSERT INTO notes AS n ({columns}) SELECT {columns} FROM {given_rows("notes", "$1")}
             ON CONFLICT (id) DO NOTHING RETURNING {CHANGED}""",
-        *columns.values(),
+        as_rows(given),
+        inserts=True,
     )
-    return rows[0]["seq"] if rows else None
+    return {row["id"]: row["seq"] for row in rows}
 
 
 async def replace(connection: Writable, caller: Caller, old: StoredNote, new: StoredNote) -> None:
@@ -345,6 +336,17 @@ def _columns(note: StoredNote, changed_by: int) -> dict[str, Any]:
         "imported_from": note.imported_from and note.imported_from.model_dump(mode="json"),
         "updated_by": changed_by,
         "fingerprint": fingerprint(note),
+    }
+
+
+def _first_columns(note: StoredNote) -> dict[str, Any]:
+    columns = _columns(note, note.author_id)
+    return columns | {
+        **{name: getattr(note, name) for name in _SET_ONCE},
+        "imported_author": owner(note)[1],
+        "imported_line": note.from_line,
+        "origin": note.origin and note.origin.model_dump(mode="json"),
+        "first_fingerprint": columns["fingerprint"],
     }
 
 

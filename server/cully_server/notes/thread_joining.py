@@ -16,8 +16,15 @@ _BEGAN = "(SELECT min(date) FROM handoffs WHERE thread_id = t.id)"
 _NEAREST = 30
 
 
+def may_join(handoff: Handoff) -> bool:
+    """Whether it has anything that could tie it to a thread."""
+    return any((handoff.continues, handoff.on_work_branch, handoff.session_ref, handoff.task_key, handoff.files))
+
+
 async def thread_for(connection: Connection, handoff: Handoff) -> str | None:
     """None when it starts a thread."""
+    if not may_join(handoff):
+        return None
     if handoff.continues and (followed := await thread_of(connection, handoff, handoff.continues)):
         return followed
     if handoff.on_work_branch:

@@ -36,6 +36,11 @@ MERGE_STAGE = "CASE WHEN h.merged_at IS NULL THEN 0 ELSE 2 * h.reverts + (NOT h.
 """As `cully.shared.steps.merge_stage`."""
 # A merge was seen of this work, and says nothing once a save under the same key has replaced it.
 WORK_DIGEST = "md5(row(n.branch, n.commit, n.work)::text)"
+# A handoff stays in its thread until one of these changes, or its project.
+PLACE = "md5(row(n.private_to, n.branch, n.remote, n.on_trunk, n.continues)::text)"
+COPIED = "note_seq, date, revision, status, place, has_task, merged_work"
+COPIED_FROM = f"n.seq, n.date, n.revision, n.status, {PLACE}, n.task IS NOT NULL, {WORK_DIGEST}"
+"""What a row of `handoffs` repeats of its note."""
 
 
 def is_work_branch(branch: str | None, on_trunk: bool | None) -> bool:

@@ -1,12 +1,14 @@
 """Stores what follows from a thread's handoffs. Nothing else writes a thread's state."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from cully_server.base.pool import Connection, Writable
+from cully_server.base.rows import as_rows, given_rows
 from cully_server.identity.roster import roster_of
 from cully_server.notes.thread_rules import COUNTED, IDLE_AFTER, LIVE, Handoff, Standing, standing
-from cully_server.notes.thread_sql import HANDOFF
+from cully_server.notes.thread_sql import COPIED, COPIED_FROM, HANDOFF
 
 # With the steps that stand, this many decide. So a save costs the same in a thread of any length.
 _LATEST = 20
@@ -47,17 +49,47 @@ async def settle(connection: Writable, thread_ids: Iterable[str], closing: int |
             await _clear(connection, thread_id)
 
 
-async def settle_new(connection: Writable, thread_id: str, first: Handoff) -> None:
-    """The same for a thread that has only this handoff, with nothing to read. Most lines of an import are such."""
-    if found := standing([first]):
-        await _store(connection, thread_id, found, [first])
+async def begin(connection: Writable, firsts: list[tuple[str, Handoff]]) -> list[Handoff]:
+    """Makes a settled thread of each handoff, under the id beside it. Most lines of an import are such.
+
+    Gives those that it left: their id is taken, or they do not hold.
+    """
+    threads, places = [], []
+    for thread_id, first in firsts:
+        if found := standing([first]):
+            columns = await _columns(connection, found, [first])
+            threads.append({"id": thread_id, "project_id": first.project_id, "private_to": first.private_to} | columns)
+            until = _left_to_do_until(found) if found.current else None
+            places.append(
+                {"note_seq": first.seq, "on_work_branch": first.on_work_branch, "is_current": bool(found.current)}
+                | {"current_for": until and columns["holder_id"], "current_until": until}
+            )
+    begun = await _insert(connection, threads, places) if threads else set()
+    return [first for _, first in firsts if first.seq not in begun]
 
 
-async def _store(connection: Writable, thread_id: str, found: Standing, handoffs: list[Handoff]) -> None:
+async def _insert(connection: Writable, threads: list[dict[str, Any]], places: list[dict[str, Any]]) -> set[int]:
+    names = ", ".join(threads[0])
+    rows = await connection.fetch(
+        f"""WITH t AS (
+                INSERT INTO threads ({names}) SELECT {names} FROM {given_rows("threads", "$1")}
+                ON CONFLICT DO NOTHING RETURNING id, newest_seq
+            )
+            INSERT INTO handoffs ({COPIED}, thread_id, on_work_branch, is_current, current_for, current_until)
+            SELECT {COPIED_FROM}, t.id, h.on_work_branch, h.is_current, h.current_for, h.current_until
+            FROM t JOIN {given_rows("handoffs", "$2")} h ON h.note_seq = t.newest_seq,
+                LATERAL (SELECT * FROM notes WHERE seq = h.note_seq OFFSET 0) n
+            RETURNING note_seq""",
+        *(as_rows(threads), as_rows(places)),
+    )
+    return {row["note_seq"] for row in rows}
+
+
+async def _columns(connection: Connection, found: Standing, handoffs: list[Handoff]) -> dict[str, Any]:
     newest, place, merge = found.newest, found.place, found.merge
     goal = next((each for each in handoffs if each.task_key and each.status in LIVE), None)
     holder = await _member(connection, newest, newest.people)
-    columns: dict[str, Any] = {
+    return {
         "newest_seq": newest.seq,
         "goal_seq": goal and goal.seq,
         "goal_key": goal and goal.task_key,
@@ -74,8 +106,16 @@ async def _store(connection: Writable, thread_id: str, found: Standing, handoffs
         "merged_into": merge and merge.merged_into,
         "reverted": bool(merge and merge.reverted),
     }
-    # What a finished thread leaves to do is for one person, and for a while.
-    until = found.finished_at and max(found.finished_at, newest.date) + IDLE_AFTER
+
+
+def _left_to_do_until(found: Standing) -> datetime | None:
+    """What a finished thread leaves to do is for one person, and for a while."""
+    return found.finished_at and max(found.finished_at, found.newest.date) + IDLE_AFTER
+
+
+async def _store(connection: Writable, thread_id: str, found: Standing, handoffs: list[Handoff]) -> None:
+    columns = await _columns(connection, found, handoffs)
+    newest, holder, until = found.newest, columns["holder_id"], _left_to_do_until(found)
     only_for = [
         None if not until else holder if each is newest else await _member(connection, each, [])
         for each in found.current

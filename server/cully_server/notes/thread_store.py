@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from cully.shared import limits
 from cully_server.base.pool import Connection
@@ -21,18 +21,27 @@ NEWEST_FIRST = "ORDER BY t.date DESC, t.id DESC"
 LEFT_OVER = f"""SELECT h.thread_id FROM handoffs h JOIN notes n ON n.seq = h.note_seq
     WHERE h.current_for = {CALLER_ID} AND h.current_until > now() AND {CURRENT}"""
 _ITS_NOTES = "handoffs h JOIN notes n ON n.seq = h.note_seq WHERE h.thread_id = t.id"
+_COUNT = f"(SELECT count(*) FROM handoffs WHERE thread_id = t.id AND status IN {LIVE})"
+_STANDING = f"ARRAY(SELECT n.seq FROM {_ITS_NOTES} AND {CURRENT} AND n.seq <> t.newest_seq ORDER BY n.date DESC)"
 _SELECT = f"""
     SELECT t.id, (SELECT name FROM projects WHERE id = t.project_id) AS project, {STATE} AS state, {HOLDER} AS holder,
         t.holder_id, t.branch, t.remote, t.on_trunk, t.merged_into, t.reverted, t.date, t.newest_seq,
         (SELECT task FROM notes WHERE seq = t.goal_seq) AS goal,
         (SELECT id FROM notes WHERE seq = t.work_seq) AS work_id,
-        (SELECT count(*) FROM handoffs WHERE thread_id = t.id AND status IN {LIVE}) AS count,
-        ARRAY(SELECT n.seq FROM {_ITS_NOTES} AND {CURRENT} AND n.seq <> t.newest_seq ORDER BY n.date DESC) AS standing
+        {_COUNT} AS count, {_STANDING} AS standing
     FROM threads t WHERE {SHOWN}
 """
 _REVERTS_WITHIN = "interval '30 days'"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+
+class Around(NamedTuple):
+    """What a handoff's writer is told of its thread, beyond the note's own `thread`."""
+
+    handoffs: int
+    on_trunk: bool
+    standing: list[StoredNote]
 
 
 async def fetch(connection: Connection, caller: Caller, condition: str, *arguments: Any) -> list[Thread]:
@@ -51,6 +60,14 @@ async def fetch(connection: Connection, caller: Caller, condition: str, *argumen
 
 async def by_id(connection: Connection, caller: Caller, thread_id: str) -> Thread | None:
     return next(iter(await fetch(connection, caller, "t.id = $2", thread_id)), None)
+
+
+async def around(connection: Connection, caller: Caller, thread_id: str) -> Around | None:
+    query = f"SELECT {_COUNT}, t.on_trunk, {_STANDING} FROM threads t WHERE {SHOWN} AND t.id = $2"
+    if (row := await connection.fetchrow(query, caller.sight, thread_id)) is None:
+        return None
+    count, on_trunk, seqs = row
+    return Around(count, on_trunk, await store.by_seqs(connection, caller, seqs) if seqs else [])
 
 
 async def handoffs(

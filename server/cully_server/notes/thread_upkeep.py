@@ -5,26 +5,38 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from cully_server.base.plans import unseen
 from cully_server.base.pool import Writable
 from cully_server.notes import thread_joining as joining
 from cully_server.notes.thread_rules import IDLE_AFTER, LIVE, Handoff
-from cully_server.notes.thread_sql import HANDOFF, WORK_DIGEST
-from cully_server.notes.thread_state import settle, settle_new
+from cully_server.notes.thread_sql import COPIED, COPIED_FROM, HANDOFF, PLACE
+from cully_server.notes.thread_state import begin, settle
 
-# A handoff stays in its thread until one of these changes, or its project.
-_PLACE = "md5(row(n.private_to, n.branch, n.remote, n.on_trunk, n.continues)::text)"
 # A queued note is dated by its machine's clock.
 _CLOCK_SLACK = "interval '1 minute'"
 _WITH_ITS_STEP = "d.why NOT IN ('list', 'mention', 'file', 'overlap')"
+_GIVEN = f"unnest({unseen('$1', 'bigint[]')}) given (seq)"
+_READ = f"SELECT {HANDOFF} FROM notes n LEFT JOIN handoffs h ON h.note_seq = n.seq"
+
+
+async def place_new(connection: Writable, seqs: Sequence[int]) -> None:
+    """After these notes were inserted."""
+    rows = await connection.fetch(
+        f"""SELECT own.* FROM {_GIVEN}, LATERAL ({_READ} WHERE n.seq = given.seq AND n.type = 'work' OFFSET 0) own
+            ORDER BY given.seq""",
+        seqs,
+    )
+    await _place_new(connection, [Handoff(**row) for row in rows])
 
 
 async def follow(connection: Writable, seqs: Sequence[int]) -> None:
-    """After these notes were inserted, updated or deleted."""
+    """After these notes were updated or deleted."""
     rows = await connection.fetch(
         f"""SELECT given.seq, h.thread_id, h.status AS was, n.type = 'work' AS is_handoff,
-                (t.project_id, h.place) = (n.project_id, {_PLACE}) AS stays
-            FROM unnest($1::bigint[]) given (seq) LEFT JOIN notes n ON n.seq = given.seq
-            LEFT JOIN handoffs h ON h.note_seq = given.seq LEFT JOIN threads t ON t.id = h.thread_id
+                (t.project_id, h.place) = (n.project_id, {PLACE}) AS stays
+            FROM {_GIVEN} LEFT JOIN LATERAL (SELECT * FROM notes WHERE seq = given.seq OFFSET 0) n ON true
+            LEFT JOIN LATERAL (SELECT * FROM handoffs WHERE note_seq = given.seq OFFSET 0) h ON true
+            LEFT JOIN LATERAL (SELECT * FROM threads WHERE id = h.thread_id OFFSET 0) t ON true
             WHERE (n.type = 'work' OR h.note_seq IS NOT NULL)
                 AND (h.revision, h.status, t.project_id) IS DISTINCT FROM (n.revision, n.status, n.project_id)
             ORDER BY n.date, given.seq""",
@@ -34,10 +46,14 @@ async def follow(connection: Writable, seqs: Sequence[int]) -> None:
         await connection.execute("DELETE FROM handoffs WHERE note_seq = ANY($1)", [row["seq"] for row in gone])
         await settle(connection, [row["thread_id"] for row in gone])
     for row in rows:
-        if row["is_handoff"]:
-            handoff = await read(connection, row["seq"])
-            touched = await _place(connection, handoff, stays=bool(row["stays"]))
+        if not row["is_handoff"]:
+            continue
+        handoff = await read(connection, row["seq"])
+        if handoff.thread_id:
+            touched = await _place_again(connection, handoff, handoff.thread_id, stays=bool(row["stays"]))
             await settle(connection, touched, handoff.seq if _closes(handoff, row["was"]) else None)
+        else:
+            await _place_new(connection, [handoff])
 
 
 def _closes(handoff: Handoff, was: str | None) -> bool:
@@ -48,34 +64,53 @@ def _closes(handoff: Handoff, was: str | None) -> bool:
 
 
 async def read(connection: Writable, seq: int) -> Handoff:
-    query = f"SELECT {HANDOFF} FROM notes n LEFT JOIN handoffs h ON h.note_seq = n.seq WHERE n.seq = $1"
-    (row,) = await connection.fetch(query, seq)
+    (row,) = await connection.fetch(f"{_READ} WHERE n.seq = $1", seq)
     return Handoff(**row)
 
 
-async def _place(connection: Writable, handoff: Handoff, *, stays: bool) -> list[str]:
+async def _place_again(connection: Writable, handoff: Handoff, was_in: str, *, stays: bool) -> list[str]:
     """Gives the threads that are left to settle."""
-    if stays and handoff.thread_id:
-        await put(connection, handoff, handoff.thread_id)
-        return [handoff.thread_id, *await _adopt_successor(connection, handoff)]
-    if handoff.thread_id:
-        # Its old thread must not be judged by the handoff that is leaving it.
-        await put(connection, handoff, alone := await start(connection, handoff))
-        await settle(connection, [handoff.thread_id])
-        thread_id = await joining.thread_for(connection, handoff) or alone
-        await put(connection, handoff, thread_id)
-        return [thread_id, alone]
-    if joined := await joining.thread_for(connection, handoff):
-        await put(connection, handoff, joined)
-        return [joined, *await _split_after(connection, handoff, joined)]
-    await put(connection, handoff, started := await start(connection, handoff))
-    await settle_new(connection, started, handoff)
-    return []
+    if stays:
+        await put(connection, handoff, was_in)
+        return [was_in, *await _adopt_successor(connection, handoff)]
+    # Its old thread must not be judged by the handoff that is leaving it.
+    await put(connection, handoff, alone := await start(connection, handoff))
+    await settle(connection, [was_in])
+    thread_id = await joining.thread_for(connection, handoff) or alone
+    await put(connection, handoff, thread_id)
+    return [thread_id, alone]
+
+
+async def _place_new(connection: Writable, handoffs: list[Handoff]) -> None:
+    """In their order. Those that start threads are written together, before a later one looks for a thread to join."""
+    firsts: list[Handoff] = []
+    for handoff in handoffs:
+        if joining.may_join(handoff):
+            await _begin(connection, firsts)
+            firsts = []
+        if joined := await joining.thread_for(connection, handoff):
+            await put(connection, handoff, joined)
+            touched = [joined, *await _split_after(connection, handoff, joined)]
+            await settle(connection, touched, handoff.seq if _closes(handoff, None) else None)
+        else:
+            firsts.append(handoff)
+    await _begin(connection, firsts)
+
+
+async def _begin(connection: Writable, firsts: list[Handoff]) -> None:
+    for first in await begin(connection, [(_usual_id(first), first) for first in firsts]):
+        await put(connection, first, started := await start(connection, first))
+        await settle(connection, [started])
+
+
+def _usual_id(first: Handoff) -> str:
+    """The same note gives the same id on any server."""
+    return "t_" + hashlib.md5(f"{first.id}/{first.private_to is None}".encode()).hexdigest()[:12]
 
 
 async def start(connection: Writable, first: Handoff, wanted: str | None = None) -> str:
-    """An empty thread. The same note gives the same id on any server."""
-    thread_id = wanted or "t_" + hashlib.md5(f"{first.id}/{first.private_to is None}".encode()).hexdigest()[:12]
+    """An empty thread."""
+    thread_id = wanted or _usual_id(first)
     while not await connection.fetchval(
         """INSERT INTO threads (id, project_id, private_to, date) VALUES ($1, $2, $3, $4)
            ON CONFLICT DO NOTHING RETURNING true""",
@@ -92,9 +127,8 @@ async def put(connection: Writable, handoff: Handoff, thread_id: str) -> None:
     """
     same_work = "h.merged_work = excluded.merged_work"
     await connection.execute(
-        f"""INSERT INTO handoffs AS h
-                (note_seq, thread_id, date, revision, status, place, has_task, on_work_branch, merged_work, shown)
-            SELECT n.seq, $2, n.date, n.revision, n.status, {_PLACE}, n.task IS NOT NULL, $3, {WORK_DIGEST}, ARRAY(
+        f"""INSERT INTO handoffs AS h ({COPIED}, thread_id, on_work_branch, shown)
+            SELECT {COPIED_FROM}, $2, $3, ARRAY(
                 SELECT DISTINCT d.note_seq FROM deliveries d JOIN handoffs given ON given.note_seq = d.note_seq
                 WHERE d.member_id = n.author_id AND d.session_ref = n.session_ref AND {_WITH_ITS_STEP}
                     AND d.at <= n.date + {_CLOCK_SLACK} AND given.thread_id = $2

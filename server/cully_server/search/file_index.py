@@ -1,28 +1,45 @@
 """Which searchable notes have which file, and how many do. Written under the project's lock."""
 
+from collections.abc import Sequence
+
 from cully.shared.file_keys import AT_FILE_TYPES
 from cully_server.base.pool import Writable
+from cully_server.base.rows import as_rows, given_rows
 from cully_server.notes.models import StoredNote
 
 ANY_FILE = ""
 """The path under which `file_totals` counts the notes that have files at all."""
+_COUNTS = f"""project_id, private_to, coalesce(path, '{ANY_FILE}'), count(DISTINCT note_seq),
+    count(DISTINCT note_seq) FILTER (WHERE imported)"""
+_BY_PATH = "GROUP BY project_id, private_to, ROLLUP (path)"
 _SAME_COUNT = "t.project_id = g.project_id AND t.path = g.path AND t.private_to IS NOT DISTINCT FROM g.private_to"
 
 
-async def add(connection: Writable, note: StoredNote) -> None:
-    if paths := sorted(set(note.files) - {ANY_FILE}):
+async def add(connection: Writable, notes: Sequence[StoredNote]) -> None:
+    if rows := [row for note in notes for row in _rows(note)]:
         await connection.execute(
             f"""WITH by_note AS (
-                    INSERT INTO note_files (note_seq, project_id, private_to, preferred, imported, files, path)
-                    SELECT $1, $2, $3, $5, $6::boolean, cardinality($4::text[]), unnest($4::text[])
+                    INSERT INTO note_files SELECT * FROM {given_rows("note_files", "$1")} RETURNING *
                 )
-                INSERT INTO file_totals AS t (project_id, private_to, notes, imported, path)
-                SELECT $2, $3, 1, $6::boolean::integer, unnest($4::text[] || '{ANY_FILE}'::text)
+                INSERT INTO file_totals AS t (project_id, private_to, path, notes, imported)
+                SELECT {_COUNTS} FROM by_note {_BY_PATH}
                 ON CONFLICT (project_id, path, private_to)
-                DO UPDATE SET notes = t.notes + 1, imported = t.imported + excluded.imported""",
-            *(note.seq, note.project_id, note.private_to, paths, note.type in AT_FILE_TYPES and not note.imported_by),
-            note.imported_from is not None,
+                DO UPDATE SET notes = t.notes + excluded.notes, imported = t.imported + excluded.imported""",
+            as_rows(rows),
         )
+
+
+def _rows(note: StoredNote) -> list[dict[str, object]]:
+    paths = sorted(set(note.files) - {ANY_FILE})
+    shared = {
+        "note_seq": note.seq,
+        "project_id": note.project_id,
+        "private_to": note.private_to,
+        "preferred": note.type in AT_FILE_TYPES and not note.imported_by,
+        "imported": note.imported_from is not None,
+        "files": len(paths),
+    }
+    return [{**shared, "path": path} for path in paths]
 
 
 async def remove(connection: Writable, note_seq: int) -> None:
@@ -41,8 +58,6 @@ async def recount(connection: Writable, project_id: int) -> None:
     await connection.execute("DELETE FROM file_totals WHERE project_id = $1", project_id)
     await connection.execute(
         f"""INSERT INTO file_totals (project_id, private_to, path, notes, imported)
-            SELECT $1, private_to, coalesce(path, '{ANY_FILE}'), count(DISTINCT note_seq),
-                count(DISTINCT note_seq) FILTER (WHERE imported)
-            FROM note_files WHERE project_id = $1 GROUP BY private_to, ROLLUP (path)""",
+            SELECT {_COUNTS} FROM note_files WHERE project_id = $1 {_BY_PATH}""",
         project_id,
     )

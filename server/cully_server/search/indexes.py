@@ -1,6 +1,8 @@
 """Keeps the indexes in step with a note, inside the note's transaction."""
 
 import asyncio
+from collections import Counter
+from collections.abc import Sequence
 
 from cully_server.base.pool import Writable
 from cully_server.notes.models import TEXT_FIELDS, Note, StoredNote
@@ -12,16 +14,18 @@ from cully_server.search.text_index import term_counts
 _INLINE_CHARS = 3_000
 
 
-def is_long(note: Note) -> bool:
-    """Whether work on its text belongs on a thread."""
-    return sum(len(getattr(note, name) or "") for name in TEXT_FIELDS) > _INLINE_CHARS
+def is_long(*notes: Note) -> bool:
+    """Whether work on their text belongs on a thread."""
+    return sum(len(getattr(note, name) or "") for note in notes for name in TEXT_FIELDS) > _INLINE_CHARS
 
 
-async def add(connection: Writable, note: StoredNote, changes: Changes, *, backlog: bool) -> None:
-    counts = await asyncio.to_thread(term_counts, note) if is_long(note) else term_counts(note)
-    await text_index.add(connection, note, counts, changes)
-    await file_index.add(connection, note)
-    await jobs.add(connection, note, backlog=backlog)
+async def add(connection: Writable, notes: Sequence[StoredNote], changes: Changes, *, backlog: bool) -> None:
+    def count() -> list[tuple[StoredNote, Counter[str]]]:
+        return [(note, term_counts(note)) for note in notes]
+
+    await text_index.add(connection, await asyncio.to_thread(count) if is_long(*notes) else count(), changes)
+    await file_index.add(connection, notes)
+    await jobs.add(connection, notes, backlog=backlog)
 
 
 async def remove(connection: Writable, note: StoredNote, changes: Changes) -> None:

@@ -1,6 +1,6 @@
 """SQL for the durable queue of notes that wait for their vectors."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from cully.shared.cards import CARD_TYPES
@@ -25,10 +25,10 @@ class Job:
     occasions: list[str]
 
 
-async def add(connection: Writable, note: StoredNote, *, backlog: bool) -> None:
-    await connection.execute(
+async def add(connection: Writable, notes: Iterable[StoredNote], *, backlog: bool) -> None:
+    await connection.executemany(
         "INSERT INTO index_jobs (note_seq, project_id, private_to, backlog) VALUES ($1, $2, $3, $4)",
-        *(note.seq, note.project_id, note.private_to, backlog),
+        [(note.seq, note.project_id, note.private_to, backlog) for note in notes],
     )
 
 

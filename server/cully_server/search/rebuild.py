@@ -91,9 +91,9 @@ async def _rewrite_terms(connection: Writable, seqs: list[int]) -> list[int]:
         await text_index.remove(connection, note.seq, changes)
         # Entries that `note_terms` has lost track of would stand twice.
         await changes.remove(note.seq, note.project_id, note.private_to, list(counts))
-        await text_index.add(connection, note, counts, changes)
+        await text_index.add(connection, [(note, counts)], changes)
         await file_index.remove(connection, note.seq)
-        await file_index.add(connection, note)
+        await file_index.add(connection, [note])
         searchable.append(note.seq)
     await changes.write()
     return searchable

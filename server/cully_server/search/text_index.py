@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cully.shared.note_fields import WORDED
 from cully_server.base.plans import unseen
 from cully_server.base.pool import Connection, Writable
+from cully_server.base.rows import as_rows, given_rows
 from cully_server.identity.access import visible
 from cully_server.notes.models import StoredNote
 from cully_server.search.postings import ENTRY_COLUMNS, MOST_COUNTED, Changes
@@ -45,21 +47,34 @@ def term_counts(note: StoredNote) -> Counter[str]:
     return Counter({OF_HISTORY + term: count for term, count in counts.items()}) if note.imported_from else counts
 
 
-async def add(connection: Writable, note: StoredNote, counts: Counter[str], changes: Changes) -> None:
+async def add(connection: Writable, counted: Sequence[tuple[StoredNote, Counter[str]]], changes: Changes) -> None:
     await connection.execute(
-        """WITH by_note AS (
-               INSERT INTO note_terms (note_seq, project_id, private_to, length, terms, counts, imported)
-               VALUES ($1, $2, $3, $4, $5, $6, $7)
+        f"""WITH by_note AS (
+               INSERT INTO note_terms SELECT * FROM {given_rows("note_terms", "$1")}
+               RETURNING project_id, private_to, length, imported::integer
            )
            INSERT INTO term_totals AS t (project_id, private_to, notes, length, imported, imported_length)
-           VALUES ($2, $3, 1, $4, $7::boolean::integer, $7::boolean::integer * $4)
-           ON CONFLICT (project_id, private_to) DO UPDATE SET notes = t.notes + 1, length = t.length + $4,
-               imported = t.imported + excluded.imported,
+           SELECT project_id, private_to, count(*), sum(length), sum(imported), sum(imported * length)
+           FROM by_note GROUP BY project_id, private_to
+           ON CONFLICT (project_id, private_to) DO UPDATE SET notes = t.notes + excluded.notes,
+               length = t.length + excluded.length, imported = t.imported + excluded.imported,
                imported_length = t.imported_length + excluded.imported_length""",
-        *(note.seq, note.project_id, note.private_to, counts.total()),
-        *(list(counts), [min(count, MOST_COUNTED) for count in counts.values()], note.imported_from is not None),
+        as_rows(_terms_row(note, counts) for note, counts in counted),
     )
-    await changes.add(note.seq, counts)
+    for note, counts in counted:
+        await changes.add(note.seq, counts)
+
+
+def _terms_row(note: StoredNote, counts: Counter[str]) -> dict[str, object]:
+    return {
+        "note_seq": note.seq,
+        "project_id": note.project_id,
+        "private_to": note.private_to,
+        "length": counts.total(),
+        "terms": list(counts),
+        "counts": [min(count, MOST_COUNTED) for count in counts.values()],
+        "imported": note.imported_from is not None,
+    }
 
 
 async def remove(connection: Writable, note_seq: int, changes: Changes) -> None:

@@ -76,8 +76,13 @@ _OTHER_PASSES = (
 )
 
 
-def has_keyword(lowered: str) -> bool:
-    return any(keyword in lowered for keyword in _KEYWORDS)
+def has_keyword(lowered: str, among: tuple[str, ...] = _KEYWORDS) -> bool:
+    return any(keyword in lowered for keyword in among)
+
+
+def keywords_in(lowered: str) -> tuple[str, ...]:
+    """The few that a word of this text may hold, as a name or as a call."""
+    return tuple(keyword for keyword in _KEYWORDS if keyword.removesuffix("(") in lowered)
 
 
 def is_other_pass(before: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cully.shared.masking.labels import KEY, LOGIN, PASSWORD, SECRET, SMALL_WORDS, has_keyword, label_of
+from cully.shared.masking.labels import KEY, LOGIN, PASSWORD, SECRET, SMALL_WORDS, has_keyword, keywords_in, label_of
 from cully.shared.masking.shapes import (
     MIXED,
     NEVER,
@@ -42,8 +42,8 @@ class _Word:
 def secrets(text: str) -> Iterator[Span]:
     if _is_plain_prose(text):
         return
-    words = _words(text)
-    labels = [_label(words, at) for at in range(len(words) - 1)]
+    words, keywords = _words(text), keywords_in(text.lower())
+    labels = [_label(words, at, keywords) for at in range(len(words) - 1)]
     for at, label in enumerate(labels):
         if label:
             yield from _after(text, words, labels, at)
@@ -71,7 +71,7 @@ def _words(text: str) -> list[_Word]:
     return [*words, _Word("", len(text), text[position : position + 80] + "\n")]
 
 
-def _label(words: list[_Word], at: int) -> str | None:
+def _label(words: list[_Word], at: int, keywords: tuple[str, ...]) -> str | None:
     word = words[at]
     if word.lowered == "by":
         earlier = [other.lowered for other in words[max(0, at - 8) : at]]
@@ -81,7 +81,7 @@ def _label(words: list[_Word], at: int) -> str | None:
         return None  # an AWS resource name says where a secret is kept
     if "/" in word.text and not words[at + 1].gap.startswith(":"):
         return None
-    if not has_keyword(word.lowered[-60:] + "(") and word.lowered != "in":
+    if not has_keyword(word.lowered[-60:] + "(", keywords) and word.lowered != "in":
         return None
     return label_of(word.text, words[at - 1].text if at and word.gap in (" ", "_") else "", words[at + 1].gap)
 

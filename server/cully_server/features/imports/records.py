@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from cully_server.features.imports.fitting import Fitted
-from cully_server.features.writing.writer import Writer, new_note_id
+from cully_server.features.writing.writer import Writer
 from cully_server.identity.projects import Project
 from cully_server.notes import record_store, store
 from cully_server.notes.models import CONTENT_FIELDS, StoredNote
@@ -20,12 +20,12 @@ async def save(writer: Writer, run: Any, records: list[Fitted]) -> Counter[str]:
     )
     open_seqs = [each.note_seq for each in known.values() if each.note_seq and each.version is not None]
     notes = {note.seq: note for note in await store.by_seqs(writer.connection, writer.caller, open_seqs)}
-    outcomes = Counter(unchanged=len(records) - len(drafts))
-    written = []
+    written = await writer.insert_all([draft for identity, draft in drafts.items() if identity not in known])
+    outcomes = Counter(created=len(written), unchanged=len(records) - len(drafts))
     for identity, draft in drafts.items():
         if identity not in known:
-            outcome, note = "created", await _add(writer, draft)
-        elif (old := notes.get(known[identity].note_seq or 0)) is None:
+            continue
+        if (old := notes.get(known[identity].note_seq or 0)) is None:
             outcome, note = "kept", None
         elif known[identity].is_shared:
             outcome, note = "unchanged" if _came(old).version == _came(draft).version else "kept", None
@@ -73,12 +73,6 @@ def _draft(writer: Writer, run: Any, record: Fitted) -> StoredNote:
         values |= {"author": author, "imported_by": writer.caller.name}
     values["visibility"] = "private" if run["personal"] else "team"
     return writer.draft(Project(run["project_id"], run["project"]), values)
-
-
-async def _add(writer: Writer, draft: StoredNote) -> StoredNote:
-    while (note := await writer.insert(draft)) is None:
-        draft = draft.changed(id=new_note_id())
-    return note
 
 
 async def _update(writer: Writer, old: StoredNote, draft: StoredNote, *, is_dated: bool) -> StoredNote | None:

@@ -58,7 +58,7 @@ class Transfer:
         self._database = database
 
     async def import_batch(self, caller: Caller, batch: ImportBatch) -> Imported:
-        """All of a batch is saved, or none of it. A dry run does the same work and rolls it back."""
+        """All of a batch is saved, or none of it. A dry run makes the same checks, and keeps nothing."""
         caller.must_write()
         lines = await asyncio.to_thread(_read_all, batch)
         async with writing_notes(self._database, caller, keep=not batch.dry_run, backlog=True) as writer:
@@ -73,15 +73,8 @@ class Transfer:
             await writer.lock(*found.values())
             if erased:
                 await _keep_erased(writer, found[erased.project, True], erased, notices)
-            outcomes: Counter[Outcome] = Counter()
-            for line in lines:
-                with _at_line(line.label):
-                    draft = _draft(writer, writer.caller, found[line.project], line.cleaned)
-                    if "id" in line.cleaned.values:
-                        outcome = await _restore(writer, draft, line.cleaned, notices)
-                    else:
-                        outcome = await _save(writer, draft, line, notices)
-                    outcomes[outcome] += 1
+            placed = [(line, found[line.project]) for line in lines]
+            outcomes = await _import_lines(writer, placed, notices, dry_run=batch.dry_run)
         return Imported(
             created=outcomes["created"],
             updated=outcomes["updated"],
@@ -169,9 +162,9 @@ def _read(entry: dict[str, object], batch: ImportBatch, repeat: int, overridden:
         return _Line(label, clean(note), project, max(line.repeat, repeat), line.overridden or overridden)
 
 
-def _draft(writer: Writer, caller: Caller, project: projects.Project, cleaned: Cleaned) -> StoredNote:
+def _draft(writer: Writer, project: projects.Project, cleaned: Cleaned) -> StoredNote:
     """The importer owns the note. Another author's name is kept as a label, beside the importer's."""
-    values = {"agent": None} | cleaned.values
+    caller, values = writer.caller, {"agent": None} | cleaned.values
     foreign = values.get("author", caller.name) != caller.name
     if caller.token_kind == "agent":
         values |= {"checks": evidence.labelled(values.get("checks") or [], []), "sightings": 1}
@@ -180,11 +173,48 @@ def _draft(writer: Writer, caller: Caller, project: projects.Project, cleaned: C
     return writer.draft(project, values | {"imported_by": caller.name if foreign else None, "thread": None})
 
 
+async def _import_lines(
+    writer: Writer, lines: list[tuple[_Line, projects.Project]], notices: list[str], *, dry_run: bool
+) -> Counter[Outcome]:
+    """In their order. New notes wait to be inserted together, until a line comes that may depend on them."""
+    outcomes: Counter[Outcome] = Counter()
+    written = [_draft(writer, project, line.cleaned) for line, project in lines if "id" not in line.cleaned.values]
+    waiting: list[StoredNote] = []
+    known: set[bytes | str] | None = None
+    for line, project in lines:
+        with _at_line(line.label):
+            # Drafted in its turn, so that it is dated after whatever the lines before it did.
+            draft, has_id = _draft(writer, project, line.cleaned), "id" in line.cleaned.values
+            if not has_id and saving.stands_alone(draft):
+                if known is None:
+                    known = await imported_lines.traces_here(writer.connection, writer.caller, written)
+                if known.isdisjoint(traces := imported_lines.traces(draft)):
+                    known |= traces
+                    digest = imported_lines.digest(draft, set(line.cleaned.values))
+                    waiting.append(await saving.admitted(writer, _from_line(draft, digest)))
+                    outcomes["created"] += 1
+                    continue
+            await writer.insert_all(waiting)
+            waiting = []
+            outcome = await (_restore if has_id else _save)(writer, draft, line, notices)
+            outcomes[outcome] += 1
+            if outcome != "unchanged":
+                known = None
+    if not dry_run:
+        await writer.insert_all(waiting)
+    return outcomes
+
+
+def _from_line(draft: StoredNote, digest: bytes) -> StoredNote:
+    """Without its id, a line is a copy, and no record of a source."""
+    return draft.changed(from_line=digest, imported_from=None)
+
+
 async def _save(writer: Writer, draft: StoredNote, line: _Line, notices: list[str]) -> Outcome:
     """Save a line that has no id. Only a line that has changed since it was imported changes its note."""
     connection, caller, given = writer.connection, writer.caller, set(line.cleaned.values)
     digest = imported_lines.digest(draft, given)
-    draft = draft.changed(imported_from=None)  # without its id, a line is a copy, and no record of a source
+    draft = _from_line(draft, digest)
     if draft.key is None:
         if await imported_lines.is_here(connection, caller, draft, digest, dated="date" in given, repeat=line.repeat):
             return "unchanged"
@@ -201,14 +231,13 @@ async def _save(writer: Writer, draft: StoredNote, line: _Line, notices: list[st
             notices.append("Where a line says what its note said before an edit, the edit was kept.")
         await imported_lines.mark(connection, keyed, digest)
         return outcome
-    draft = await succession.inheriting(writer, draft, given)
-    await imported_lines.mark(connection, await saving.add(writer, draft), digest)
+    await saving.add(writer, await succession.inheriting(writer, draft, given))
     return "created"
 
 
-async def _restore(writer: Writer, draft: StoredNote, line: Cleaned, notices: list[str]) -> Outcome:
+async def _restore(writer: Writer, draft: StoredNote, line: _Line, notices: list[str]) -> Outcome:
     """Save a note of an export under its own id. What has changed here since the export is kept."""
-    connection, caller, given = writer.connection, writer.caller, set(line.values)
+    connection, caller, given = writer.connection, writer.caller, set(line.cleaned.values)
     # Where a note that the importer cannot see has the id, the same other id is used on every run.
     other_id = "n_" + hashlib.sha256(f"{caller.member_id}/{draft.id}".encode()).hexdigest()[:12]
     here = await store.by_id(connection, caller, draft.id) or await store.by_id(connection, caller, other_id)
@@ -222,16 +251,15 @@ async def _restore(writer: Writer, draft: StoredNote, line: Cleaned, notices: li
         if await record_restoring.is_known(connection, draft):
             notices.append("History that was imported here already was kept as it is.")
             return "unchanged"
-        draft = await record_restoring.with_its_import(connection, draft)
+        draft = await record_restoring.with_its_import(connection, draft.changed(from_line=digest))
         if draft.key and await store.key_is_taken(connection, draft):
             draft = draft.changed(key=None)
             notices.append("Where two notes of one author had the same `key`, the later one was saved without it.")
         create = partial(saving.create, writer, vouched=False)
         if not (made := await create(draft) or await create(draft.changed(id=other_id))):
             raise InvalidInput(f"`id`: {draft.id} cannot be used here.", "Remove `id` from this line.")
-        await imported_lines.mark(connection, made, digest)
         await record_restoring.remember(connection, made)
-        await thread_restoring.restore(connection, made, line.values.get("thread"))
+        await thread_restoring.restore(connection, made, line.cleaned.values.get("thread"))
         return "created"
     stated = given & {"status", "reason", "date", "files", "branch", "commit"}
     changes = {name: getattr(draft, name) for name in (*CONTENT_FIELDS, *stated)}

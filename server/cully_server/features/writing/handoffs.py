@@ -33,25 +33,26 @@ async def check(writer: Writer, draft: StoredNote) -> None:
 async def tell_of_save(writer: Writer, note: StoredNote) -> None:
     if note.type in OPEN_TYPES and note.continues:
         writer.notices.append(f"It keeps the step of {note.continues}.")
-    thread = note.thread and await thread_store.by_id(writer.connection, writer.caller, note.thread.id)
-    if not thread or note.status != "active":
+    thread = note.thread if note.status == "active" else None
+    around = thread and await thread_store.around(writer.connection, writer.caller, thread.id)
+    if not thread or not around:
         return
-    if thread.count == 1 and writer.caller.token_kind == "person":
+    if around.handoffs == 1 and writer.caller.token_kind == "person":
         return  # only an agent must learn that it has not joined what it meant to
-    where = f"joins thread {thread.id} ({counted(thread.count, 'handoff')})"
+    where = f"joins thread {thread.id} ({counted(around.handoffs, 'handoff')})"
     state = f"merged into {thread.merged_into}" if thread.merged_into else thread.state
     holder = f", and {thread.holder} holds it" if thread.holder != writer.caller.name else ""
-    told = [f"It {where if thread.count > 1 else f'starts thread {thread.id}'}, which is {state}{holder}."]
-    if thread.newest.id != note.id:
-        told.append(f"A later handoff, {thread.newest.id}, says where the work stands.")
+    told = [f"It {where if around.handoffs > 1 else f'starts thread {thread.id}'}, which is {state}{holder}."]
+    if thread.newest != note.id:
+        told.append(f"A later handoff, {thread.newest}, says where the work stands.")
     elif note.done and (note.next_step or note.blocker):
         told.append("With `done`, nobody is told to do its step; save that as an action if it is still needed.")
     # On a trunk, work that is taken up under other words and in other files is not recognised.
-    may_go_on = thread.count == 1 and thread.on_trunk and note.session_ref
+    may_go_on = around.handoffs == 1 and around.on_trunk and note.session_ref
     if may_go_on and (earlier := await thread_store.briefed_on_trunk(writer.connection, writer.caller, note)):
         told.append(f"The step of {earlier} is still to do. If this takes its place, cully_update it to resolved.")
     how = "Read it with cully_get." if note.session_ref else "A handoff that `continues` it takes its place."
-    for other in [each for each in thread.standing if each.id != note.id][:_MOST_NAMED]:
+    for other in [each for each in around.standing if each.id != note.id][:_MOST_NAMED]:
         told.append(
             f"{other.author}'s {'next step' if other.next_step else 'blocker'} in {other.id} still stands, since "
             f"this was saved without it in view. {how}"

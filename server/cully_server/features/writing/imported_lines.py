@@ -1,9 +1,11 @@
 """Knows a line that was imported before, whatever has become of its note since."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 from cully_server.base.pool import Connection, Writable
+from cully_server.base.rows import as_rows, given_rows
 from cully_server.features.writing.repeats import SAME_MOMENT, is_said_once
 from cully_server.identity.access import CALLER_ID, Caller
 from cully_server.identity.projects import NAMES
@@ -38,6 +40,31 @@ async def mark(connection: Writable, note: StoredNote, line: bytes) -> None:
 async def last_line(connection: Connection, note: StoredNote) -> bytes | None:
     line: bytes | None = await connection.fetchval("SELECT imported_line FROM notes WHERE seq = $1", note.seq)
     return line
+
+
+def traces(draft: StoredNote) -> set[bytes | str]:
+    """What `is_here` and `by_key` would know it by."""
+    return {store.fingerprint(draft), *filter(None, [draft.key])}
+
+
+async def traces_here(connection: Connection, caller: Caller, drafts: Sequence[StoredNote]) -> set[bytes | str]:
+    """One question for many lines. Those that have none of these traces are new, and the others may be."""
+    own = "n.author_id = $1 AND (n.project_id = given.project_id OR n.revision > 1)"
+    rows = await connection.fetch(
+        f"""SELECT fingerprint, key FROM {given_rows("notes", "$2")} given WHERE EXISTS (
+                SELECT FROM notes n WHERE n.fingerprint = given.fingerprint AND {own}
+                UNION ALL SELECT FROM notes n
+                WHERE n.first_fingerprint = given.fingerprint AND n.first_fingerprint <> n.fingerprint AND {own}
+                UNION ALL SELECT FROM notes n
+                WHERE n.project_id = given.project_id AND n.key = given.key AND n.author_id = $1
+                UNION ALL SELECT FROM notes n WHERE n.author_id = $1 AND n.key = given.key AND n.revision > 1
+            )""",
+        caller.member_id,
+        as_rows(
+            {"project_id": each.project_id, "fingerprint": store.fingerprint(each), "key": each.key} for each in drafts
+        ),
+    )
+    return {trace for row in rows for trace in row if trace}
 
 
 async def is_here(

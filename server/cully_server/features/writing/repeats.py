@@ -24,8 +24,12 @@ def is_said_once(note: StoredNote) -> bool:
 
 async def repeated(connection: Connection, caller: Caller, draft: StoredNote, *, dated: bool) -> StoredNote | None:
     """The note that the draft only repeats. After "green" and "red", "green" is news and repeats nothing."""
+    fingerprint = store.fingerprint(draft)
+    # Most notes are new, and the whole question costs far more to start than this one.
+    if not await connection.fetchval("SELECT EXISTS (SELECT FROM notes WHERE fingerprint = $1)", fingerprint):
+        return None
     same = f"{store.OWN} AND n.fingerprint = $4 AND {_NEAR}"
-    arguments = [*store.owner(draft), store.fingerprint(draft), SAME_MOMENT if dated else None, draft.date]
+    arguments = [*store.owner(draft), fingerprint, SAME_MOMENT if dated else None, draft.date]
     if is_said_once(draft):
         standing = "true"
     elif draft.supersedes:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cully.shared.cards import CARD_TYPES
 from cully.shared.evidence import summary_digest
 from cully.shared.file_keys import AT_FILE_TYPES
 from cully_server.activity import session_store as sessions
@@ -75,10 +76,18 @@ async def add(writer: Writer, draft: StoredNote) -> StoredNote:
     return note
 
 
+def stands_alone(draft: StoredNote) -> bool:
+    """Whether adding it only inserts it as it is `admitted`, and touches no other note."""
+    return not (draft.supersedes or draft.type in CARD_TYPES or folding.may_fold(draft))
+
+
+async def admitted(writer: Writer, draft: StoredNote, *, vouched: bool = True) -> StoredNote:
+    return approval.admitted(writer.caller, await life_cycle.timed(writer.connection, draft), vouched=vouched)
+
+
 async def create(writer: Writer, draft: StoredNote, *, vouched: bool = True) -> StoredNote | None:
     """None when the note's id is taken."""
-    draft = await life_cycle.timed(writer.connection, draft)
-    wanted = approval.admitted(writer.caller, draft, vouched=vouched)
+    wanted = await admitted(writer, draft, vouched=vouched)
     draft, asked = team_wide.held(writer.caller, None, wanted)
     if asked and await succession.replaces_a_pinned_card(writer, draft):
         # The briefs keep the old text until they may have the new.

@@ -2,7 +2,7 @@
 
 import secrets
 import string
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -21,11 +21,14 @@ from cully_server.notes.models import (
 )
 from cully_server.search import indexes, postings
 
+_ID_LETTERS, _ID_LENGTH = string.ascii_lowercase + string.digits, 12
 _INDEXED = (*CONTENT_FIELDS, "branch", "commit", "files", "date", "project_id", "visibility")
 
 
 def new_note_id() -> str:
-    return "n_" + "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(12))
+    base = len(_ID_LETTERS)
+    number = secrets.randbelow(base**_ID_LENGTH)  # one draw, since each is a call to the system
+    return "n_" + "".join(_ID_LETTERS[number // base**place % base] for place in range(_ID_LENGTH))
 
 
 async def existing_note(connection: Connection, caller: Caller, note_id: str) -> StoredNote:
@@ -91,11 +94,10 @@ class Writer:
 
     async def _lock(self, *project_ids: int) -> None:
         """Restricting a project takes its lock too, and may have had it just before."""
-        await projects.lock(self.connection, *project_ids)
-        caller = self.caller
-        if caller.token_id != NO_TOKEN and await member_store.is_left_out(
-            self.connection, caller.member_id, project_ids
-        ):
+        restricted = await projects.lock(self.connection, *project_ids)
+        if not restricted or self.caller.token_id == NO_TOKEN:
+            return
+        if await member_store.is_left_out(self.connection, self.caller.member_id, project_ids):
             raise NotFound("The project was not found.", "Check the name, or ask an admin for access to it.")
 
     def draft(self, project: projects.Project, values: dict[str, Any]) -> StoredNote:
@@ -117,13 +119,24 @@ class Writer:
 
     async def insert(self, draft: StoredNote) -> StoredNote | None:
         """None when the note's id is taken."""
-        team_wide.check(self.caller, None, draft)
-        seq = await store.insert(self.connection, draft)
-        if seq is None:
-            return None
-        note = draft.changed(seq=seq)
-        await self._index(note)
-        return note
+        return (await self._insert([draft]))[0]
+
+    async def insert_all(self, drafts: Sequence[StoredNote]) -> list[StoredNote]:
+        """In a few statements, however many they are. One whose id is taken gets another."""
+        notes = []
+        for draft, note in zip(drafts, await self._insert(drafts) if drafts else [], strict=True):
+            while note is None:
+                note = await self.insert(draft.changed(id=new_note_id()))
+            notes.append(note)
+        return notes
+
+    async def _insert(self, drafts: Sequence[StoredNote]) -> list[StoredNote | None]:
+        for draft in drafts:
+            team_wide.check(self.caller, None, draft)
+        seqs = await store.insert(self.connection, drafts)
+        notes = [draft.changed(seq=seqs.pop(draft.id)) if draft.id in seqs else None for draft in drafts]
+        await self._index(*filter(None, notes))
+        return notes
 
     async def revise(self, old: StoredNote, new: StoredNote) -> StoredNote:
         """Stores the next revision. The caller has checked that it is allowed."""
@@ -144,9 +157,9 @@ class Writer:
         await self._unindex(note)
         await store.delete(self.connection, note)
 
-    async def _index(self, note: StoredNote) -> None:
-        if self._indexing != "none" and note.status in SEARCHABLE:
-            await indexes.add(self.connection, note, self._changes, backlog=self._indexing == "backlog")
+    async def _index(self, *notes: StoredNote) -> None:
+        if self._indexing != "none" and (searchable := [note for note in notes if note.status in SEARCHABLE]):
+            await indexes.add(self.connection, searchable, self._changes, backlog=self._indexing == "backlog")
 
     async def _unindex(self, note: StoredNote) -> None:
         if self._indexing != "none":
