@@ -49,16 +49,15 @@ def traces(draft: StoredNote) -> set[bytes | str]:
 
 async def traces_here(connection: Connection, caller: Caller, drafts: Sequence[StoredNote]) -> set[bytes | str]:
     """One question for many lines. Those that have none of these traces are new, and the others may be."""
-    own = "n.author_id = $1 AND (n.project_id = given.project_id OR n.revision > 1)"
+    # Each look-up fits one index alone: a plan from when the table was empty would read all of the author's notes.
     rows = await connection.fetch(
-        f"""SELECT fingerprint, key FROM {given_rows("notes", "$2")} given WHERE EXISTS (
-                SELECT FROM notes n WHERE n.fingerprint = given.fingerprint AND {own}
-                UNION ALL SELECT FROM notes n
-                WHERE n.first_fingerprint = given.fingerprint AND n.first_fingerprint <> n.fingerprint AND {own}
-                UNION ALL SELECT FROM notes n
-                WHERE n.project_id = given.project_id AND n.key = given.key AND n.author_id = $1
-                UNION ALL SELECT FROM notes n WHERE n.author_id = $1 AND n.key = given.key AND n.revision > 1
-            )""",
+        f"""SELECT DISTINCT given.fingerprint, given.key FROM {given_rows("notes", "$2")} given, LATERAL (
+                SELECT * FROM notes WHERE fingerprint = given.fingerprint
+                UNION ALL SELECT * FROM notes
+                WHERE first_fingerprint = given.fingerprint AND first_fingerprint <> fingerprint
+                UNION ALL SELECT * FROM notes WHERE project_id = given.project_id AND key = given.key
+                UNION ALL SELECT * FROM notes WHERE author_id = $1 AND key = given.key AND revision > 1 OFFSET 0
+            ) n WHERE n.author_id = $1 AND (n.project_id = given.project_id OR n.revision > 1)""",
         caller.member_id,
         as_rows(
             {"project_id": each.project_id, "fingerprint": store.fingerprint(each), "key": each.key} for each in drafts
