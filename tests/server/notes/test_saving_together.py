@@ -24,7 +24,8 @@ STORED = (
        LEFT JOIN note_terms terms ON terms.note_seq = n.seq WHERE n.project_id = {} ORDER BY n.seq""",
     "SELECT private_to, notes, length FROM term_totals WHERE project_id = {} ORDER BY 1",
     "SELECT private_to, path, notes FROM file_totals WHERE project_id = {} ORDER BY 1, 2",
-    "SELECT private_to, term, cardinality(entries) FROM postings WHERE project_id = {} ORDER BY 1, 2",
+    """SELECT private_to, term, sum(cardinality(entries)) FROM postings WHERE project_id = {}
+       GROUP BY 1, 2 ORDER BY 1, 2""",
 )
 FIELDS = {
     "type": ["decision", "lesson", "action"],
