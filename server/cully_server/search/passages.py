@@ -1,6 +1,8 @@
 """Cuts a note into the texts that get a vector each."""
 
 import re
+from collections.abc import Callable
+from itertools import accumulate, takewhile
 
 from cully.shared.text import estimated_tokens
 
@@ -10,13 +12,15 @@ _PASSAGE_TOKENS = 150
 _PIECE = re.compile(r"(?s).{1,100}?(?:[.!?;]\s|[。！？\n]|$)|.{1,100}\s|.{1,100}")
 
 
-def parts(texts: dict[str, str]) -> list[str]:
+def parts(texts: dict[str, str], reads_all: Callable[[str], bool] = lambda _: False) -> list[str]:
     """The summary, the whole note, and then passages for all that the embedder would not reach in it.
 
-    A short query is near a summary, and a detailed one near the whole note.
+    A short query is near a summary, and a detailed one near the whole note. `reads_all` is the embedder's.
     """
     whole = "\n".join(texts.values())
-    later = _passages(whole)[1:] if estimated_tokens(whole) > _READ_TOKENS else []
+    passages = _passages(whole) if estimated_tokens(whole) > _READ_TOKENS else []
+    reached = max(1, len(list(takewhile(reads_all, accumulate(passages)))))
+    later = [passage.strip() for passage in passages[reached:]]
     return list(dict.fromkeys([texts["summary"], whole, *later]))
 
 
@@ -28,4 +32,4 @@ def _passages(text: str) -> list[str]:
             tokens = 0
         passages[-1] += piece
         tokens += estimated_tokens(piece)
-    return [passage.strip() for passage in passages if passage.strip()]
+    return [passage for passage in passages if passage.strip()]
