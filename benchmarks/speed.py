@@ -34,7 +34,7 @@ from cully_server.base.settings import DEFAULT_MODEL
 # Each with the servers that it needs. Reads come first: they need the seeded notes as they were loaded.
 SECTIONS: dict[str, tuple[Callable[..., Iterator[Row]], str]] = {
     "disk": (speed_reads.disk, "base sample_seeded sample_saved"),
-    "search": (speed_reads.search, "base"),
+    "search": (speed_reads.search, "base release"),
     "recall": (speed_reads.recall, "base"),
     "mem0": (speed_reads.beside_mem0, "base mem0"),
     "growth": (speed_growth.growth, "base large"),
@@ -83,7 +83,9 @@ def main() -> None:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the databases here; a rerun skips seeding")
     parser.add_argument("--seed", action="store_true", help="seed the databases in --keep, and time nothing")
-    parser.add_argument("--release", metavar="REVISION", help="the git revision to compare calls and embedding with")
+    parser.add_argument(
+        "--release", metavar="REVISION", help="the git revision to compare searches, calls and embedding with"
+    )
     names = list(SECTIONS)
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="SECTION", help=", ".join(names))
     options = parser.parse_args()

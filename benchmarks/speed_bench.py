@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmarks.speed_client import Client, Timings
+from benchmarks.speed_client import Client
 from benchmarks.speed_corpus import Corpus, Embed
 from benchmarks.speed_database import Database
 from harness.servers import Server
@@ -48,15 +48,6 @@ class Bench:
     def scaled(self, count: int, least: int) -> int:
         return max(least, round(count * self.scale))
 
-    def searches(self, project: str, queries: list[str]) -> tuple[Timings, Timings]:
-        """The `auto` searches and their floors, in turn, so that both meet the same machine."""
-        search, floor = Timings(), Timings()
-        for query in queries:
-            floor.time(self._floor, query)
-            search.time(self.client.search, project, query)
-        search.errors += floor.errors
-        return search, floor
-
-    def _floor(self, query: str) -> None:
+    def floor(self, query: str) -> None:
         self.embed(query)
         self.client.ping()

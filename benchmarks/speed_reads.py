@@ -1,6 +1,7 @@
 """The speed benchmark's rows that only read."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -12,16 +13,27 @@ from benchmarks.speed_mem0 import AS_SHIPPED, SETUPS, StockMem0
 
 _OVER_THE_FLOOR = (1.6, 2, 2.5)
 _MOST_BYTES = 10_000
+_SESSION = "s_0123456789abcdef"
 
 
-def warm_searches(bench: Bench, project: Project, purpose: str, count: int) -> tuple[Timings, Timings]:
-    bench.searches(project.name, bench.corpus.queries(project, bench.scaled(40, 10), f"warm up {purpose}"))
-    return bench.searches(project.name, bench.corpus.queries(project, bench.scaled(count, 30), purpose))
+def _searches(bench: Bench, release: Bench | None, project: Project, purpose: str, count: int) -> dict[str, Timings]:
+    """In turns, so that all meet the same machine. Each has its own queries, so that none finds them cached."""
+    search = partial(bench.client.search, project.name)
+    calls = {"floor": bench.floor, "auto": search, "session": partial(search, session_ref=_SESSION)}
+    if release:
+        calls["release"] = partial(release.client.search, project.name)
+    timings = {name: Timings() for name in calls}
+    for queries in zip(*(bench.corpus.queries(project, count, f"{purpose} {name}") for name in calls), strict=True):
+        for (name, call), query in zip(calls.items(), queries, strict=True):
+            timings[name].time(call, query)
+    return timings
 
 
-def search(bench: Bench) -> Iterator[Row]:
+def search(bench: Bench, release: Bench | None) -> Iterator[Row]:
     for project, most in zip(bench.corpus.measured, _OVER_THE_FLOOR, strict=True):
-        auto, floor = warm_searches(bench, project, "search", 150)
+        _searches(bench, release, project, "warm up", bench.scaled(40, 10))
+        timings = _searches(bench, release, project, "search", bench.scaled(150, 30))
+        auto, floor = timings["auto"], timings["floor"]
         queries = bench.corpus.queries(project, 30, "postings")
         postings = fmean(bench.database.postings_touched(project, query) for query in queries)
         ratio = auto.median / floor.median
@@ -31,8 +43,12 @@ def search(bench: Bench) -> Iterator[Row]:
             f"Median `auto` search over the floor, {project.size:,} notes",
             f"{ratio:.2f}x ({auto.median:.1f} ms over {floor.median:.1f} ms; p95 {auto.p95:.1f} ms; "
             f"a query touches {postings:,.0f} postings)",
-            *(f"at most {most}x", ratio <= most, auto.errors),
+            *(f"at most {most}x", ratio <= most, auto.errors + floor.errors),
         )
+        for name, what in (("session", "from a session, which is recorded"), ("release", "in the release")):
+            if other := timings.get(name):
+                measured = f"{other.median / floor.median:.2f}x ({other.median:.1f} ms)"
+                yield Row(f"That search {what}, {project.size:,} notes", measured, errors=other.errors)
 
 
 def exact_fives(batches: Iterable[tuple[list[int], np.ndarray, np.ndarray]], queries: np.ndarray) -> list[list[int]]:

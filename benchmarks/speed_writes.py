@@ -6,9 +6,10 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
+import psutil
 
 from benchmarks.speed_bench import Bench, Row
 from benchmarks.speed_client import CallFailed, Client, Timings
@@ -98,11 +99,22 @@ def crowd(bench: Bench, calls: Timings, seconds: float, purpose: str, projects: 
     return took
 
 
+def _processor_seconds(bench: Bench) -> np.ndarray:
+    """Of the server's event loop, of its other threads, which mostly embed, and of its PostgreSQL."""
+    server, database = psutil.Process(bench.server.process.pid), 0.0
+    for child in server.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            database += sum(child.cpu_times()[:4])
+    loop = sum(min(server.threads())[1:])
+    return np.array([loop, sum(server.cpu_times()[:2]) - loop, database])
+
+
 def concurrent(ours: Bench, release: Bench | None) -> Iterator[Row]:
     benches = [ours, *filter(None, [release])]
     calls, seconds = [Timings() for _ in benches], [0.0 for _ in benches]
     for bench in benches:
         crowd(bench, Timings(), 2, "warm up", bench.corpus.projects)
+    before = [*map(_processor_seconds, benches)]
     for turn in range(_TURNS):
         for place, bench in enumerate(benches):
             seconds[place] += crowd(bench, calls[place], bench.scaled(8, 2), f"turn {turn}", bench.corpus.projects)
@@ -111,6 +123,10 @@ def concurrent(ours: Bench, release: Bench | None) -> Iterator[Row]:
     details = f"; p95 {calls[0].p95:.0f} ms" + (f"; the release had {len(calls[1].errors)} errors" if release else "")
     what = f"Calls in a second from {CLIENTS} clients (70% searches, 10% gets, 20% saves)"
     yield _over_the_release(what, rates, 2, details, calls[0].errors)
+    for bench, whose, start, done in zip(benches, ("Cully's", "The release's"), before, calls, strict=False):
+        loop, threads, database = 1000 * (_processor_seconds(bench) - start) / max(1, len(done.milliseconds))
+        measured = f"{loop:.1f} ms in the event loop, {threads:.1f} in threads that embed, {database:.1f} in PostgreSQL"
+        yield Row(f"{whose} processor time for one of those calls", measured)
 
 
 def embedding(ours: Bench, release: Bench | None) -> Iterator[Row]:
