@@ -1,6 +1,7 @@
 """`/mcp`: the official SDK, stateless, with JSON replies."""
 
 import time
+from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -26,7 +27,7 @@ class Endpoint:
         self._services = services
         self._sdk = StreamableHTTPSessionManager(self._server(), json_response=True, stateless=True)
         # `Admission` has checked the host, the origin, the size and the token already.
-        self.handle = self._sdk.handle_request
+        self.handle: Callable[[Any, Any, Any], Awaitable[None]] = self._sdk.handle_request
         self.run = self._sdk.run
 
     def _server(self) -> Server[Any]:
