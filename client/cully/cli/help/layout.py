@@ -9,7 +9,7 @@ from typer.core import TyperCommand, TyperGroup
 from cully.cli.help.parameters import is_argument, meaning, spelling
 from cully.cli.help.wrapping import columns, paragraphs
 
-# Contexts and formatters are `Any`, since they are Click's in older Typers and private classes in newer ones.
+# Contexts and formatters are `Any`, since Typer keeps their classes private.
 
 
 def lay_out(app: typer.Typer) -> None:

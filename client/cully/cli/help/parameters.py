@@ -1,4 +1,4 @@
-"""How `--help` and the reference spell an argument or an option, whichever Typer is installed."""
+"""How `--help` and the reference spell an argument or an option."""
 
 from typing import Any
 
