@@ -1,8 +1,6 @@
 """Cuts a note into the texts that get a vector each."""
 
 import re
-from collections.abc import Callable
-from itertools import accumulate, takewhile
 
 from cully.shared.text import estimated_tokens
 
@@ -12,15 +10,14 @@ _PASSAGE_TOKENS = 150
 _PIECE = re.compile(r"(?s).{1,100}?(?:[.!?;]\s|[。！？\n]|$)|.{1,100}\s|.{1,100}")
 
 
-def parts(texts: dict[str, str], reads_all: Callable[[str], bool] = lambda _: False) -> list[str]:
+def parts(texts: dict[str, str]) -> list[str]:
     """The summary, the whole note, and then passages for all that the embedder would not reach in it.
 
-    A short query is near a summary, and a detailed one near the whole note. `reads_all` is the embedder's.
+    A short query is near a summary, and a detailed one near the whole note. The estimate of tokens errs high, and
+    must: a sentence that the embedder only just reaches hardly colours the whole note's vector.
     """
     whole = "\n".join(texts.values())
-    passages = _passages(whole) if estimated_tokens(whole) > _READ_TOKENS else []
-    reached = max(1, len(list(takewhile(reads_all, accumulate(passages)))))
-    later = [passage.strip() for passage in passages[reached:]]
+    later = _passages(whole)[1:] if estimated_tokens(whole) > _READ_TOKENS else []
     return list(dict.fromkeys([texts["summary"], whole, *later]))
 
 
@@ -32,4 +29,4 @@ def _passages(text: str) -> list[str]:
             tokens = 0
         passages[-1] += piece
         tokens += estimated_tokens(piece)
-    return [passage for passage in passages if passage.strip()]
+    return [passage.strip() for passage in passages if passage.strip()]

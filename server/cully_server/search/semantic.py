@@ -175,8 +175,7 @@ class Semantic:
     async def embed_ahead(self, jobs: Sequence[Job]) -> dict[str, list[float]]:
         """Vectors for `index`, of the parts that cost less in batches. If that fails, each note tries by itself."""
         assert self._loaded is not None, "the indexer waits for `load`"
-        embedder = self._loaded.embedder
-        batches = embedder.batches(text for job in jobs for text in _parts(job, embedder))
+        batches = self._loaded.embedder.batches(text for job in jobs for text in _parts(job))
         ready: dict[str, list[float]] = {}
         try:
             while batch := await self._loop.run_in_executor(self._thread_for(jobs[0]), next, batches, None):
@@ -188,10 +187,10 @@ class Semantic:
     async def index(self, job: Job, ready: dict[str, list[float]]) -> list[Sequence[float]]:
         """The vector of each of the note's parts."""
         assert self._loaded is not None, "the indexer waits for `load`"
-        mem0, embedder = self._loaded.mem0, self._loaded.embedder
+        mem0 = self._loaded.mem0
 
         def add_parts() -> None:
-            for part, text in enumerate(_parts(job, embedder)):
+            for part, text in enumerate(_parts(job)):
                 mem0.add(text, project_id=job.project_id, job_id=job.id, part=part, ready=ready.get(text))
 
         made = self._made[job.id] = []
@@ -260,8 +259,8 @@ class Semantic:
             self._waiting.discard(future)
 
 
-def _parts(job: Job, embedder: Embedder) -> list[str]:
-    return passages.parts(job.texts, embedder.reads_all) + job.occasions
+def _parts(job: Job) -> list[str]:
+    return passages.parts(job.texts) + job.occasions
 
 
 def _give_way() -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from cully.shared.errors import CullyError
 from cully_server.base.settings import DEFAULT_MODEL, load_settings
-from cully_server.search import calibration, passages
+from cully_server.search import calibration
 from cully_server.search.embedding.choice import open_embedder
 from cully_server.search.embedding.embedder import EmbedderFailed
 from cully_server.search.embedding.onnx_embedder import download, local_files
@@ -100,23 +100,6 @@ def test_a_model_whose_vectors_depend_on_their_batch_gets_none(tmp_path):
         opened(embedder_model=write_model(tmp_path, pooled=True)),
     ):
         assert list(model.batches([TEXT, "Fonts"])) == []
-
-
-@pytest.mark.parametrize(
-    ("sentence", "count", "is_long"),
-    [
-        (f"{TEXT}. ", 45, False),
-        (f"{TEXT}. ", 55, True),
-        ("a1.b2 c3 ", 110, True),
-        ("顧客は二重に請求された。", 30, True),
-    ],
-)
-def test_only_what_the_model_does_not_reach_in_the_whole_note_gets_passages(sentence, count, is_long):
-    model, note = default_embedder(), {"summary": "Billing", "approach": sentence * count + "Refunded"}
-    _, whole, *kept = passages.parts(note, model.reads_all)
-    is_cut = model.document(whole) == model.document(whole.replace("Refunded", "Ignored"))
-    assert is_cut == any("Refunded" in passage for passage in kept) == is_long
-    assert set(kept) <= set(passages.parts(note))
 
 
 def test_a_named_file_of_a_hub_model_is_another_model():

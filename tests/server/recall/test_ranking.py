@@ -123,6 +123,14 @@ def test_a_match_late_in_a_long_field_is_found_by_text_and_by_meaning(server, an
     assert ana.found(project, "duplicate billing of a purchase", mode="semantic") == [note["id"]]
 
 
+def test_the_last_sentence_is_found_by_meaning_where_the_model_only_just_reaches_it(server, ana, project):
+    work = "The billing worker reads the ledger and writes the totals for each customer. " * 13
+    ending = "The mobile app crashes on Android when the camera permission is denied."
+    note = ana.save(project, "Billing cleanup", approach=work + ending)
+    server.wait_indexed()
+    assert ana.found(project, "android crash without camera access", mode="semantic") == [note["id"]]
+
+
 def test_weak_matches_are_called_weak_and_a_good_one_is_not(server, ana, project):
     ana.save(project, RETRIES)
     server.wait_indexed()

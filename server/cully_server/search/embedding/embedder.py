@@ -20,9 +20,6 @@ class Embedder(Protocol):
 
     def query(self, text: str) -> list[float]: ...
 
-    def reads_all(self, text: str) -> bool:
-        """Whether `document` is sure to reach the text's end."""
-
     def batches(self, texts: Iterable[str]) -> Iterator[dict[str, list[float]]]:
         """What `document` would answer, for only those texts that cost less together. Each step is one call."""
 

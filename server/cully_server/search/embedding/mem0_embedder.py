@@ -44,10 +44,6 @@ class Mem0Embedder:
     def query(self, text: str) -> list[float]:
         return self._embed(self._settings.embedder_query_prefix + text, "search")
 
-    def reads_all(self, text: str) -> bool:
-        """A provider does not say where its model cuts."""
-        return False
-
     def batches(self, texts: Iterable[str]) -> Iterator[dict[str, list[float]]]:
         """None: a provider may refuse a whole request for one of its texts."""
         return iter(())

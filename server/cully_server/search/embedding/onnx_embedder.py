@@ -133,9 +133,6 @@ class OnnxEmbedder:
     def query(self, text: str) -> list[float]:
         return self._embed(self._query_prefix + text)
 
-    def reads_all(self, text: str) -> bool:
-        return len(self._tokenizer.encode(self._document_prefix + text).ids) < _MOST_TOKENS
-
     def batches(self, texts: Iterable[str]) -> Iterator[dict[str, list[float]]]:
         if not self._takes_batches:
             return
