@@ -108,6 +108,8 @@ def _exchange(
     except OSError:
         return None  # a bridge passes on only a whole request
     meanwhile()
+    if ends <= time.monotonic():
+        ends = time.monotonic() + time_limits.BRIDGE_SECONDS  # a reply that came in time is still to be read
     try:
         reply, content = receive(bridge, ends)
     except TimeoutError:

@@ -9,6 +9,7 @@ import stat
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -274,6 +275,19 @@ def test_the_socket_takes_bad_input_and_leads_only_to_the_api_with_no_token_of_i
     sign_in, ends = SignIn(desk.relay.url, ""), time.monotonic() + 60
     assert borrowing.borrowed(sign_in, ("GET", "/api/v1/status", None, {}), ends, lambda: None)[0] == 401
     assert borrowing.borrowed(sign_in, ("GET", "/readyz", None, {}), ends, lambda: None) is None
+
+
+def test_a_reply_that_came_in_time_is_read_though_the_hooks_other_work_ran_over(monkeypatch):
+    now = [0]
+    monkeypatch.setattr(borrowing, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    hook, lender = socket.socketpair()
+
+    def slow_work():
+        borrowing.send(lender, {"status": 200, "outdated": None}, b"{}")
+        now[0] = 61
+
+    with hook, lender:
+        assert borrowing._exchange(hook, ("GET", "/api/v1/status", None, {}), 60, slow_work) == (200, b"{}", None)
 
 
 @slow
