@@ -201,3 +201,14 @@ def test_a_note_of_type_work_is_called_a_handoff_except_in_a_pipe(cully, project
     assert "this is an action." in cully("log", "Rotate it", "--type", "action", "--done", "-p", project).failure
     assert "No handoffs in" in cully("context", "zebra", "--mode", "text", "--type", "handoff", "-p", project).out
     assert rows(cully("list", "--type", "handoff", "-p", project))[0][2] == "work"
+
+
+def test_saving_says_when_a_note_starts_only_if_that_is_still_to_come(cully, project):
+    def remarks(summary, *options):
+        return cully("log", summary, "--type", "decision", "-p", project, *options).err
+
+    starts = "It starts on 2099-11-26 00:00 UTC, and agents are not given it before then.\n"
+    both = remarks("No deploys", "--valid-from", "2099-11-26", "--valid-until", "2099-11-29")
+    assert f"{starts}It expires on 2099-11-29 23:59 UTC.\n" in both
+    assert starts in remarks("Prices include tax", "--valid-from", "2099-11-26")
+    assert "It starts" not in remarks("Keep money in cents", "--valid-from", "2020-01-01")

@@ -142,9 +142,13 @@ def _thread(note: Note) -> str:
     return " · ".join([thread["id"], *standing, f"held by {thread['holder']}"])
 
 
+def future_start(note: Note) -> str | None:
+    start = note["valid_from"]
+    return start if start and datetime.fromisoformat(start) > datetime.now(UTC) else None
+
+
 def warnings_of(note: Note) -> list[str]:
-    early = note["valid_from"] and datetime.fromisoformat(note["valid_from"]) > datetime.now(UTC)
-    states = {"overdue": note["overdue"], "expired": note["expired"], "not yet valid": early}
+    states = {"overdue": note["overdue"], "expired": note["expired"], "not yet valid": bool(future_start(note))}
     states["model-written"] = bool(note["written_by"])
     states["reverted"] = bool((came := note.get("imported_from")) and came["reverted"])
     return [state for state, holds in states.items() if holds]

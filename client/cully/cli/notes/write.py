@@ -10,7 +10,7 @@ from cully.cli import output
 from cully.cli.inputs import Json, NoteId, Project, chosen_project, stdin_text
 from cully.cli.notes.queued import save_or_queue
 from cully.cli.notes.text_options import with_text_options
-from cully.cli.notes.view import moment
+from cully.cli.notes.view import future_start, moment
 from cully.local.credentials import current_sign_in
 from cully.remote.api import Api, given, id_in_path
 from cully.remote.enablement import Enablement
@@ -308,6 +308,8 @@ def report_saved(note: SavedNote, as_json: bool) -> None:
         label=_SAVED[note["saved"]],
         color="green",
     )
+    if start := future_start(note):
+        output.remark(f"It starts on {moment(start)}, and agents are not given it before then.")
     if note["valid_until"]:
         output.remark(f"It {'expired' if note['expired'] else 'expires'} on {moment(note['valid_until'])}.")
     output.remark(*note["notices"])
