@@ -7,6 +7,7 @@ import pytest
 from cully.cli.account import browser
 from cully.local.credentials import saved_sign_in
 from harness.browsing import Browser
+from harness.machines import Machine
 from harness.servers import wait_for
 
 
@@ -47,6 +48,25 @@ def test_console_opens_a_link_that_signs_a_browser_in(program, server, member, o
     page.get(opened())
     page.submit("Sign in")
     assert member.name in page.page.words
+
+
+def test_console_leads_to_the_board_once_the_project_has_a_thread(
+    cully, server, member, project, tmp_path, monkeypatch
+):
+    def reached(link):
+        page = Browser(server.url)
+        page.get(link)
+        assert page.submit("Sign in").status_code == 200
+        return str(page.last.url).removeprefix(server.url)
+
+    def new_link():
+        return cully("console", "--print").out.strip()
+
+    monkeypatch.chdir(Machine(tmp_path).repository("shop", project))
+    assert reached(new_link()) == "/"
+    cully("log", "Refunds work", "--done")
+    assert reached(new_link()) == f"/projects/{project}"
+    assert reached(new_link().replace("next=/", "next=//")) == "/"
 
 
 def test_over_ssh_console_prints_the_link(cully, server, member, monkeypatch):

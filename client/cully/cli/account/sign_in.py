@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
@@ -18,7 +19,7 @@ from cully.cli.account.credentials import (
     revoke,
     send_rules,
 )
-from cully.cli.inputs import AllowHttp, Json
+from cully.cli.inputs import AllowHttp, Json, chosen_project
 from cully.install.launcher import launcher_path
 from cully.local.brief_cache import forget_briefs
 from cully.local.credentials import SignIn, forget_sign_in, named_authority, save_sign_in
@@ -139,7 +140,7 @@ def console(
 ) -> None:
     """Open the server's console in a browser.
 
-    A one-time link signs you in.
+    A one-time link signs you in. In a project that has threads, it leads to their board.
 
     On any page, `/` searches. In a list, `j` and `k` move and Enter opens. In a form, Ctrl+Enter sends and Esc leaves
     the field. A button shows its own key. Searches and trial prompts are in the page's address, so your browser's
@@ -147,6 +148,8 @@ def console(
     """
     with Api() as api:
         link = api.call(routes.make_browser_link())
+        if board := _board_here(api):
+            link["url"] += f"?next={quote(board)}"
     if as_json:
         output.as_json(link)
     elif not print_only and open_page(link["url"]):
@@ -154,6 +157,15 @@ def console(
     else:
         output.say(link["url"])
         output.remark(f"This link signs one browser in as you, within {age(link['expires_in'])}. Do not share it.")
+
+
+def _board_here(api: Api) -> str | None:
+    """The path of this folder's board. Whatever keeps it from having one, the front page will do."""
+    with contextlib.suppress(CullyError):
+        page = api.call(routes.list_threads({"project": chosen_project(None), "all": True, "limit": 1}))
+        if page["threads"] and page["project"]:
+            return f"/projects/{quote(page['project'])}"
+    return None
 
 
 def _present_server(previous: SignIn | None) -> str:

@@ -104,7 +104,8 @@ async def show_link(request: PageRequest, services: Uses, code: FromPath[str]) -
 @sign_in_form(LINK_PATH + "/{code:str}")
 async def use_link(request: PageRequest, services: Services, _fields: dict[str, str]) -> Response[str]:
     code = request.path_params["code"]
-    return await enter(request, services, await _spend(request, services, code, services.browsers.from_link(code)))
+    session = await _spend(request, services, code, services.browsers.from_link(code))
+    return await enter(request, services, session, request.query_params.get("next"))
 
 
 async def _session_for(request: PageRequest, services: Services, pasted: str) -> Session:
