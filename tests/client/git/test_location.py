@@ -45,6 +45,16 @@ def test_work_is_here_only_where_its_lines_are(team, note):
     assert team.says(note) == "On branch fix, in your checkout."
 
 
+def test_work_that_was_rewritten_on_its_own_branch_is_changed_and_not_missing(team, note):
+    reader = team.reader
+    reader.git("switch", "--no-track", "--create", "fix", "main")
+    assert team.says(note) == ELSEWHERE
+    reader.git("merge", "origin/fix")
+    reader.git("checkout", "main", "--", "cart.py")
+    reader.write("coupons.py", code("rewritten"))
+    assert team.says(note) == "On branch fix, since changed or removed."
+
+
 def test_a_squash_is_merged_then_pulled_then_changed_and_never_reverted_by_absence(team, note):
     team.writer.squash("fix")
     assert (team.says(note), team.says(known_as_merged(note))) == (ELSEWHERE, NOT_PULLED)

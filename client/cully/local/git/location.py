@@ -114,7 +114,9 @@ def locate(notes: "Sequence[Placed]", checkout: Checkout | None, project: str, s
         is_on_a_trunk = each.merged_into or not each.branch
         # An earlier handoff's lines may never have reached the trunk, so their absence says nothing of the merge.
         each.here = None if each.merged_into and presence != PRESENT and not _is_newest(note) else presence
-        if is_on_a_trunk and each.here in (ABSENT, PARTLY):
+        # On its own branch, work that is gone was often rewritten by the next step.
+        is_gone_from_its_branch = each.branch == checkout.branch and each.here == ABSENT
+        if is_gone_from_its_branch or (is_on_a_trunk and each.here in (ABSENT, PARTLY)):
             lacking[note["id"]] = marks[note["id"]]
     for note_id, had in _once_had(lacking, files, checkout).items():
         each = found[note_id]
