@@ -126,8 +126,15 @@ def _trigger(text: str) -> str:
     return text
 
 
+def _not_a_thread(text: str) -> str:
+    """The reply to a saved handoff names its thread, so that id is an easy one to try."""
+    if re.fullmatch(r"t_[a-z0-9]{12}", text):
+        raise ValueError(f"{echo(text)} is a thread: give the id of one of its handoffs, which starts with n_")
+    return text
+
+
 _NOTE_ID = r"n_[a-z0-9]{12}"
-NoteId = Annotated[Lowered, shaped(_NOTE_ID, "a note id: n_ and 12 letters or digits")]
+NoteId = Annotated[Lowered, AfterValidator(_not_a_thread), shaped(_NOTE_ID, "a note id: n_ and 12 letters or digits")]
 SessionRef = Annotated[Lowered, shaped(r"s_[0-9a-f]{16}", "a session: s_ and 16 hex digits; leave it out")]
 Date = Annotated[datetime, _read_by(_past_date)]
 ValidFrom = Annotated[datetime, _read_by(parse_date)]

@@ -161,3 +161,9 @@ def test_the_history_shows_no_change_that_only_an_erasure_made(cully, log):
     cully("delete", note_id, "--revision", "2", "--yes")
     history = cully("get", note_id, "--history").out
     assert "(empty)" not in history and "Log in as the tester" in history.split("Revision 3")[1]
+
+
+def test_a_threads_id_in_place_of_a_notes_is_called_what_it_is(cully, log, project):
+    thread = cully("get", log("Refunds work"), "--json").json["thread"]["id"]
+    for command in (("get", thread), ("log", "More", "-p", project, "--continues", thread)):
+        assert "is a thread: give the id of one of its handoffs" in cully(*command).failure

@@ -116,8 +116,8 @@ def in_words(bar: CardBar | None, notes: NoteBar | None, stricter: float) -> lis
         )
     if bar:
         lines.append(
-            f"A card needs a cosine of {bar.threshold:.2f}: {bar.base:.2f} for the number of cards ({bar.cards})"
-            f" + {_ROUTINE_WEIGHT} x the prompt's likeness to routine work ({bar.routine:.2f}),"
+            f"A card needs a cosine of {bar.threshold:.2f}: {bar.base:.2f} for the number of cards without paths"
+            f" ({bar.cards}) + {_ROUTINE_WEIGHT} x the prompt's likeness to routine work ({bar.routine:.2f}),"
             f" and at least {LEAST_COSINE}. Each line of its `task` adds {_EACH_OCCASION}."
         )
     if stricter:
