@@ -90,7 +90,7 @@ class Database:
             )
 
         async def slots(count: int) -> Slots:
-            init = partial(_set_up, vector_schema=vector_schema, off_the_path=off_the_path)
+            init = partial(_set_up, vector_schema=vector_schema, off_the_path=off_the_path, is_own=keeps.settings)
             one = partial(asyncpg.create_pool, min_size=0, max_size=1, connect=connect, init=init, reset=_keep_as_is)
             return Slots([await one() for _ in range(count)])
 
@@ -210,7 +210,10 @@ async def _off_the_path(connection: Connection, vector_schema: str) -> CullyErro
     )
 
 
-async def _set_up(connection: Connection, *, vector_schema: str, off_the_path: bool) -> None:
+async def _set_up(connection: Connection, *, vector_schema: str, off_the_path: bool, is_own: bool) -> None:
+    if is_own:
+        # A kept plan's guessed cost can be so high that PostgreSQL would compile it for every call.
+        await connection.execute("SET jit = off")
     if off_the_path:
         await connection.execute(WIDEN_SEARCH_PATH, vector_schema, False)
     await connection.set_type_codec("jsonb", schema="pg_catalog", encoder=json.dumps, decoder=json.loads)

@@ -358,6 +358,8 @@ async def test_an_index_that_outlasts_the_statement_timeout_is_built_through_a_p
             definition = "ON note_vectors USING hnsw ((embedding::halfvec(3)) halfvec_ip_ops)"
             await clusters._change_index(connection, "note_clusters_1", definition, own_session=database.own_sessions)
             assert await connection.fetchval("SHOW statement_timeout") == "500ms"
+            jit = await connection.fetchval("SELECT source FROM pg_settings WHERE name = 'jit'")
+            assert (jit == "session") == (mode == "session")
     assert sql(direct, "SELECT indisvalid FROM pg_index WHERE indexrelid = 'note_clusters_1'::regclass")[0][0]
 
 
