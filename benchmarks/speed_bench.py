@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from benchmarks.speed_client import Client
@@ -16,6 +17,16 @@ _STARTED = time.monotonic()
 
 def progress(step: str) -> None:
     print(f"{time.monotonic() - _STARTED:4.0f} s  {step}", file=sys.stderr, flush=True)
+
+
+def read_through(home: Path) -> None:
+    """Into the system's cache, where a server that has been running has its database."""
+    buffer = bytearray(2**20)
+    for path in home.glob("**/postgres/base/*/*"):
+        if path.is_file():
+            with path.open("rb", buffering=0) as file:
+                while file.readinto(buffer):
+                    pass
 
 
 @dataclass(frozen=True)

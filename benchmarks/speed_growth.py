@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.speed_bench import Bench, Row
+from benchmarks.speed_bench import Bench, Row, read_through
 from benchmarks.speed_client import CallFailed, Timings
 from benchmarks.speed_corpus import Project
 from benchmarks.speed_pages import PAGES, Visitor
@@ -55,6 +55,9 @@ def _in_turns(benches: Sequence[Bench], call: Callable[[Bench, str], None], quer
 
 def growth(base: Bench, large: Bench) -> Iterator[Row]:
     corpus = base.corpus
+    # Again: a system may have dropped what went unused while the earlier sections ran on the smaller server alone.
+    for bench in (base, large):
+        read_through(bench.server.home)
 
     def row(what: str, call: Callable[[Bench, str], None], project: Project, count: int, *, judged: bool) -> Row:
         _in_turns((base, large), call, corpus.queries(project, base.scaled(count // 4, 8), f"warm up {what}"))

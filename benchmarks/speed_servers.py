@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks import speed_seeding
-from benchmarks.speed_bench import Bench, progress
+from benchmarks.speed_bench import Bench, progress, read_through
 from benchmarks.speed_client import Client
 from benchmarks.speed_corpus import Corpus, VectorMaker, default_model
 from benchmarks.speed_database import Database
@@ -92,7 +92,7 @@ class Servers:
                 mem0.load(self.base.database)
 
         postgres = self._stack.enter_context(EmbeddedPostgres(self._kept("mem0", seed)))
-        _read_through(self._folder / f"mem0-{self._scale:g}")
+        read_through(self._folder / f"mem0-{self._scale:g}")
         return self._stack.enter_context(closing(StockMem0(postgres.url, self._embed)))
 
     def _kept(self, name: str, make: Callable[[Path], None]) -> Path:
@@ -126,7 +126,7 @@ class Servers:
     def _start(self, home: Path, corpus: Corpus, command: str = CULLY) -> Bench:
         server = Server(home, command=command)
         self._stack.callback(server.stop)
-        _read_through(home)
+        read_through(home)
         speed_seeding.start_patiently(server)
         progress(f"{home.name} serves at {server.url}, process {server.process.pid}")
         database = self._stack.enter_context(closing(Database(server.direct_url)))
@@ -162,13 +162,3 @@ def _save(corpus: Corpus, home: Path) -> None:
             while database.backlog():
                 database.fetch("SELECT pg_sleep(1)")
             database.tidy()
-
-
-def _read_through(home: Path) -> None:
-    """Into the system's cache, where a server that has been running has its database."""
-    buffer = bytearray(2**20)
-    for path in home.glob("**/postgres/base/*/*"):
-        if path.is_file():
-            with path.open("rb", buffering=0) as file:
-                while file.readinto(buffer):
-                    pass
