@@ -111,3 +111,22 @@ def test_setup_status_and_removal_keep_the_users_own_configuration(tmp_path, ana
 
     machine.cully("uninstall", "--yes")
     assert contents() == before
+
+
+def test_a_stop_waits_for_a_transcript_that_is_written_late_but_not_for_ever(tmp_path, monkeypatch):
+    path, pauses = tmp_path / "events.jsonl", []
+
+    def write(*lines):
+        with path.open("a") as file:
+            file.writelines(json.dumps({"type": kind, "data": data}) + "\n" for kind, data in lines)
+
+    def pause(seconds):
+        pauses.append(seconds)
+        if len(pauses) == 3:
+            write(("assistant.message", {"content": "Done."}), ("hook.start", {"hookType": "agentStop"}))
+
+    monkeypatch.setattr("cully_copilot.transcript.time.sleep", pause)
+    write(("assistant.message", {"content": "Running the tests."}), ("hook.start", {"hookType": "postToolUse"}))
+    assert (last_reply(str(path)), len(pauses)) == ("Done.", 3)
+    write(("hook.end", {"hookType": "agentStop"}), ("user.message", {}))
+    assert last_reply(str(path)) == "" and sum(pauses) < 0.5
